@@ -1,0 +1,1 @@
+"""DenseCorr: dense correspondence between 3D meshes."""

@@ -1,0 +1,1 @@
+"""The headless core: numpy, scipy and the standard library."""

@@ -1,0 +1,1 @@
+"""The feature dictionary: functions of space that describe a surface."""

@@ -1,0 +1,1 @@
+"""Meshes, welding, sampling, closest points and Procrustes analysis."""

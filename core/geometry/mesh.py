@@ -1,0 +1,88 @@
+"""A mesh as the user gave it: nothing welded, reordered or repaired."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from ..arrays import Floats, Ints
+from ..errors import InputError
+
+MAX_VERTICES = 20_000_000
+
+
+def _no_indices() -> Ints:
+    return np.zeros(0, np.int32)
+
+
+@dataclass(frozen=True, eq=False)
+class Texture:
+    """An image and the polygons that show it through the mesh's UVs."""
+
+    pixels: NDArray[np.uint8]  # (height, width, 3) sRGB, bottom row first
+    polygons: NDArray[np.bool_]  # (f,)
+
+
+@dataclass(frozen=True, eq=False)
+class Mesh:
+    """Vertices in any unit, with polygons of any size or, for a point cloud, none."""
+
+    vertices: Floats  # (n, 3)
+    face_sizes: Ints = field(default_factory=_no_indices)  # (f,) corners in each polygon
+    corners: Ints = field(default_factory=_no_indices)  # (c,) the vertex at each corner
+    uvs: Floats | None = None  # (c, 2)
+    colours: Floats | None = None  # (n, 3) sRGB, 0 to 1
+    textures: tuple[Texture, ...] = ()  # where present, they take the place of `colours`
+    groups: Mapping[str, Floats] = field(default_factory=dict)  # (n,) weights, 0 to 1
+    name: str = "the mesh"
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "vertices", np.asarray(self.vertices, np.float64))
+        object.__setattr__(self, "face_sizes", np.asarray(self.face_sizes, np.int32))
+        object.__setattr__(self, "corners", np.asarray(self.corners, np.int32))
+        if fault := self._fault():
+            raise InputError(f"{self.name}: {fault}")
+
+    def _fault(self) -> str | None:
+        if self.vertices.ndim != 2 or self.vertices.shape[1] != 3:
+            return f"vertices must have the shape (n, 3), not {self.vertices.shape}"
+        count = len(self.vertices)
+        if count > MAX_VERTICES:
+            return f"{count:,} vertices are more than the limit of {MAX_VERTICES:,}; decimate it first"
+        if self.corners.shape != (self.face_sizes.sum(),) or (self.face_sizes < 3).any():
+            return "the polygon sizes must be at least 3 and add up to the number of corners"
+        if len(self.corners) and not 0 <= self.corners.min() <= self.corners.max() < count:
+            return "a polygon names a vertex that does not exist"
+        if self.uvs is not None and self.uvs.shape != (len(self.corners), 2):
+            return "UVs must be given for every polygon corner"
+        if self.colours is not None and self.colours.shape != (count, 3):
+            return "colours must be given as RGB for every vertex"
+        if self.textures and self.uvs is None:
+            return "a texture needs UVs"
+        if any(weights.shape != (count,) for weights in self.groups.values()):
+            return "a vertex group must have a weight for every vertex"
+        return None
+
+    @classmethod
+    def from_faces(cls, vertices: ArrayLike, faces: ArrayLike, **more: Any) -> "Mesh":  # noqa: ANN401
+        """A mesh whose polygons all have one size; `faces` is (f, 3) for triangles, (f, 4) for quads."""
+        table = np.asarray(faces)
+        return cls(np.asarray(vertices), np.full(len(table), table.shape[1]), table.ravel(), **more)
+
+    @cached_property
+    def triangle_corners(self) -> Ints:
+        """(t, 3) indices into `corners`: every polygon fanned from its first vertex, in order."""
+        if len(self.corners) == 3 * len(self.face_sizes):
+            return np.arange(len(self.corners), dtype=np.int32).reshape(-1, 3)
+        polygon = np.repeat(np.arange(len(self.face_sizes), dtype=np.int32), self.face_sizes - 2)
+        first = (np.cumsum(self.face_sizes, dtype=np.int32) - self.face_sizes)[polygon]
+        second = np.arange(len(polygon), dtype=np.int32) + 2 * polygon + 1
+        return np.stack([first, second, second + 1], axis=1)
+
+    @cached_property
+    def triangles(self) -> Ints:
+        """(t, 3) vertex indices."""
+        return self.corners[self.triangle_corners]

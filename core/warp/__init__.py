@@ -1,0 +1,1 @@
+"""Alignment, the solver and the verdict."""
