@@ -1,0 +1,1 @@
+"""The command line: the same calls as the operators make, from files."""

@@ -1,0 +1,1 @@
+"""Operators: they read settings, call the core, write through the adapter and report."""

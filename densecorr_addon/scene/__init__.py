@@ -1,0 +1,1 @@
+"""The one adapter between Blender data and the arrays of the core."""
