@@ -10,7 +10,7 @@ from .coordinates import Row, is_coordinate, is_number
 
 _NAME_TITLES = ("label", "name", "landmark", "marker")
 _NUMBERING_TITLES = ("id", "point", "lm", "index", "number", "no", "nr")
-_UNITS = frozenset({"mm", "cm", "m", "um", "in", "px"})
+_UNITS = frozenset({"mm", "cm", "m", "um", "\N{MICRO SIGN}m", "in", "px"})
 
 
 @dataclass(frozen=True)
@@ -84,6 +84,10 @@ def from_contents(rows: Sequence[Row]) -> Columns:
 
 def counts_rows(cells: Sequence[str]) -> bool:
     return any(list(cells) == [str(start + row) for row in range(len(cells))] for start in (0, 1))
+
+
+def is_unit(cell: str) -> bool:
+    return cell.strip("()[]").lower() in _UNITS
 
 
 def _are_labels(cells: Sequence[str], neighbours: Sequence[str]) -> bool:

@@ -54,6 +54,8 @@ def parse_fcsv(text: str, mesh: Mesh | None) -> Landmarks:
     if columns is None or len(columns.axes) != 3:
         raise InputError("the columns comment must name x, y and z")
     rows = [row for row in split_all(lines) if any(row.cells)]
+    if short := [row for row in rows if len(row.cells) <= max(columns.axes)]:
+        raise InputError(f"{short[0].place}: is neither a comment nor a point")
     if "label" not in map(str.lower, titles):
         columns = replace(columns, name=None)  # Slicer's ids only number the points
     landmarks = points_in(rows, columns)

@@ -8,11 +8,12 @@ from ...errors import InputError
 from ...geometry.landmarks import Landmarks
 from ...geometry.mesh import Mesh
 from .cells import cell_at, split_all
-from .columns import Columns, counts_rows, from_contents, from_header, with_untitled_names
+from .columns import Columns, counts_rows, from_contents, from_header, is_unit, with_untitled_names
 from .coordinates import Row, gather, is_coordinate, is_number, missing, numbered_lines
 from .patient_space import in_space_of
 
-_COMMENT = re.compile(r"#(?!\d|N/A)")
+_COMMENT = re.compile(r"#(?!\d|N/A|[A-Z/0]+[!?])")  # but not #12, #N/A or #DIV/0!
+_SUMMARIES = ("total", "sum", "mean", "average")
 _ROWS_ABOVE_HEADER = 100
 
 
@@ -65,6 +66,10 @@ def _under_header(header: Row, columns: Columns, body: list[Row]) -> tuple[Colum
         if counts_rows(leading) or not any(map(is_number, leading)):
             header = Row(header.place, ["", *header.cells])  # R gives its row names no title
             columns = from_header(header) or columns
+    if body and all(is_unit(cell_at(body[0], axis)) for axis in columns.axes):
+        body = _body(body[1:])
+    if len(body) > 1 and body[-1].cells[0].lower() in _SUMMARIES:
+        body = _body(body[:-1])
     _refuse_longer_than(header, body)
     if columns.name is None:
         columns = with_untitled_names(columns, header, [row for row in body if any(row.cells)])
