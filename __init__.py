@@ -1,1 +1,16 @@
-"""DenseCorr: dense correspondence between 3D meshes."""
+"""DenseCorr: dense correspondence between 3D meshes.
+
+The add-on is imported late, so that `densecorr.core` works without Blender.
+"""
+
+
+def register() -> None:
+    from .densecorr_addon import registration
+
+    registration.register()
+
+
+def unregister() -> None:
+    from .densecorr_addon import registration
+
+    registration.unregister()

@@ -1,0 +1,101 @@
+"""Many targets through one solver. Files are read on the main thread while other threads fit."""
+
+import threading
+from argparse import Namespace
+from collections.abc import Iterator, Sequence
+from concurrent.futures import FIRST_COMPLETED, CancelledError, Future, ThreadPoolExecutor, wait
+from pathlib import Path
+from typing import NamedTuple, TypeAlias
+
+from ...core import InputError, Mesh, Progress, Solver, pair_markers, read_landmarks
+from ...core.formats.obj import ObjWriter
+from ...core.formats.report import write_table
+from ..controls import HEAD
+from ..files.read import read_mesh
+from ..inputs import group_weights, named_model, reference_landmarks, solver_settings, vertex_measures
+
+Row: TypeAlias = dict[str, str | float]
+
+
+class Task(NamedTuple):
+    target: Path
+    markers: Path | None
+    result: Path
+    measures: Path | None
+
+
+class Batch:
+    def __init__(self, options: Namespace, progress: Progress) -> None:
+        self._options, self._progress = options, progress
+        self._stopped = threading.Event()
+        model_name = options.model or (None if options.reference else HEAD)
+        model = named_model(model_name) if model_name else None
+        own = None
+        if options.reference:
+            own = read_mesh(options.reference, groups=bool(options.exclude or options.pin), as_reference=True)
+        reference = own or model.mesh  # type: ignore[union-attr]  # without a reference there is a model
+        self._landmarks = options.target_markers and reference_landmarks(options.markers, reference, model)
+        exclude, pin = group_weights(reference, options.exclude), group_weights(reference, options.pin)
+        self._solver = Solver(model, own, solver_settings(vars(options)), exclude=exclude, pin=pin)
+        self._writer = ObjWriter(self._solver.reference)
+
+    def fit_all(self, tasks: Sequence[Task]) -> Iterator[tuple[Task, Row]]:
+        """Each task's row of the report, as it finishes. One more target than there are jobs is in memory."""
+        running: dict[Future[Row], Task] = {}
+
+        def finishing(until: int) -> Iterator[tuple[Task, Row]]:
+            while len(running) > until:
+                for future in wait(running, return_when=FIRST_COMPLETED).done:
+                    task, error = running.pop(future), future.exception()
+                    yield task, _failure(task, error) if error else future.result()
+
+        pool = ThreadPoolExecutor(self._options.jobs)
+        try:
+            for task in tasks:
+                try:
+                    target = read_mesh(task.target, groups=bool(self._options.target_exclude))
+                except Exception as error:
+                    yield task, _failure(task, error)
+                    continue
+                running[pool.submit(self._fit, task, target)] = task
+                yield from finishing(until=self._options.jobs)
+            yield from finishing(until=0)
+        finally:
+            self._stopped.set()
+            pool.shutdown(cancel_futures=True)
+
+    def _fit(self, task: Task, target: Mesh) -> Row:
+        def progress(step: str, done: float) -> None:
+            if self._stopped.is_set():
+                raise CancelledError
+            self._progress(f"{task.target.name}: {step}", done)
+
+        markers, notes = None, ()
+        if task.markers:
+            on_target = read_landmarks(task.markers, target)
+            markers, notes = pair_markers(self._landmarks, on_target, self._solver.reference, target)
+        exclude = group_weights(target, self._options.target_exclude)
+        fit = self._solver.fit(target, markers, exclude=exclude, progress=progress)
+        self._writer.write(fit.vertices, task.result)
+        if task.measures:
+            measures = {"vertex": list(range(len(fit.vertices)))}
+            measures |= {name: values.tolist() for name, values in vertex_measures(fit).items()}
+            rows = (dict(zip(measures, row, strict=True)) for row in zip(*measures.values(), strict=True))
+            write_table(task.measures, list(measures), rows)
+        row = _row(task, fit.verdict.grade, fit.verdict.reason)
+        return {
+            **fit.verdict.measures,
+            **row,
+            "notes": " ".join((*notes, *fit.notes)),
+            "result": task.result.name,
+        }
+
+
+def _row(task: Task, verdict: str, reason: str) -> Row:
+    return {"target": task.target.stem, "verdict": verdict, "reason": reason, "file": str(task.target)}
+
+
+def _failure(task: Task, error: BaseException) -> Row:
+    """Whatever goes wrong with one target, the rest of the batch goes on."""
+    expected = isinstance(error, InputError)
+    return _row(task, "failed", str(error) if expected else f"unexpected {type(error).__name__}: {error}")

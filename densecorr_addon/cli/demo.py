@@ -1,0 +1,74 @@
+"""`densecorr demo`: the whole job on generated heads, whose true correspondence is known."""
+
+from argparse import Namespace
+from dataclasses import replace
+from typing import Any
+
+import bpy
+import numpy as np
+from scipy.spatial.transform import Rotation
+
+from ...core import Mesh, Model, Solver, atomic, head_model, train
+from ...core.arrays import Floats, length
+from ..files.session import quiet, scratch_data
+from ..scene.keys import add_shape_key
+from ..scene.read import local_mesh
+from ..scene.write import add_object
+from . import studio
+from .console import Console
+from .outputs import prepare
+
+_MEMBERS = 40
+_SEED = 1
+_MM = 1000  # in a metre, the bundled model's unit
+_TURN = Rotation.from_euler("xyz", (70, -25, 140), degrees=True)
+
+
+def run(options: Namespace, console: Console) -> int:
+    blend, picture = options.output / "demo.blend", options.output / "demo.png"
+    prepare([blend, picture])
+    with quiet():
+        bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
+    people, rng = head_model(), np.random.default_rng(_SEED)
+
+    console.say(f"Training on {_MEMBERS} generated heads")
+    model = train((people.draw(rng) for _ in range(_MEMBERS)), console.progress, count=_MEMBERS)
+
+    scan, truth = _remeshed(_stranger(people, rng))
+    console.say(f"Warping onto an unseen head: remeshed to {len(scan.vertices):,} vertices, turned, in mm")
+    posed = replace(scan, vertices=_MM * _TURN.apply(scan.vertices))
+    fit = Solver(model).fit(posed, progress=console.progress)
+    errors = length(fit.vertices - _MM * _TURN.apply(truth))
+    console.say(f"Verdict: {fit.verdict.grade}. {fit.verdict.reason}")
+    console.say(f"Mean error from the true correspondence: {errors.mean():.2f} mm")
+
+    console.say("Rendering the morph")
+    head = add_object(model.mesh, "Head", bpy.context.scene.collection)
+    key = add_shape_key(head, "Scan", fit.shape - model.mesh.vertices)
+    target = add_object(scan, "Scan", bpy.context.scene.collection)
+    with quiet():
+        studio.light([head, target])
+        with atomic(picture) as scratch:
+            studio.render_strip(head, key.name, target, scratch)
+        studio.animate(head, key, target)
+        with atomic(blend) as scratch:
+            bpy.ops.wm.save_as_mainfile(filepath=str(scratch.absolute()), copy=True, compress=True)
+    console.say(f"Wrote {picture} and {blend}")
+    return 0
+
+
+def _stranger(people: Model, rng: np.random.Generator) -> Mesh:
+    """The least average of some new heads, so that the morph is easy to see."""
+    candidates = (people.draw(rng) for _ in range(20))
+    return max(candidates, key=lambda head: length(head.vertices - people.mesh.vertices).mean())
+
+
+def _remeshed(head: Mesh) -> tuple[Mesh, Floats]:
+    """The head with new vertices and triangles, and where its own vertices lie on that surface."""
+    with scratch_data():
+        obj = add_object(replace(head, uvs=None, groups={}), "Scan", bpy.context.scene.collection)
+        obj.modifiers.new("Smooth", "SUBSURF")
+        truth = local_mesh(obj).vertices[: len(head.vertices)]  # subdivision puts the old vertices first
+        decimate: Any = obj.modifiers.new("Remesh", "DECIMATE")
+        decimate.ratio, decimate.use_collapse_triangulate = 0.4, True
+        return local_mesh(obj), truth

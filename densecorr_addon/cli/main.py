@@ -1,0 +1,35 @@
+"""The entry point of both `densecorr` and `blender --command densecorr`."""
+
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+
+from .arguments import parse
+from .console import Console
+
+_INTERRUPTED = 130
+
+
+def run(words: Sequence[str]) -> int:
+    """Runs one command and returns its exit status."""
+    try:
+        options = parse(words)
+    except SystemExit as stop:  # how argparse ends after --help or wrong usage
+        return int(stop.code or 0)
+
+    from ...core import InputError
+
+    console = Console()
+    try:
+        status: int = import_module(f".{options.command}", __package__).run(options, console)
+    except InputError as error:
+        console.warn(f"densecorr: {error}")
+        return 1
+    except KeyboardInterrupt:
+        console.warn("densecorr: interrupted")
+        return _INTERRUPTED
+    return status
+
+
+def main() -> int:
+    return run(sys.argv[1:])

@@ -1,0 +1,129 @@
+"""Lights, camera and captions for heads that stand along X and face -Y."""
+
+# Blender's stubs do not know the subtype that `new` returns.
+# mypy: disable-error-code="attr-defined"
+
+from collections.abc import Sequence
+from math import radians
+from pathlib import Path
+from typing import cast
+
+import bpy
+
+from ..files.session import scratch_data
+
+_STEPS = (0, 0.25, 0.5, 0.75, 1)
+_PANEL_PIXELS = 300
+_PANEL_SHAPE = 1.5  # height over width
+_TURN = radians(-25)
+_BACKDROP = (0.018, 0.02, 0.026)
+# Strength, colour and Euler angles in degrees: key, fill and rim.
+_SUNS = (
+    (3.2, (1, 0.96, 0.9), (58, 0, -52)),
+    (0.9, (0.85, 0.92, 1), (85, 0, 50)),
+    (2.5, (0.85, 0.92, 1), (70, 0, 140)),
+)
+
+
+def light(heads: Sequence[bpy.types.Object]) -> None:
+    """Sets up Cycles, the one renderer that needs no graphics driver, and gives the heads a skin."""
+    scene = bpy.context.scene
+    scene.render.engine = "CYCLES"
+    scene.cycles.samples, scene.cycles.max_bounces, scene.cycles.use_denoising = 48, 2, False
+    scene.view_settings.view_transform = "Standard"
+    scene.world = bpy.data.worlds.new("Backdrop")
+    _nodes(scene.world).nodes["Background"].inputs["Color"].default_value = (*_BACKDROP, 1)
+    for strength, colour, angles in _SUNS:
+        sun = bpy.data.lights.new("Sun", "SUN")
+        sun.energy, sun.color, sun.angle = strength, colour, radians(20)
+        _add(sun).rotation_euler = [radians(angle) for angle in angles]
+    skin = _material("Skin", "ShaderNodeBsdfPrincipled")
+    shader = skin.node_tree.nodes["Shader"]
+    shader.inputs["Specular IOR Level"].default_value = 0.3
+    colours = skin.node_tree.nodes.new("ShaderNodeVertexColor")
+    skin.node_tree.links.new(colours.outputs["Color"], shader.inputs["Base Color"])
+    for head in heads:
+        head.data.materials.append(skin)
+        head.data.shade_smooth()
+        head.rotation_euler.z = _TURN
+
+
+def render_strip(head: bpy.types.Object, key: str, scan: bpy.types.Object, path: Path) -> None:
+    """A PNG of the head at five values of its shape key, with the scan last."""
+    scene = bpy.context.scene
+    with scratch_data():
+        row = {}
+        for value in _STEPS:
+            copy = row[f"{value:.0%}"] = _add(head.data.copy())
+            copy.data.shape_keys.key_blocks[key].value, copy.rotation_euler = value, head.rotation_euler
+        row["scan"] = scan
+        spacing, floor = _line_up(list(row.values()), head)
+        ink = _material("Ink", "ShaderNodeEmission")
+        ink.node_tree.nodes["Shader"].inputs["Strength"].default_value = 0.7
+        for words, obj in row.items():
+            text = bpy.data.curves.new(words, "FONT")
+            text.body, text.size, text.align_x = words, 0.1 * spacing, "CENTER"
+            text.materials.append(ink)
+            caption = _add(text)
+            caption.location, caption.rotation_euler.x = (obj.location.x, -spacing, floor), radians(90)
+        head.hide_render = True
+        scene.render.filepath = str(path.absolute())
+        bpy.ops.render.render(write_still=True)
+    head.hide_render, scene.render.filepath = False, "//morph"
+
+
+def animate(head: bpy.types.Object, key: bpy.types.ShapeKey, scan: bpy.types.Object) -> None:
+    """The head morphs into the scan beside it and back, in four seconds."""
+    _line_up([head, scan], head)
+    bpy.context.scene.frame_end = 96
+    for frame, value in ((49, 1.0), (97, 0.0), (1, 0.0)):
+        key.value = value
+        key.keyframe_insert("value", frame=frame)
+    head.active_shape_key_index = 1
+    bpy.context.view_layer.objects.active = head
+    for screen in bpy.data.screens:
+        for area in screen.areas:
+            if area.type == "VIEW_3D":
+                area.spaces[0].region_3d.view_perspective = "CAMERA"
+                area.spaces[0].shading.color_type = "VERTEX"
+
+
+def _line_up(row: Sequence[bpy.types.Object], head: bpy.types.Object) -> tuple[float, float]:
+    """Spaces the objects out before a new camera. Returns their spacing and a height for captions."""
+    scene = bpy.context.scene
+    bpy.context.view_layer.update()
+    bottom, top = head.bound_box[0][2], head.bound_box[6][2]
+    height = 1.32 * (top - bottom)
+    spacing, middle = height / _PANEL_SHAPE, top - 0.41 * height
+    for place, obj in enumerate(row):
+        obj.location.x = (place - (len(row) - 1) / 2) * spacing
+    lens = bpy.data.cameras.new("Camera")
+    lens.type, lens.sensor_fit, lens.ortho_scale = "ORTHO", "VERTICAL", height
+    scene.camera = _add(lens)
+    scene.camera.location, scene.camera.rotation_euler.x = (0, -4 * height, middle), radians(90)
+    scene.render.resolution_x = _PANEL_PIXELS * len(row)
+    scene.render.resolution_y = round(_PANEL_PIXELS * _PANEL_SHAPE)
+    return spacing, middle - 0.46 * height
+
+
+def _add(data: bpy.types.ID) -> bpy.types.Object:
+    obj = bpy.data.objects.new(data.name, data)
+    bpy.context.scene.collection.objects.link(obj)
+    return obj
+
+
+def _nodes(owner: bpy.types.Material | bpy.types.World) -> bpy.types.NodeTree:
+    if owner.node_tree is None:  # before Blender 5.0
+        owner.use_nodes = True
+    return cast(bpy.types.NodeTree, owner.node_tree)
+
+
+def _material(name: str, shader_type: str) -> bpy.types.Material:
+    """A material of one node, named "Shader"."""
+    material = bpy.data.materials.new(name)
+    tree = _nodes(material)
+    tree.nodes.clear()
+    shader, output = tree.nodes.new(shader_type), tree.nodes.new("ShaderNodeOutputMaterial")
+    shader.name = "Shader"
+    tree.links.new(shader.outputs[0], output.inputs["Surface"])
+    return material

@@ -1,0 +1,59 @@
+"""`densecorr warp`."""
+
+import re
+from argparse import Namespace
+from collections import Counter
+from pathlib import Path
+
+from ...core.formats.report import write_table
+from ..controls import HEAD
+from .batch import Batch, Row, Task
+from .console import Console
+from .outputs import distinct_stems, prepare
+
+_FIRST_COLUMNS = ("target", "verdict", "reason", "notes", "file", "result")
+
+
+def run(options: Namespace, console: Console) -> int:
+    tasks = _tasks(options)
+    report = options.output / "report.csv"
+    model_file = None if options.model in (None, HEAD) else Path(options.model)
+    inputs = [model_file, options.reference, options.markers]
+    inputs += [path for task in tasks for path in (task.target, task.markers)]
+    outputs = [path for task in tasks for path in (task.result, task.measures) if path]
+    prepare([report, *outputs], filter(None, inputs))
+
+    batch = Batch(options, console.progress)
+    rows: dict[Task, Row] = {}
+    try:
+        for task, row in batch.fit_all(tasks):
+            rows[task] = row
+            console.say(f"[{len(rows)}/{len(tasks)}] {row['target']}: {row['verdict']}. {row['reason']}")
+            if row.get("notes"):
+                console.say(f"  {row['notes']}")
+    finally:  # an interrupted batch still reports what it finished
+        if finished := [rows[task] for task in tasks if task in rows]:
+            columns = dict.fromkeys([*_FIRST_COLUMNS, *(column for row in finished for column in row)])
+            write_table(report, list(columns), finished)
+    verdicts = Counter(row["verdict"] for row in rows.values())
+    console.say(
+        f"{verdicts['good']} good, {verdicts['check']} to check, {verdicts['failed']} failed: {report}"
+    )
+    return 1 if verdicts["failed"] else 0
+
+
+def _tasks(options: Namespace) -> list[Task]:
+    return [
+        Task(
+            target,
+            _marker_file(options.target_markers, target),
+            options.output / f"{stem}.obj",
+            options.output / f"{stem}.vertices.csv" if options.per_vertex else None,
+        )
+        for target, stem in zip(options.targets, distinct_stems(options.targets), strict=True)
+    ]
+
+
+def _marker_file(pattern: str | None, target: Path) -> Path | None:
+    parts = {"{dir}": str(target.parent), "{stem}": target.stem}
+    return Path(re.sub(r"\{dir\}|\{stem\}", lambda found: parts[found[0]], pattern)) if pattern else None

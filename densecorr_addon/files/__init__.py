@@ -1,0 +1,1 @@
+"""Mesh files, read into the coordinates and vertex order that the file states."""

@@ -1,0 +1,127 @@
+"""Blender's importers, with their changes of axis and unit undone."""
+
+import shutil
+from collections.abc import Callable
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import bpy
+import numpy as np
+
+from ...core.arrays import Floats
+from ...core.errors import InputError
+from ...core.geometry.mesh import Mesh
+from ..scene.colour import ImageCache
+from ..scene.combine import joined, transformed
+from ..scene.read import GEOMETRY_TYPES, local_mesh, world_matrix
+from .session import quiet, scratch_data
+
+_SAME_AXES = {"forward_axis": "Y", "up_axis": "Z"}
+_UNCHANGED = np.eye(4)
+_BACK_TO_Y_UP = np.array([[1.0, 0, 0, 0], [0, 0, 1, 0], [0, -1, 0, 0], [0, 0, 0, 1]])
+
+
+def imported(path: Path, *, groups: bool = False, at_rest: bool = False) -> Mesh:
+    with quiet(), scratch_data():
+        before = set(bpy.data.objects)
+        try:
+            to_file = _IMPORTERS[path.suffix.lower()](str(path.absolute()), groups)
+        except (RuntimeError, OSError) as error:
+            # An importer written in Python reports a whole traceback, whose last lines name the cause.
+            lines = [line for line in str(error).splitlines() if line and not line.startswith("Location:")]
+            cause = lines[-1].removeprefix("Error: ").removesuffix(", see console for detail")
+            raise InputError(f"Blender cannot import it ({cause})") from error
+        bpy.context.view_layer.update()
+        objects = [obj for obj in set(bpy.data.objects) - before if obj.type in GEOMETRY_TYPES]
+        objects.sort(key=lambda obj: obj.name if path.suffix.lower() == ".blend" else obj.session_uid)
+        images: ImageCache = {}
+        parts = [
+            transformed(
+                local_mesh(obj, at_rest=at_rest, groups=groups, images=images), to_file @ world_matrix(obj)
+            )
+            for obj in objects
+        ]
+    if not any(len(part.vertices) for part in parts):
+        raise InputError("the file holds no mesh")
+    return joined(parts)
+
+
+def _call(operator: Any, path: str, **options: object) -> None:  # noqa: ANN401
+    """Options that the running Blender lacks are left out, as is the behaviour they would turn off."""
+    known = operator.get_rna_type().properties
+    operator(filepath=path, **{name: value for name, value in options.items() if name in known})
+
+
+def _scaling(factor: float) -> Floats:
+    return np.diag([factor, factor, factor, 1.0])
+
+
+# Each of these imports a file and returns the matrix from Blender's world back to the file's coordinates.
+
+
+def _obj(path: str, groups: bool) -> Floats:
+    _call(bpy.ops.wm.obj_import, path, use_split_objects=False, import_vertex_groups=groups, **_SAME_AXES)
+    return _UNCHANGED
+
+
+def _ply(path: str, groups: bool) -> Floats:
+    _call(bpy.ops.wm.ply_import, path, import_attributes=False, **_SAME_AXES)
+    return _UNCHANGED
+
+
+def _stl(path: str, groups: bool) -> Floats:
+    _call(bpy.ops.wm.stl_import, path, use_mesh_validate=False, **_SAME_AXES)  # it would turn NaN into 0
+    return _UNCHANGED
+
+
+def _gltf(path: str, groups: bool) -> Floats:
+    _call(bpy.ops.import_scene.gltf, path, disable_bone_shape=True, guess_original_bind_pose=False)
+    return _scaling(bpy.context.scene.unit_settings.scale_length) @ _BACK_TO_Y_UP
+
+
+def _fbx(path: str, groups: bool) -> Floats:
+    options = {"use_manual_orientation": True, "axis_forward": "Y", "axis_up": "Z", "use_anim": False}
+    _call(bpy.ops.import_scene.fbx, path, use_image_search=False, **options)
+    from io_scene_fbx import fbx_utils, import_fbx, parse_fbx
+
+    settings = import_fbx.elem_find_first(parse_fbx.parse(path)[0], b"GlobalSettings")
+    properties = import_fbx.elem_find_first(settings, b"Properties70")
+    centimetres = import_fbx.elem_props_get_number(properties, b"UnitScaleFactor", 1.0)
+    return _scaling(fbx_utils.units_blender_to_fbx_factor(bpy.context.scene) / centimetres)
+
+
+def _usd(path: str, groups: bool) -> Floats:
+    if not bpy.app.build_options.usd:
+        raise InputError("this build of Blender has no USD importer")
+    if Path(path).suffix != ".usdz" == Path(path).suffix.lower():  # USD opens no archive named otherwise
+        with TemporaryDirectory() as folder:
+            return _usd(shutil.copyfile(path, f"{folder}/archive.usdz"), groups)
+    off = ("apply_unit_conversion_scale", "support_scene_instancing", "set_frame_range", "import_lights")
+    _call(bpy.ops.wm.usd_import, path, **dict.fromkeys(off, False))
+    if not bpy.app.binary_path:
+        bpy.utils.expose_bundled_modules()  # as a Python module, Blender hides its own copy of pxr
+    from pxr import Usd, UsdGeom
+
+    stage = Usd.Stage.Open(path, Usd.Stage.LoadNone)
+    return _BACK_TO_Y_UP if UsdGeom.GetStageUpAxis(stage) == "Y" else _UNCHANGED
+
+
+def _blend(path: str, groups: bool) -> Floats:
+    with bpy.data.libraries.load(path) as (source, appended):  # type: ignore[attr-defined]
+        appended.objects = source.objects
+    for obj in filter(None, appended.objects):
+        bpy.context.scene.collection.objects.link(obj)
+        obj.hide_viewport = False  # or its transform would not be evaluated
+    return _UNCHANGED
+
+
+_IMPORTERS: dict[str, Callable[[str, bool], Floats]] = {
+    ".obj": _obj,
+    ".ply": _ply,
+    ".stl": _stl,
+    ".fbx": _fbx,
+    ".blend": _blend,
+    **dict.fromkeys((".glb", ".gltf"), _gltf),
+    **dict.fromkeys((".usd", ".usda", ".usdc", ".usdz"), _usd),
+}

@@ -1,0 +1,83 @@
+"""Surface colour, from a colour attribute or from the images that materials show."""
+
+from typing import Any, TypeAlias
+
+import bpy
+import numpy as np
+from numpy.typing import NDArray
+
+from ...core.arrays import Floats, Ints, sum_by
+from ...core.geometry.mesh import Texture
+from . import bulk
+
+# Pixels by image name, so that objects which share an image share one array.
+ImageCache: TypeAlias = dict[str, NDArray[np.uint8] | None]
+
+_LARGEST_SIDE = 4096  # Blender hands pixels over as floats, 268 MB at this size
+
+
+def vertex_colours(data: bpy.types.Mesh | bpy.types.PointCloud, corners: Ints | None) -> Floats | None:
+    """(n, 3) sRGB from the colour attribute that renders."""
+    layers = data.color_attributes
+    rendered = layers.default_color_name if isinstance(data, bpy.types.Mesh) else ""
+    layer: Any = layers.get(rendered) or next(iter(layers), None)
+    if layer is None or not len(layer.data):
+        return None
+    colours = bulk.get(layer.data, "color_srgb", 4)[:, :3].clip(0, 1)
+    if layer.domain == "POINT" or corners is None:
+        return colours
+    count = data.attributes.domain_size("POINT")
+    return sum_by(corners, colours, count) / np.bincount(corners, minlength=count).clip(1)[:, None]
+
+
+def textures(obj: bpy.types.Object, data: bpy.types.Mesh, cache: ImageCache) -> tuple[Texture, ...]:
+    """The base colour image of each material. An image whose file is missing is left out."""
+    indices = data.attributes.get("material_index")
+    slots = bulk.get(indices.data, "value", kind=np.int32) if indices else np.zeros(len(data.polygons), int)
+    found = []
+    for index, slot in enumerate(obj.material_slots):
+        polygons = slots == index
+        image = _base_colour_image(slot.material) if slot.material and polygons.any() else None
+        if image is None:
+            continue
+        if image.name_full not in cache:
+            cache[image.name_full] = _pixels(image)
+        if (pixels := cache[image.name_full]) is not None:
+            found.append(Texture(pixels, polygons))
+    return tuple(found)
+
+
+def _base_colour_image(material: bpy.types.Material) -> bpy.types.Image | None:
+    """The first image that reaches the output as colour, rather than as normals, roughness or a mask."""
+    tree = material.node_tree
+    output = tree and (tree.get_output_node("EEVEE") or tree.get_output_node("CYCLES"))
+    waiting: list[Any] = [output] if output else []
+    seen = set()
+    while waiting:
+        node = waiting.pop()
+        if isinstance(node, bpy.types.ShaderNodeTexImage):
+            return node.image
+        if node not in seen:
+            seen.add(node)
+            inlets = [i for i in node.inputs if i.type in ("SHADER", "RGBA") and not i.name.endswith("Tint")]
+            waiting += [link.from_node for inlet in reversed(inlets) for link in inlet.links or ()]
+    return None
+
+
+def _pixels(image: bpy.types.Image) -> NDArray[np.uint8] | None:
+    width, height = image.size
+    if not width or image.source == "TILED":
+        return None
+    if max(width, height) > _LARGEST_SIDE:
+        smaller = image.copy()
+        try:
+            smaller.scale(min(width, _LARGEST_SIDE), min(height, _LARGEST_SIDE))
+            return _pixels(smaller)
+        finally:
+            bpy.data.images.remove(smaller)
+    values = np.empty((height, width, image.channels), np.float32)
+    image.pixels.foreach_get(values.ravel())  # type: ignore[attr-defined]
+    rgb = values[..., :3].clip(0, 1) if image.channels >= 3 else values[..., [0, 0, 0]].clip(0, 1)
+    if image.is_float:  # these are linear, while byte images come as they are stored
+        rgb = np.where(rgb < 0.0031308, 12.92 * rgb, 1.055 * rgb ** (1 / 2.4) - 0.055)
+    return np.asarray(rgb * 255 + 0.5, np.uint8)

@@ -1,0 +1,92 @@
+"""Blender objects as meshes of the core. Nothing in the scene is changed."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import cast
+
+import bpy
+import numpy as np
+
+from ...core.arrays import Floats
+from ...core.geometry.mesh import Mesh
+from . import bulk
+from .colour import ImageCache, textures, vertex_colours
+
+GEOMETRY_TYPES = ("MESH", "POINTCLOUD")
+
+
+def world_matrix(obj: bpy.types.Object) -> Floats:
+    return np.array(obj.matrix_world, np.float64)
+
+
+def local_mesh(
+    obj: bpy.types.Object, *, at_rest: bool = False, groups: bool = False, images: ImageCache | None = None
+) -> Mesh:
+    """The object in its own coordinates: as displayed, or `at_rest`, its basis without any modifier.
+
+    Reading `groups` takes a Python call per vertex.
+    """
+    if isinstance(obj.data, bpy.types.PointCloud):
+        return Mesh(_positions(obj.data), colours=vertex_colours(obj.data, None), name=obj.name)
+    with _mesh_data(obj, at_rest) as data:
+        corners = bulk.get(data.loops, "vertex_index", kind=np.int32)
+        starts = bulk.get(data.polygons, "loop_start", kind=np.int32)
+        layer = next((layer for layer in data.uv_layers if layer.active_render), data.uv_layers.active)
+        uvs = bulk.get(layer.uv, "vector", 2) if layer and len(corners) else None
+        return Mesh(
+            _rest_positions(data) if at_rest else _positions(data),
+            np.diff(starts, append=len(corners)),
+            corners,
+            uvs=uvs,
+            colours=vertex_colours(data, corners),
+            textures=() if uvs is None else textures(obj, data, {} if images is None else images),
+            groups=_groups(obj, data) if groups else {},
+            name=obj.name,
+        )
+
+
+def rest_geometry(obj: bpy.types.Object) -> bytes:
+    """Bytes that change whenever the object's basis or polygons are edited."""
+    if isinstance(obj.data, bpy.types.PointCloud):
+        return _positions(obj.data).tobytes()
+    with _mesh_data(obj, at_rest=True) as data:
+        return _rest_positions(data).tobytes() + bulk.get(data.loops, "vertex_index", kind=np.int32).tobytes()
+
+
+@contextmanager
+def _mesh_data(obj: bpy.types.Object, at_rest: bool) -> Iterator[bpy.types.Mesh]:
+    obj.update_from_editmode()
+    data = cast(bpy.types.Mesh, obj.data)
+    if not at_rest and (obj.modifiers or data.shape_keys):
+        evaluated = obj.evaluated_get(bpy.context.evaluated_depsgraph_get())
+        try:
+            yield evaluated.to_mesh()
+        finally:
+            evaluated.to_mesh_clear()
+    elif data.is_editmode:
+        copy = data.copy()  # a mesh in Edit Mode shows Python empty attributes; its copy does not
+        try:
+            yield copy
+        finally:
+            bpy.data.meshes.remove(copy)
+    else:
+        yield data
+
+
+def _positions(data: bpy.types.Mesh | bpy.types.PointCloud) -> Floats:
+    position = data.attributes.get("position")
+    return bulk.get(position.data, "vector", 3) if position else np.zeros((0, 3))
+
+
+def _rest_positions(data: bpy.types.Mesh) -> Floats:
+    return bulk.get(data.shape_keys.reference_key.points, "co", 3) if data.shape_keys else _positions(data)
+
+
+def _groups(obj: bpy.types.Object, data: bpy.types.Mesh) -> dict[str, Floats]:
+    weights = np.zeros((len(obj.vertex_groups), len(data.vertices)), np.float32)
+    if len(weights):
+        for index, vertex in enumerate(data.vertices):
+            for member in vertex.groups:
+                if member.group < len(weights):  # weights can outlive their group
+                    weights[member.group, index] = member.weight
+    return {group.name: weights[group.index] for group in obj.vertex_groups}

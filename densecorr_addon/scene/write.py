@@ -1,0 +1,60 @@
+"""Meshes of the core, and values per vertex, as Blender data."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import bpy
+import numpy as np
+from numpy.typing import NDArray
+
+from ...core.errors import InputError
+from ...core.geometry.mesh import Mesh
+from . import bulk
+
+
+def add_object(mesh: Mesh, name: str, collection: bpy.types.Collection) -> bpy.types.Object:
+    """A new object with the mesh's polygons, UVs, colours and vertex groups."""
+    data = bpy.data.meshes.new(name)
+    data.vertices.add(len(mesh.vertices))
+    data.loops.add(len(mesh.corners))
+    data.polygons.add(len(mesh.face_sizes))
+    bulk.put(data.vertices, "co", mesh.vertices)
+    bulk.put(data.loops, "vertex_index", mesh.corners, np.int32)
+    bulk.put(data.polygons, "loop_start", np.cumsum(mesh.face_sizes) - mesh.face_sizes, np.int32)
+    data.update(calc_edges=True)
+    if mesh.uvs is not None:
+        bulk.put(data.uv_layers.new().uv, "vector", mesh.uvs)
+    if mesh.colours is not None:
+        layer: Any = data.color_attributes.new("Color", "FLOAT_COLOR", "POINT")
+        bulk.put(layer.data, "color_srgb", np.pad(mesh.colours, ((0, 0), (0, 1)), constant_values=1))
+        data.color_attributes.default_color_name = data.color_attributes.active_color_name = "Color"
+    obj = bpy.data.objects.new(name, data)
+    for group_name, weights in mesh.groups.items():
+        group = obj.vertex_groups.new(name=group_name)
+        for index in np.flatnonzero(weights):
+            group.add([int(index)], float(weights[index]), "REPLACE")
+    collection.objects.link(obj)
+    return obj
+
+
+def require_writable(obj: bpy.types.Object) -> None:
+    """Refuses a mesh that cannot take new data, or would pass it on to other objects."""
+    data = obj.data
+    if data.library or data.override_library or obj.library:
+        raise InputError(f"'{obj.name}' is linked from another file; make it local first")
+    if obj.mode != "OBJECT":
+        mode = obj.mode.replace("_", " ").title()
+        raise InputError(f"'{obj.name}' is in {mode} Mode; switch to Object Mode first")
+    if others := [f"'{other.name}'" for other in bpy.data.objects if other.data == data and other != obj]:
+        raise InputError(f"'{obj.name}' shares its mesh with {', '.join(others)}; make it single-user first")
+
+
+def set_attributes(obj: bpy.types.Object, values: Mapping[str, NDArray[Any]]) -> None:
+    """One number per vertex under each name, in place of any attribute of that name."""
+    require_writable(obj)
+    attributes = obj.data.attributes
+    for name, column in values.items():
+        if name in attributes:
+            attributes.remove(attributes[name])
+        bulk.put(attributes.new(name, "FLOAT", "POINT").data, "value", column)
+    obj.data.update()

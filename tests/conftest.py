@@ -1,0 +1,11 @@
+"""No test may touch the user's own Blender profile."""
+
+import os
+from tempfile import TemporaryDirectory
+
+_profile = TemporaryDirectory(prefix="densecorr-profile-")
+os.environ["BLENDER_USER_RESOURCES"] = _profile.name
+
+
+def pytest_unconfigure():
+    _profile.cleanup()
