@@ -123,6 +123,7 @@ def test_a_file_saved_on_windows_reads_the_same(read, kind):
         ("Name,Breite,Tiefe,Höhe\n" + table(POINTS), NAMES),
         ("# x y z\n# 1 2 3\n" + table(POINTS, "{x} {y} {z}"), None),
         ("name,x,y,z\n,mm,mm,mm\n" + table(POINTS) + "Total,34,11,1230\n", NAMES),
+        ("name,x,y,z\n,-,-,-\n" + table(POINTS), NAMES),
         ("name,x,y,z,note\n" + table(POINTS, '{name},{x},{y},{z},"two\nlines"'), NAMES),
         (table(POINTS, "{x};{y};{z}", ",").replace("1234", "1\xa0234"), None),
         (",x,y,z\n" + table(POINTS, "{i},{x},{y},{z}"), None),

@@ -104,5 +104,4 @@ def _on_faces(mesh: Mesh, rng: np.random.Generator) -> Floats:
     if not areas.any():
         return np.zeros((0, 3))
     chosen = mesh.triangles[rng.choice(len(areas), _SAMPLES, p=areas / areas.sum())]
-    samples: Floats = np.einsum("nc,ncd->nd", rng.dirichlet(np.ones(3), _SAMPLES), mesh.vertices[chosen])
-    return samples
+    return np.einsum("nc,ncd->nd", rng.dirichlet(np.ones(3), _SAMPLES), mesh.vertices[chosen])

@@ -66,7 +66,7 @@ def _under_header(header: Row, columns: Columns, body: list[Row]) -> tuple[Colum
         if counts_rows(leading) or not any(map(is_number, leading)):
             header = Row(header.place, ["", *header.cells])  # R gives its row names no title
             columns = from_header(header) or columns
-    if body and all(is_unit(cell_at(body[0], axis)) for axis in columns.axes):
+    if body and _is_unit_row(body[0], columns):
         body = _body(body[1:])
     if len(body) > 1 and body[-1].cells[0].lower() in _SUMMARIES:
         body = _body(body[:-1])
@@ -74,6 +74,13 @@ def _under_header(header: Row, columns: Columns, body: list[Row]) -> tuple[Colum
     if columns.name is None:
         columns = with_untitled_names(columns, header, [row for row in body if any(row.cells)])
     return columns, body
+
+
+def _is_unit_row(row: Row, columns: Columns) -> bool:
+    units = [cell_at(row, axis) for axis in columns.axes]
+    # Dashes say "no unit" only where a point would have had a name.
+    nameless = columns.name is not None and not cell_at(row, columns.name)
+    return all(map(is_unit, units)) or (nameless and set(units) == {"-"})
 
 
 def _refuse_longer_than(first: Row, body: Sequence[Row]) -> None:
