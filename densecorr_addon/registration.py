@@ -6,12 +6,12 @@ import bpy
 
 from .cli.main import run
 from .operators.bake import Bake, StoreMeasures
-from .operators.models import AddModelMesh, LoadModel, SaveModel, Train
+from .operators.models import AddModelMesh, DeleteModel, LoadModel, SaveModel, Train
 from .operators.warp import Warp
 from .ui.panels import MarkersPanel, MeshesPanel, ModelPanel, RegionsPanel, ResultPanel, WarpPanel
 from .ui.settings import SceneSettings, StoredResult
 
-_OPERATORS = (Train, LoadModel, SaveModel, AddModelMesh, Warp, Bake, StoreMeasures)
+_OPERATORS = (Train, LoadModel, SaveModel, DeleteModel, AddModelMesh, Warp, Bake, StoreMeasures)
 _PANELS = (MeshesPanel, ModelPanel, MarkersPanel, RegionsPanel, WarpPanel, ResultPanel)
 _CLASSES = (StoredResult, SceneSettings, *_OPERATORS, *_PANELS)
 _commands: list[object] = []

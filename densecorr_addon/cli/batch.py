@@ -7,7 +7,8 @@ from concurrent.futures import FIRST_COMPLETED, CancelledError, Future, ThreadPo
 from pathlib import Path
 from typing import NamedTuple, TypeAlias
 
-from ...core import InputError, Mesh, Progress, Solver, pair_markers, read_landmarks
+from ...core import InputError, Mesh, Solver, pair_markers, read_landmarks
+from ...core.arrays import Progress
 from ...core.formats.obj import ObjWriter
 from ...core.formats.report import write_table
 from ..controls import HEAD

@@ -8,8 +8,9 @@ import bpy
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from ...core import Mesh, Model, Solver, atomic, head_model, train
+from ...core import Mesh, Model, Solver, head_model, train
 from ...core.arrays import Floats, length
+from ...core.formats.atomic import atomic
 from ..files.session import quiet, scratch_data
 from ..scene.keys import add_shape_key
 from ..scene.read import local_mesh

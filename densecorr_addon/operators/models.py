@@ -1,4 +1,4 @@
-"""Operators that train, load, save and show a model."""
+"""Operators that train, load, save, delete and show a model."""
 
 from pathlib import Path
 
@@ -52,6 +52,21 @@ class LoadModel(_ModelFile, Job, ImportHelper):  # type: ignore[misc]
         from ..scene.models import keep_model
 
         keep_model(settings_of(context), load_model(self.path()), self.path().stem)
+
+
+class DeleteModel(Job):
+    """Delete the chosen model from this file"""
+
+    bl_idname = "densecorr.delete_model"
+    bl_label = "Delete Model"
+    bl_options = {"UNDO"}
+
+    @classmethod
+    def poll(cls, context: bpy.types.Context) -> bool:
+        return cls.needs(settings_of(context).model, "No model is chosen")
+
+    def run(self, context: bpy.types.Context) -> None:
+        bpy.data.texts.remove(settings_of(context).model)
 
 
 class _ModelJob(Job):

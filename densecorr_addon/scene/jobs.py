@@ -8,7 +8,8 @@ from typing import Any
 import bpy
 import numpy as np
 
-from ...core import InputError, Model, Progress, Solver, pair_markers, read_landmarks, train
+from ...core import InputError, Model, Solver, pair_markers, read_landmarks, train
+from ...core.arrays import Progress
 from ..inputs import group_weights, reference_landmarks, solver_settings
 from ..ui.settings import StoredResult
 from .combine import moved, transformed

@@ -41,10 +41,11 @@ class ModelPanel(_Sidebar):
         if settings.model_source == "OWN":
             self.form().prop(settings, "collection")
             layout.operator("densecorr.train")
+            self.form().prop(settings, "model")
             row = layout.row(align=True)
-            row.template_ID(settings, "model", unlink="text.unlink")
-            row.operator("densecorr.load_model", text="", icon="FILEBROWSER")
-            row.operator("densecorr.save_model", text="", icon="EXPORT")
+            row.operator("densecorr.load_model", text="Load")
+            row.operator("densecorr.save_model", text="Save")
+            row.operator("densecorr.delete_model", text="Delete")
         if settings.model_source != "NONE":
             layout.operator("densecorr.add_model_mesh", icon="ADD")
 
