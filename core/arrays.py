@@ -18,6 +18,11 @@ def silent(step: str, done: float) -> None:
     """The progress callback that reports nothing."""
 
 
+def within(progress: Progress, start: float, end: float) -> Progress:
+    """The callback for a part of a job, which runs from `start` to `end` of the whole."""
+    return lambda step, done: progress(step, start + (end - start) * done)
+
+
 def dot(a: Floats, b: Floats) -> Floats:
     return np.einsum("...i,...i->...", a, b)
 
@@ -34,3 +39,15 @@ def unit(vectors: Floats) -> Floats:
 def sum_by(labels: Ints, values: Floats, count: int) -> Floats:
     """(count, c) sums of the (n, c) rows that share a label."""
     return np.stack([np.bincount(labels, column, count) for column in values.T], axis=1)
+
+
+def weighted_median(values: Floats, weights: Floats) -> float:
+    order = np.argsort(values)
+    running = np.cumsum(weights[order])
+    return float(values[order[np.searchsorted(running, running[-1] / 2)]])
+
+
+def correlation(a: Floats, b: Floats, weights: Floats) -> float:
+    share = weights / (weights.sum() + 1e-30)
+    a, b = a - share @ a, b - share @ b
+    return float(share @ (a * b) / np.sqrt((share @ a**2) * (share @ b**2) + 1e-30))

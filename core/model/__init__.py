@@ -1,1 +1,1 @@
-"""What is known about a class of objects, and how it is learned."""
+"""What is known about a class of objects."""

@@ -1,0 +1,58 @@
+"""The dictionary, and all its features for one surface."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ..arrays import Floats
+from ..geometry.cloud import Cloud
+from ..geometry.reading import Reader
+from .colour import COLOUR
+from .pyramid import SPACINGS, Pyramid
+from .signed_balls import ball_feature
+
+# Signed distance and its three derivatives come with every surface; a new feature is one more entry here.
+FEATURES = (ball_feature(0.03, level=2), ball_feature(0.08, level=1), COLOUR)
+
+NAMES = ("distance", "normal x", "normal y", "normal z", *(feature.name for feature in FEATURES))
+DISTANCE, NORMAL = 0, slice(1, 4)
+
+
+@dataclass(frozen=True, eq=False)
+class Features:
+    values: Floats  # (q, F) in the order of NAMES
+    gradients: Floats  # (q, 3, F)
+    support: Floats  # (q,) 0 where the surface gives the features no meaning, as beyond a rim
+
+
+class Fields:
+    """The features of a surface whose lengths are in diameters of the reference."""
+
+    def __init__(self, cloud: Cloud) -> None:
+        self.pyramid = Pyramid(cloud)
+        measured = [feature.measure(self.pyramid) for feature in FEATURES]
+        self.present = np.array([True] * 4 + [bands is not None for bands in measured])
+        self._bands = [(f, bands) for f, bands in zip(FEATURES, measured, strict=True) if bands is not None]
+        self._fading = np.array([reach**-2 for f, _ in self._bands for reach in f.reach], np.float32)
+        columns = [NAMES.index(f.name) for f, _ in self._bands for _ in f.reach]
+        self._adding = np.eye(len(NAMES), dtype=np.float32)[columns]
+        self._readers: dict[int, Reader] = {}
+
+    def at(self, points: Floats, level: int, facing: Floats | None = None) -> Features:
+        """The features at any points, at the resolution of one pyramid level."""
+        seen = self._reader(level).read(points, facing)
+        fade = 1 / (1 + self._fading * seen.distance[:, None] ** 2)
+        bands = seen.values[:, 3:] * fade
+        slope = -2 * self._fading * seen.distance[:, None] * fade * bands
+        band_gradients = seen.gradients[:, :, 3:] * fade[:, None] + seen.normal[:, :, None] * slope[:, None]
+        values = bands @ self._adding
+        gradients = (band_gradients.reshape(-1, len(self._fading)) @ self._adding).reshape(len(points), 3, -1)
+        values[:, DISTANCE], gradients[:, :, DISTANCE] = seen.distance, seen.normal
+        values[:, NORMAL], gradients[:, :, NORMAL] = seen.normal, seen.gradients[:, :, :3]
+        return Features(values, gradients, seen.support)
+
+    def _reader(self, level: int) -> Reader:
+        if level not in self._readers:
+            values = np.hstack([self.pyramid.resample(bands, f.level, level) for f, bands in self._bands])
+            self._readers[level] = Reader(replace(self.pyramid.clouds[level], values=values), SPACINGS[level])
+        return self._readers[level]

@@ -1,0 +1,167 @@
+"""The model file: a zip of plain .npy arrays and one JSON header. See docs/formats.md."""
+
+import json
+import zipfile
+import zlib
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..arrays import Floats
+from ..errors import InputError
+from ..features.fields import NAMES
+from ..geometry.landmarks import Landmarks
+from ..geometry.mesh import Mesh
+from ..model.components import Components
+from ..model.model import Model, Tuning
+from ..model.template import STAGES
+from ..model.weights import Statistics
+from .atomic import atomic
+
+FORMAT, VERSION = "densecorr-model", 1
+MAX_BYTES = 8 << 30  # unpacked
+# Components are rounded to whole steps, which deflate well: of the mean's RMS radius, and of white.
+SHAPE_STEP, COLOUR_STEP = 2.5e-5, 5e-4
+STATISTICS = ("points", "normals", "matching", "random")
+HEAD = Path(__file__).parents[2] / "assets" / "head.densecorr"
+
+Arrays = dict[str, NDArray[Any]]
+
+
+def head_model() -> Model:
+    """The bundled model of human heads: metres, Z up, facing -Y."""
+    return load_model(HEAD)
+
+
+def save_model(model: Model, path: str | Path) -> None:
+    mesh, marks = model.mesh, model.landmarks
+    arrays: Arrays = {"vertices": mesh.vertices, "face_sizes": mesh.face_sizes, "corners": mesh.corners}
+    optional = {"uvs": mesh.uvs, "colours": mesh.colours} | {
+        f"group{i}": w for i, w in enumerate(mesh.groups.values())
+    }
+    arrays |= {name: values.astype(np.float32) for name, values in optional.items() if values is not None}
+    if marks is not None:
+        arrays["landmarks"] = marks.points
+    for stage, found in enumerate(model.statistics):
+        arrays |= {f"stage{stage}_{name}": getattr(found, name) for name in STATISTICS}
+    header: dict[str, Any] = {
+        "format": FORMAT,
+        "version": VERSION,
+        "members": model.members,
+        "features": NAMES,
+        "stages": len(model.statistics),
+        "tuning": asdict(model.tuning),
+        "groups": list(mesh.groups),
+        "landmark_names": marks and marks.names,
+    }
+    radius = float(np.sqrt(mesh.vertices.var(axis=0).sum()))
+    for name, components, step in (
+        ("shape", model.shape, SHAPE_STEP * radius),
+        ("colour", model.colour, COLOUR_STEP),
+    ):
+        step = max(step, float(np.abs(components.offsets).max(initial=0)) / 16_000)
+        arrays[name], header[name] = (
+            _packed(components.offsets, step),
+            {"step": step, "variance": components.variance},
+        )
+    header["arrays"] = sorted(arrays)
+    with atomic(Path(path)) as scratch, zipfile.ZipFile(scratch, "w") as archive:
+        # ZipInfo's fixed date makes equal models equal files.
+        archive.writestr(zipfile.ZipInfo("header.json"), json.dumps(header, indent=1))
+        for name, values in arrays.items():
+            entry = zipfile.ZipInfo(f"{name}.npy")
+            entry.compress_type = zipfile.ZIP_DEFLATED
+            with archive.open(entry, "w", force_zip64=True) as stream:
+                np.save(stream, values, allow_pickle=False)
+
+
+def load_model(path: str | Path) -> Model:
+    path = Path(path)
+    try:
+        with path.open("rb") as file:
+            try:
+                return _read(zipfile.ZipFile(file), path.stem)
+            except _Unsupported as error:
+                raise InputError(f"{path}: {error}") from error
+            except _DAMAGE as error:
+                raise InputError(f"{path}: damaged, or not a DenseCorr model ({error})") from error
+    except OSError as error:
+        raise InputError(f"{path}: cannot be read ({error.strerror})") from error
+
+
+class _Unsupported(Exception):
+    """A sound file that this release cannot use."""
+
+
+_DAMAGE = (
+    *(zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError, MemoryError),
+    *(ValueError, LookupError, TypeError, ArithmeticError),
+)
+
+
+def _read(archive: zipfile.ZipFile, name: str) -> Model:
+    if sum(entry.file_size for entry in archive.infolist()) > MAX_BYTES:
+        raise _Unsupported(f"it unpacks to more than the limit of {MAX_BYTES >> 30} GiB")
+    header = json.loads(archive.read("header.json"))
+    _require(header["format"] == FORMAT, "another format")
+    if header["version"] > VERSION:
+        raise _Unsupported(
+            f"written by a newer DenseCorr (format {header['version']}; this one reads up to {VERSION}). Please update"
+        )
+    arrays: Arrays = {}
+    for entry in archive.namelist():
+        if entry != "header.json":
+            with archive.open(entry) as stream:
+                values = np.lib.format.read_array(stream, allow_pickle=False)
+                _require(entry.endswith(".npy") and not stream.read(), f"{entry} is out of place")
+            _require(entry == "landmarks.npy" or np.isfinite(values).all(), f"{entry} is not finite")
+            arrays[entry.removesuffix(".npy")] = values
+    _require(sorted(arrays) == header["arrays"], "arrays are missing")
+    groups = {group: arrays[f"group{i}"] for i, group in enumerate(header["groups"])}
+    geometry = arrays["vertices"], arrays["face_sizes"], arrays["corners"]
+    mesh = Mesh(*geometry, arrays.get("uvs"), arrays.get("colours"), groups=groups, name=name)
+    shape, colour = (
+        Components(_unpacked(arrays[part], header[part]["step"]), float(header[part]["variance"]))
+        for part in ("shape", "colour")
+    )
+    _require(
+        shape.offsets.shape[1:] == colour.offsets.shape[1:] == mesh.vertices.shape, "components do not fit"
+    )
+    stages = tuple(
+        Statistics(*(arrays[f"stage{i}_{part}"] for part in STATISTICS)) for i in range(header["stages"])
+    )
+    _require(tuple(header["features"]) == NAMES and len(stages) in (0, len(STAGES)), "other features")
+    for found in stages:
+        count, size = len(found.points), len(NAMES)
+        shapes = [getattr(found, part).shape for part in STATISTICS]
+        _require(
+            count > 0 and shapes == [(count, 3)] * 2 + [(count, size, size)] * 2, "statistics do not fit"
+        )
+    tuning = Tuning(**{key: tuple(v) if isinstance(v, list) else v for key, v in header["tuning"].items()})
+    names = header["landmark_names"]
+    marks = Landmarks(arrays["landmarks"], names and tuple(names)) if "landmarks" in arrays else None
+    return Model(mesh, shape, colour, stages, tuning, int(header["members"]), marks)
+
+
+def _require(holds: bool | np.bool_, fault: str) -> None:
+    if not holds:
+        raise ValueError(fault)
+
+
+def _packed(offsets: Floats, step: float) -> NDArray[np.uint8]:
+    """(2, k, 3, n): low and high bytes of the zigzag-coded change in steps from each vertex to the next."""
+    changes = np.diff(np.rint(offsets / step).astype(np.int16).transpose(0, 2, 1), prepend=np.int16(0))
+    zigzag = ((changes << 1) ^ (changes >> 15)).view(np.uint16)
+    return np.stack([zigzag & 255, zigzag >> 8]).astype(np.uint8)
+
+
+def _unpacked(packed: NDArray[np.uint8], step: float) -> Floats:
+    low, high = packed.astype(np.uint16)
+    zigzag = low | high << 8
+    changes = (zigzag >> 1).view(np.int16) ^ -(zigzag & 1).view(np.int16)
+    return np.ascontiguousarray(np.cumsum(changes, axis=2, dtype=np.int16).transpose(0, 2, 1)) * np.float32(
+        step
+    )

@@ -1,0 +1,101 @@
+"""Values given at a cloud's points, continued into the space around it by moving least squares."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..arrays import Floats, dot, unit
+from .cloud import Cloud
+
+NEIGHBOURS = 8
+BATCH = 50_000
+
+
+@dataclass(frozen=True, eq=False)
+class Reading:
+    """What a cloud looks like from each of q points."""
+
+    distance: Floats  # (q,) signed, positive outside
+    normal: Floats  # (q, 3) the gradient of the distance
+    values: Floats  # (q, 3 + c) the normal, then the cloud's values
+    gradients: Floats  # (q, 3, 3 + c) of those values
+    support: Floats  # (q,) 1 over the surface, falling to 0 beyond a rim or where no side faces the right way
+
+
+class Reader:
+    """Reads a cloud whose points lie about `spacing` apart."""
+
+    def __init__(self, cloud: Cloud, spacing: float) -> None:
+        self.cloud, self.spacing = cloud, spacing
+        self._columns = np.c_[cloud.points, cloud.normals, cloud.values].astype(np.float32)
+        self._areas = cloud.areas.astype(np.float32)
+
+    def read(self, points: Floats, facing: Floats | None = None) -> Reading:
+        """With `facing`, (q, 3) normals, only the side of a thin sheet that faces the same way counts."""
+        count = min(NEIGHBOURS + 1, len(self.cloud))
+        gaps, near = self.cloud.tree.query(points, count, workers=-1 if len(points) > 2000 else 1)
+        squares = (gaps * gaps).astype(np.float32)
+        near = near[:, :-1]
+        # The kernel vanishes at the first neighbour left out, so the field has no jumps.
+        weights = (squares[:, -1:] - squares[:, :-1]) / np.float32(self.spacing**2) + np.float32(1e-4)
+        weights = weights * weights * self._areas[near]
+        weights /= weights.sum(axis=1, keepdims=True)
+        rows = self._columns.take(near, axis=0)
+        agreeing = np.ones(len(points), np.float32)
+        if facing is not None:
+            alike = (rows[:, :, 3:6] @ facing.astype(np.float32)[:, :, None])[:, :, 0]
+            weights *= np.clip(2 * alike, 1e-4, 1)
+            agreeing = weights.sum(axis=1)
+            weights /= agreeing[:, None]
+        mean = (weights[:, None, :] @ rows)[:, 0]
+        rows -= mean[:, None, :]
+        moments = (rows[:, :, :3] * weights[:, :, None]).transpose(0, 2, 1) @ rows
+        across = unit(mean[:, 3:6])
+        gradients = _tangent_inverse(moments[:, :, :3], across, 0.02 * self.spacing**2) @ moments[:, :, 3:]
+        offset = points.astype(np.float32) - mean[:, :3]
+        height = dot(offset, across)
+        aside = np.sqrt(np.maximum(dot(offset, offset) - height * height, 0))
+        # Beyond a rim there is nothing to extrapolate from.
+        step = offset * (self.spacing / np.maximum(aside, self.spacing))[:, None]
+        values = mean[:, 3:] + (step[:, None, :] @ gradients)[:, 0]
+        normal = values[:, :3] = unit(values[:, :3])
+        # Measured along the mean of each neighbour's normal and the normal here, the distance is exact on spheres.
+        bend = moments[:, 0, 3] + moments[:, 1, 4] + moments[:, 2, 5]
+        distance = (dot(offset, normal + mean[:, 3:6]) - bend) / 2
+        beyond = aside / (self.spacing + 0.3 * np.abs(height))
+        support = np.clip(2.5 - 2.5 * beyond, 0, 1) * np.minimum(4 * agreeing, 1)
+        return Reading(distance, normal, values, gradients, support)
+
+    def read_surface(self, points: Floats, facing: Floats) -> tuple[Floats, Floats, Floats]:
+        """Distance, normal and support alone, for any number of points."""
+        parts = [
+            self.read(points[i : i + BATCH], facing[i : i + BATCH]) for i in range(0, len(points), BATCH)
+        ]
+        distance, normal, support = (
+            np.concatenate([getattr(part, name) for part in parts])
+            for name in ("distance", "normal", "support")
+        )
+        return distance, normal, support
+
+    def rough_distance(self, points: Floats) -> Floats:
+        """Signed distance from the nearest point's tangent plane alone: a fifth of the cost of `read`."""
+        nearest = self.cloud.tree.query(points, eps=0.1, workers=-1)[1]
+        rows = self._columns.take(nearest, axis=0)
+        return dot(points - rows[:, :3], rows[:, 3:6])
+
+
+def _tangent_inverse(spread: Floats, normal: Floats, ridge: float) -> Floats:
+    """(q, 3, 3) inverses of the spreads within the tangent planes, and zero across them."""
+    x, y, z = normal.T
+    sign = np.where(z < 0, np.float32(-1), np.float32(1))
+    fold = -1 / (sign + z)
+    shear = x * y * fold
+    axes = np.stack(
+        [1 + sign * x * x * fold, sign * shear, -sign * x, shear, sign + y * y * fold, -y], axis=1
+    )
+    axes = axes.reshape(-1, 2, 3)
+    turned = axes @ spread
+    uu, uv = dot(turned[:, 0], axes[:, 0]) + np.float32(ridge), dot(turned[:, 0], axes[:, 1])
+    vv = dot(turned[:, 1], axes[:, 1]) + np.float32(ridge)
+    inverse = (np.stack([vv, -uv, -uv, uu], axis=1) / (uu * vv - uv * uv)[:, None]).reshape(-1, 2, 2)
+    return axes.transpose(0, 2, 1) @ inverse @ axes

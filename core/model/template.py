@@ -1,0 +1,143 @@
+"""A reference mesh made ready for matching: welded, at unit size, and sampled at each scale."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy.sparse import csr_matrix, identity, vstack
+
+from ..arrays import Bools, Floats, unit
+from ..errors import InputError
+from ..features.fields import FEATURES, Fields
+from ..features.pyramid import FINEST, SPACINGS
+from ..geometry.closest import Locator
+from ..geometry.cloud import Cloud
+from ..geometry.colour import cloud_colours
+from ..geometry.exposure import exposed
+from ..geometry.kernels import RADII, Kernels
+from ..geometry.mesh import Mesh
+from ..geometry.sampling import as_cloud, fill
+from ..geometry.similarity import Similarity
+from ..geometry.surface import Surface, weld
+
+MAX_REFERENCE_VERTICES = 2_000_000
+# For each stage of a fit: the pyramid level it reads, and the share of the surface sampled at that
+# level's full density. The rest, which has less to tell, is sampled one or two levels coarser.
+STAGES = ((1, 0.3), (2, 0.15), (3, 0.1))
+OFF_SURFACE = 4  # one sample in this many lies off the surface
+SMALL_PART = 0.02  # share of the area below which a loose part only follows
+
+
+@dataclass(frozen=True, eq=False)
+class Samples:
+    """Points on and off the surface at which features are compared."""
+
+    level: int
+    blend: csr_matrix  # (q, m) their feet, from the surface's vertices
+    heights: Floats  # (q,) above those feet
+    areas: Floats  # (q,)
+
+    def on(self, surface: Surface) -> tuple[Floats, Floats]:
+        """The points, and the normals at their feet, on any surface of the reference's topology."""
+        normals = unit(self.blend @ surface.normals)
+        return self.blend @ surface.vertices + self.heights[:, None] * normals, normals
+
+
+class Template:
+    """Lengths are in diameters, about the centre of the part that is matched."""
+
+    def __init__(self, mesh: Mesh, exclude: Floats | None = None) -> None:
+        check_reference(mesh)
+        self.mesh = mesh
+        given = weld(mesh)
+        wanted = np.ones(len(given.vertices)) if exclude is None else 1 - np.clip(exclude[given.source], 0, 1)
+        area = given.vertex_areas * wanted
+        if not area.sum() > 1e-4 * given.vertex_areas.sum():
+            raise InputError(f"{mesh.name}: all of it is excluded")
+        diameter = float(np.sqrt(area.sum() / np.pi))
+        self.to_unit = Similarity(scale=1 / diameter, shift=-(area @ given.vertices) / area.sum() / diameter)
+        self.surface = given.moved_to(self.to_unit(given.vertices))
+        self._filling = fill(self.surface, SPACINGS[FINEST])
+        count = len(given.vertices)
+        self._blend = vstack([identity(count), self._filling[0].blend(self.surface)], format="csr")
+        self.whole = self._cloud(mesh, self.surface)
+        self._outer = exposed(self.whole, SPACINGS[FINEST])
+        self.loose = self._loose(area)
+        matched = self._outer * (self._blend @ (wanted * ~self.loose))
+        if not matched @ self.whole.areas > 1e-3:
+            raise InputError(f"{mesh.name}: none of its outer surface is left to match")
+        self.matched: Floats = matched[:count]  # (m,) 0 where a vertex only follows
+        self._sampled = np.flatnonzero(matched > 0)
+        outer = self.whole[self._sampled]
+        self.skin = Cloud(outer.points, outer.normals, outer.areas * matched[self._sampled], outer.values)
+        self.fields = Fields(self.whole[self._outer])
+        self.stages = [self._samples(level, share) for level, share in STAGES]
+        self.expected = [self.features(stage, self.surface, self.fields) for stage in self.stages]
+
+    @cached_property
+    def kernels(self) -> list[Kernels]:
+        cloud = self.whole.thinned(SPACINGS[FINEST])
+        return [Kernels.on(cloud, radius) for radius in RADII]
+
+    @cached_property
+    def vertex_kernels(self) -> list[csr_matrix]:
+        return [scale.at(self.surface.vertices) for scale in self.kernels]
+
+    @cached_property
+    def locator(self) -> Locator:
+        return Locator(self.surface)
+
+    def fields_of(self, member: Mesh, surface: Surface) -> Fields:
+        """The fields of a mesh of the same topology, whose aligned and welded form is `surface`."""
+        return Fields(self._cloud(member, surface)[self._outer])
+
+    @staticmethod
+    def features(stage: Samples, surface: Surface, fields: Fields) -> Floats:
+        points, normals = stage.on(surface)
+        return fields.at(points, stage.level, normals).values
+
+    def _cloud(self, mesh: Mesh, surface: Surface) -> Cloud:
+        return as_cloud(surface, self._filling, cloud_colours(mesh, surface, self._filling[0]))
+
+    def _loose(self, area: Floats) -> Bools:
+        """(m,) the vertices of parts that are small or mostly hidden, such as lashes and eyeballs."""
+        parts = self.surface.parts
+        total, in_view = np.bincount(parts, area), np.bincount(parts, area * self._outer[: len(parts)])
+        loose = (in_view < SMALL_PART * in_view.max()) | (
+            (in_view < total / 2) & (in_view < in_view.max() / 4)
+        )
+        flags: Bools = loose[parts]
+        return flags
+
+    def _samples(self, level: int, dense_share: float) -> Samples:
+        skin, spacing = self.skin, SPACINGS[level]
+        fine, coarse = skin.cells(spacing), skin.cells(2 * spacing)
+        middles = skin.merged(skin.averaging(coarse))
+        change = self.fields.at(middles.points, level, middles.normals).gradients[:, :, 1:]
+        scales = np.array([0.1] * 3 + [feature.generic for feature in FEATURES])
+        rank = np.argsort(np.argsort(-((change / scales) ** 2).sum(axis=(1, 2)))) / len(middles)
+        labels = np.where(rank[coarse] < dense_share, 3 * fine, 3 * coarse + 1)
+        if level == FINEST:
+            labels = np.where(rank[coarse] < 0.5, labels, 3 * skin.cells(4 * spacing) + 2)
+        labels = np.unique(labels, return_inverse=True)[1]
+        cells = skin.merged(skin.averaging(labels))
+        off_centre = ((skin.points - cells.points[labels]) ** 2).sum(axis=1)
+        order = np.argsort(-off_centre, kind="stable")
+        chosen = np.empty(len(cells), np.intp)
+        chosen[labels[order]] = order
+        turn = np.arange(len(cells)) % (2 * OFF_SURFACE)
+        heights = spacing / 2 * ((turn == 0) * 1.0 - (turn == OFF_SURFACE))
+        return Samples(level, self._blend[self._sampled[chosen]], heights, cells.areas)
+
+
+def check_reference(mesh: Mesh) -> None:
+    if len(mesh.vertices) > MAX_REFERENCE_VERTICES:
+        raise InputError(
+            f"{mesh.name}: a reference can have {MAX_REFERENCE_VERTICES:,} vertices, not {len(mesh.vertices):,}"
+        )
+    if len(broken := np.flatnonzero(~np.isfinite(mesh.vertices).all(axis=1))):
+        raise InputError(
+            f"{mesh.name}: {len(broken)} vertices are NaN or infinite (the first is {broken[0]})"
+        )
+    if not len(mesh.face_sizes):
+        raise InputError(f"{mesh.name}: a reference needs faces; only a target can be a point cloud")

@@ -1,0 +1,1 @@
+"""Learning a Model from a corresponded collection."""

@@ -1,0 +1,116 @@
+"""Reading a corresponded collection, one member at a time, and aligning it."""
+
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ..arrays import Floats, Progress, length
+from ..errors import InputError
+from ..geometry.colour import vertex_colours
+from ..geometry.mesh import Mesh
+from ..geometry.similarity import Similarity, nearest_rotation, procrustes
+from ..model.template import check_reference
+
+FEWEST, MOST = 3, 10_000
+SCRAMBLED = 0.6  # the typical edge's logarithmic change of length, past which vertices cannot correspond
+OUTLANDISH = 0.25, 5  # Procrustes distance, absolute and in medians, past which a member is not of the class
+
+
+@dataclass(frozen=True, eq=False)
+class Collection:
+    mean: Mesh  # in the members' average pose and unit
+    deviations: Floats  # (members, n, 3) from the mean, after Procrustes alignment
+    colours: list[Floats | None]  # (n, 3) for each member
+
+    def __len__(self) -> int:
+        return len(self.deviations)
+
+    def member(self, index: int) -> Mesh:
+        colours = self.colours[index]
+        colours = None if colours is None else colours.astype(np.float32)
+        return replace(self.mean, vertices=self.mean.vertices + self.deviations[index], colours=colours)
+
+
+def collect(members: Iterable[Mesh], progress: Progress, count: int | None) -> Collection:
+    """Only each member's vertices and their colours are kept."""
+    first, names, kinds, shapes, colours, frames = None, [], [], [], [], []
+    for mesh in members:
+        if len(names) == MOST:
+            raise InputError(f"A collection can have {MOST:,} members at most")
+        progress("Reading", len(names) / count if count else 0)
+        check_reference(mesh)
+        first = first or mesh
+        centre = mesh.vertices.mean(axis=0)
+        if not (size := float(np.sqrt(mesh.vertices.var(axis=0).sum()))) > 0:
+            raise InputError(f"{mesh.name}: all its vertices lie in one place")
+        names.append(mesh.name)
+        kinds.append(_topology(mesh))
+        frames.append((*centre, size))
+        shapes.append(((mesh.vertices - centre) / size).astype(np.float32))
+        colours.append(None if (colour := vertex_colours(mesh)) is None else colour.astype(np.float16))
+    if first is None or len(names) < FEWEST:
+        raise InputError(f"Training needs at least {FEWEST} meshes in correspondence; there are {len(names)}")
+    usual = Counter(kinds).most_common(1)[0][0]
+    fault = f"other vertices or polygons than {names[kinds.index(usual)]}, which has {usual[0]:,} vertices"
+    _refuse(names, [kind != usual for kind in kinds], fault)
+    aligned = np.empty((len(shapes), len(first.vertices), 3), np.float32)
+    for index in reversed(range(len(shapes))):
+        aligned[index] = shapes.pop()
+    _refuse(
+        names,
+        _scrambled(first, aligned),
+        "the same counts as the others, but vertices that do not correspond",
+    )
+    turn, mean = _align(aligned)
+    aligned -= mean
+    distances = np.array([np.sqrt(np.mean(length(shape) ** 2)) for shape in aligned])
+    if distances.max() < 1e-5:
+        raise InputError("All members have the same shape, so there is nothing to learn from them")
+    far = distances > max(OUTLANDISH[0], OUTLANDISH[1] * float(np.median(distances)))
+    _refuse(names, far.tolist(), "a shape far from all the others: mirrored, or not in correspondence")
+
+    *centre, size = np.median(frames, axis=0)
+    placed = Similarity(turn, size, np.array(centre))
+    for shape in aligned:
+        shape[:] = size * placed.turn(shape)
+    painted = [colour for colour in colours if colour is not None]
+    colour = sum(c.astype(float) for c in painted) / len(painted) if painted else None
+    return Collection(
+        replace(first, vertices=placed(mean), colours=colour, textures=(), name="mean"), aligned, colours
+    )
+
+
+def _refuse(names: list[str], faulty: list[bool], fault: str) -> None:
+    if bad := [name for name, flag in zip(names, faulty, strict=True) if flag]:
+        more = f" and {len(bad) - 10} more" if len(bad) > 10 else ""
+        raise InputError(f"Not in correspondence: {', '.join(bad[:10])}{more} ({fault})")
+
+
+def _topology(mesh: Mesh) -> tuple[int, int, int]:
+    """Equal for meshes with the same polygons, in whatever order and from whichever corner."""
+    members = np.add.reduceat(
+        np.sin(mesh.corners * 12.9898) * 2**30 // 1, np.cumsum(mesh.face_sizes) - mesh.face_sizes
+    )
+    return len(mesh.vertices), len(mesh.face_sizes), int((members.astype(np.int64) ** 3).sum())
+
+
+def _scrambled(mesh: Mesh, shapes: Floats) -> list[bool]:
+    one, other, _ = mesh.triangles[:: 1 + len(mesh.triangles) // 2000].T
+    lengths = np.log(length(shapes[:, one] - shapes[:, other]) + 1e-9)
+    # Scrambling makes edges long, so the lower quartile stays sound even if most members are scrambled.
+    change = np.abs(lengths - np.quantile(lengths, 0.25, axis=0))
+    flags: list[bool] = (np.quantile(change, 0.75, axis=1) > 2 * SCRAMBLED).tolist()
+    return flags
+
+
+def _align(shapes: Floats) -> tuple[Floats, Floats]:
+    """Generalised Procrustes analysis in place. Gives the members' average rotation, and their mean."""
+    mean, rotations = shapes[0].astype(float), np.tile(np.eye(3), (len(shapes), 1, 1))
+    for _ in range(3):
+        for shape, rotation in zip(shapes, rotations, strict=True):
+            onto = procrustes(mean, shape).inverse()  # this way round, deviations are orthogonal to the mean
+            shape[:], rotation[:] = onto(shape), onto.rotation @ rotation
+        mean = shapes.mean(axis=0, dtype=float)
+    return nearest_rotation(rotations.mean(axis=0).T), mean

@@ -1,0 +1,79 @@
+"""Choosing the pose from which a fit goes on: the markers', the given one, or the best one found."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ..arrays import length
+from ..features.fields import Fields
+from ..geometry.cloud import Cloud
+from ..geometry.similarity import Similarity
+from .anchors import Anchors
+from .deformer import Attempt, Deformer
+from .scan import Scan
+from .search import APART, SCALES, Search
+
+MARGIN = 0.5  # diameters around the reference, beyond which the target is cut off
+PROMISING = 0.1  # score of a rigid pose that makes the given one worth a try
+CONVINCING = 0.75  # likeness at which no other pose is looked for
+RIVALS, NEAR_BEST = 3, 0.55  # how many poses are fitted, and the share of the best score that each needs
+TRIAL_STAGES = 2
+
+
+@dataclass(frozen=True, eq=False)
+class Start:
+    frame: Similarity  # from the attempt's frame to the target's coordinates
+    cloud: Cloud  # the target in the attempt's frame
+    attempt: Attempt
+    rival: float = 0.0  # the evidence for the next best pose, as a share of that for this one
+
+
+class Aligner:
+    def __init__(self, deformer: Deformer) -> None:
+        self._deformer, self._search = deformer, Search(deformer.template.skin)
+        self._reach = float(length(deformer.template.skin.points).max()) + MARGIN
+
+    def at(self, scan: Scan, frame: Similarity, anchors: Callable[[Similarity], Sequence[Anchors]]) -> Start:
+        """The first stages of a fit from one pose. `anchors` gives them in the frame that it is handed."""
+        cloud = scan.cloud(frame.inverse(), self._reach)
+        attempt = self._deformer.start(Fields(cloud), anchors(frame))
+        for _ in range(TRIAL_STAGES):
+            attempt = self._deformer.advance(attempt)
+        return Start(frame, cloud, attempt)
+
+    def best(
+        self, scan: Scan, given: Similarity, anchors: Callable[[Similarity], Sequence[Anchors]]
+    ) -> Start:
+        from_unit, starts = scan.to_unit.inverse(), []
+        cloud, given = scan.cloud(scan.to_unit), scan.to_unit.after(given)
+        if SCALES.min() < given.scale < SCALES.max() and length(given.shift) < 1 + given.scale:
+            pose, score = self._search.refined(given, cloud)
+            if score > PROMISING:
+                starts.append(self.at(scan, from_unit.after(pose), anchors))
+                if self._convinces(starts[0]):
+                    return starts[0]
+        for side in (scan, scan.inside_out()):
+            found = self._search.candidates(cloud if side is scan else side.cloud(scan.to_unit), RIVALS)
+            for pose, score in found:
+                if score >= min(NEAR_BEST * found[0][1], found[0][1]):
+                    starts.append(self.at(side, from_unit.after(pose), anchors))
+            # A sheet that hardly bulges gives no sign of which side is its outside.
+            if scan.encloses or any(map(self._convinces, starts)):
+                break
+        first, *others = sorted(starts, key=self._evidence, reverse=True)
+        rivals = [self._evidence(other) for other in others if self._differ(first, other)]
+        return replace(first, rival=max(rivals, default=0) / max(self._evidence(first), 1e-9))
+
+    def _convinces(self, start: Start) -> bool:
+        likeness, share = self._deformer.likeness(start.attempt)
+        return likeness > CONVINCING and share > 0.3
+
+    def _evidence(self, start: Start) -> float:
+        likeness, share = self._deformer.likeness(start.attempt)
+        return float(max(likeness, 0) ** 2 * np.sqrt(share))
+
+    def _differ(self, one: Start, other: Start) -> bool:
+        rows = self._deformer.matchers[0].rows
+        here, there = (s.frame(s.attempt.state.pose(s.attempt.state.place(rows))) for s in (one, other))
+        return bool(length(here - there).mean() > APART * one.frame.scale)

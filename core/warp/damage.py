@@ -1,0 +1,57 @@
+"""Stretch and folds of a deformed surface."""
+
+import numpy as np
+
+from ..arrays import Bools, Floats, dot, length, unit
+from ..geometry.surface import Surface
+from ..geometry.topology import find_edges
+
+STRETCHED = np.log(2)
+CREASED = np.radians(60)
+
+
+class Damage:
+    def __init__(self, rest: Surface) -> None:
+        self._rest = rest
+        twins = find_edges(rest.triangles).twins
+        sound = length(rest.area_vectors) > 1e-6 * length(rest.area_vectors).mean()
+        twins = twins[sound[twins // 3].all(axis=1)]
+        self._hinges = np.ascontiguousarray(twins.T // 3)
+        self._hinge_ends = rest.triangles.ravel()[twins]
+        self._lengths, self._angles = self._edge_lengths(rest), self._hinge_angles(rest)
+
+    def stretch(self, surface: Surface) -> Floats:
+        """(e,) the logarithm of each edge's growth, less that of the typical edge."""
+        growth = np.log(self._edge_lengths(surface) / self._lengths)
+        return growth - np.median(growth)
+
+    def bend(self, surface: Surface) -> Floats:
+        """By how many radians each hinge has become sharper."""
+        return self._hinge_angles(surface) - self._angles
+
+    def at_vertices(self, surface: Surface) -> Floats:
+        """(m,) the factor by which each vertex's worst edge has grown or shrunk."""
+        worst = np.zeros(len(surface.vertices))
+        stretch = np.abs(self.stretch(surface))
+        for end in self._rest.edges.T:
+            np.maximum.at(worst, end, stretch)
+        return np.exp(worst)
+
+    def done_by(self, before: Surface, after: Surface) -> Bools:
+        """(m,) the vertices at which the step between two surfaces has come near to tearing or folding."""
+        harmed = np.zeros(len(after.vertices), bool)
+        stretch, bend = np.abs(self.stretch(after)), self.bend(after)
+        harmed[
+            self._rest.edges[(stretch > 0.9 * STRETCHED) & (stretch > np.abs(self.stretch(before)) + 0.1)]
+        ] = True
+        harmed[self._hinge_ends[(bend > 0.8 * CREASED) & (bend > self.bend(before) + 0.1)]] = True
+        harmed[after.triangles[dot(unit(before.area_vectors), unit(after.area_vectors)) < 0.5]] = True
+        return harmed
+
+    def _edge_lengths(self, surface: Surface) -> Floats:
+        one, other = self._rest.edges.T
+        return length(surface.vertices.take(one, axis=0) - surface.vertices.take(other, axis=0)) + 1e-9
+
+    def _hinge_angles(self, surface: Surface) -> Floats:
+        one, other = unit(surface.area_vectors).take(self._hinges, axis=0)
+        return np.arccos(np.clip(dot(one, other), -1, 1))

@@ -1,0 +1,84 @@
+"""The feature term of the energy: eq. 1 of the paper at the samples of one stage, made robust."""
+
+from copy import copy
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..arrays import Bools, Floats, dot, unit, weighted_median
+from ..features.fields import NAMES, NORMAL, Fields
+from ..geometry.surface import Surface
+from ..model.model import Model, Tuning
+from ..model.template import Template
+from ..model.weights import generic_moments, noise_floor, oriented_pca
+from .prior import Prior
+from .step import State, Term
+
+TOLERATED = 15.0  # times the typical squared mismatch, at which a sample's weight has halved
+
+
+@dataclass(frozen=True, eq=False)
+class Match:
+    term: Term
+    seen: Floats  # (q, F) the target's features, turned into the reference's frame
+    belief: Floats  # (q,) 0 to 1: how far each sample is taken to have found its partner
+    misfit: float  # the typical squared mismatch, in units of the expected one
+
+
+class Matcher:
+    """Compares reference and target at the samples of one stage."""
+
+    def __init__(self, model: Model, template: Template, prior: Prior, stage: int, scales: int) -> None:
+        self.samples, self.expected = template.stages[stage], template.expected[stage]
+        points, self.normals = self.samples.on(template.surface)
+        self.rows = prior.rows(points, self.samples.blend, scales)
+        self._stage = stage
+        self._moments = (generic_moments()[None],) * 2
+        if model.statistics:
+            self._moments = model.statistics[stage].moved(template.to_unit).at(points, self.normals)
+        self._tuning = model.tuning
+        self._weights: dict[tuple[object, ...], Floats] = {}
+
+    def tuned(self, tuning: Tuning) -> "Matcher":
+        other = copy(self)
+        other._tuning = tuning
+        return other
+
+    def weights(self, present: Bools) -> Floats:
+        """(q, F, eigenvectors) the paper's gamma, from only the features that are present."""
+        if (key := (present.tobytes(), self._tuning.trust, self._tuning.eigenvectors)) not in self._weights:
+            trust = np.array(self._tuning.trust)
+            used = np.flatnonzero(present & (trust > 0))
+            matching, random = (moments[:, used][:, :, used] for moments in self._moments)
+            matching = matching + np.diag(noise_floor(self.samples.level)[used] ** 2)
+            count = self._tuning.eigenvectors if len(matching) > 1 else len(used)
+            found = oriented_pca(matching / np.outer(trust[used], trust[used]), random, count)
+            weights = np.zeros((len(self.normals), len(NAMES), found.shape[2]), np.float32)
+            weights[:, used] = found
+            self._weights[key] = weights
+        return self._weights[key]
+
+    def facing(self, deformed: Surface) -> Floats:
+        return unit(self.samples.blend @ deformed.normals)
+
+    def match(self, state: State, fields: Fields, present: Bools, facing: Floats) -> Match:
+        pose, weights = state.pose, self.weights(present)
+        seen = fields.at(pose(state.place(self.rows)), self.samples.level, pose.turn(facing))
+        turn = np.eye(len(NAMES), dtype=np.float32)
+        turn[NORMAL, NORMAL] = pose.rotation
+        values = seen.values @ turn
+        gradients = (seen.gradients.reshape(-1, len(NAMES)) @ turn).reshape(seen.gradients.shape)
+        residuals = ((values - self.expected)[:, None] @ weights)[:, 0]
+        jacobians = (pose.scale * pose.rotation.T).astype(np.float32) @ (gradients @ weights)
+        evidence = self.samples.areas * self._tuning.evidence[self._stage]
+        mismatch = dot(residuals, residuals)
+        misfit = weighted_median(mismatch, seen.support * evidence)
+        belief = seen.support / (1 + mismatch / (TOLERATED * max(misfit, FLOOR)))
+        weighted = jacobians * (belief * evidence).astype(np.float32)[:, None, None]
+        hessians = weighted @ np.ascontiguousarray(jacobians.transpose(0, 2, 1))
+        return Match(
+            Term(self.rows, hessians, np.einsum("qdm,qm->qd", weighted, residuals)), values, belief, misfit
+        )
+
+
+FLOOR = 1.0

@@ -1,0 +1,87 @@
+"""A target, cleaned of what should attract nothing, as oriented points."""
+
+from copy import copy
+from dataclasses import replace
+
+import numpy as np
+
+from ..arrays import Bools, Floats
+from ..errors import InputError
+from ..features.pyramid import FINEST, SPACINGS
+from ..geometry.cloud import Cloud
+from ..geometry.colour import cloud_colours
+from ..geometry.mesh import Mesh
+from ..geometry.point_normals import oriented
+from ..geometry.sampling import as_cloud, fill
+from ..geometry.similarity import Similarity
+from ..geometry.surface import Surface, weld
+from ..geometry.topology import bulge
+
+FEWEST_POINTS = 50
+DEBRIS = 0.01  # share of the largest part's area below which a loose part is debris
+MOST_DEBRIS = 0.2  # share of the whole area; any more, and the pieces are the object
+
+
+class Scan:
+    def __init__(self, mesh: Mesh, exclude: Floats | None = None) -> None:
+        self.mesh, self.notes = mesh, list[str]()
+        keep = np.isfinite(mesh.vertices).all(axis=1)
+        if dropped := len(keep) - int(keep.sum()):
+            self.notes.append(f"{dropped} vertices of {mesh.name} are NaN or infinite and were left out")
+        if exclude is not None:
+            keep &= exclude < 0.5
+            if not keep.any():
+                raise InputError(f"{mesh.name}: all of it is excluded")
+        self._surface: Surface | None = None
+        if len(mesh.face_sizes):
+            self._surface = weld(mesh, keep)
+            self._solid = _solid(self._surface)
+            self._own = as_cloud(self._surface, fill(self._surface, np.inf))[self._solid]
+        else:
+            points = mesh.vertices[keep]
+            if len(np.unique(points[:: 1 + len(points) // 10_000], axis=0)) < FEWEST_POINTS:
+                raise InputError(
+                    f"{mesh.name}: it has no faces, and fewer than {FEWEST_POINTS} different points"
+                )
+            self._own = oriented(points, points[:, :0] if mesh.colours is None else mesh.colours[keep])
+        area = float(self._own.areas.sum())
+        scale = float(np.sqrt(np.pi / area))
+        self.to_unit = Similarity(scale=scale, shift=-scale * (self._own.areas @ self._own.points) / area)
+        self._side = 1
+
+    @property
+    def encloses(self) -> bool:
+        """Whether it is round enough for its outside to be beyond doubt; a sphere scores 1, a hemisphere 0.7."""
+        own = self._own
+        volume = bulge(own.points, own.normals * own.areas[:, None], np.zeros(len(own), np.intp))[0]
+        return bool(volume * self.to_unit.scale**3 * 2 / np.pi > 0.4)
+
+    def inside_out(self) -> "Scan":
+        other = copy(self)
+        other._side = -self._side
+        return other
+
+    def cloud(self, frame: Similarity, reach: float = np.inf) -> Cloud:
+        """The points within `reach` of the origin in `frame`, dense enough there for the finest features."""
+        if self._surface is None:
+            cloud = self._own
+        else:
+            filling = fill(self._surface, SPACINGS[FINEST] / frame.scale)
+            cloud = as_cloud(self._surface, filling, cloud_colours(self.mesh, self._surface, filling[0]))
+            if not self._solid.all():
+                cloud = cloud[
+                    np.r_[self._solid, self._solid[self._surface.triangles[filling[0].triangle, 0]]]
+                ]
+        cloud = cloud.moved(frame)
+        if self._side < 0:
+            cloud = replace(cloud, normals=-cloud.normals)
+        near = np.einsum("ni,ni->n", cloud.points, cloud.points) < reach**2
+        return cloud if near.all() or near.sum() < FEWEST_POINTS else cloud[near]
+
+
+def _solid(surface: Surface) -> Bools:
+    """(m,) the vertices that are not debris."""
+    areas = np.bincount(surface.parts, surface.vertex_areas)
+    small = areas < DEBRIS * areas.max()
+    solid: Bools = ~small[surface.parts] | (areas[small].sum() > MOST_DEBRIS * areas.sum())
+    return solid

@@ -1,0 +1,82 @@
+"""One Gauss-Newton step over pose, shape components and kernels together."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.spatial.transform import Rotation
+
+from ..arrays import Floats
+from ..geometry.linear import conjugate_gradients, inverse, times
+from ..geometry.similarity import Similarity
+from .prior import POSE, Prior, Rows
+
+ITERATIONS, TOLERANCE = 25, 0.03
+DAMPING = np.array([1, 1, 1, 1, 1, 1, 4], np.float32) / 0.1**2  # keeps each change of pose small
+
+
+@dataclass(frozen=True, eq=False)
+class Term:
+    """A quadratic cost on the motion of some points, about their present places in the reference's frame."""
+
+    rows: Rows
+    hessians: Floats  # (q, 3, 3)
+    gradients: Floats  # (q, 3)
+
+
+@dataclass(frozen=True, eq=False)
+class State:
+    pose: Similarity  # from the deformed reference to the target
+    dense: Floats  # (POSE + modes,) the pose's entries are zero between steps
+    kernel: Floats  # (centres, 3) unit unknowns
+    freedom: Floats  # (centres, 3, 3) see Prior.freedom
+
+    @property
+    def alphas(self) -> Floats:
+        return times(self.freedom, self.kernel)
+
+    def place(self, rows: Rows) -> Floats:
+        """The points of `rows`, deformed but not yet posed."""
+        return rows.points + rows.displacement(self.dense, self.alphas)
+
+
+def step(prior: Prior, state: State, terms: list[Term], mode_cost: float) -> State:
+    """The state that minimises the terms and the prior."""
+    size, centres = len(state.dense), terms[0].rows.sparse.shape[1]
+    gram, freedom = prior.grams[centres], state.freedom[:centres]
+    costs = np.r_[DAMPING, np.full(size - POSE, mode_cost)].astype(np.float32)
+
+    def gathered(x: Floats, forces: list[Floats]) -> Floats:
+        dense, pull = costs * x[:size], np.zeros((centres, 3), np.float32)
+        for term, force in zip(terms, forces, strict=True):
+            dense += force.ravel() @ term.rows.dense
+            pull += (term.rows.transposed @ force)[:centres]
+        return np.concatenate([dense, (times(freedom, pull) + gram @ x[size:].reshape(-1, 3)).ravel()])
+
+    def multiply(x: Floats) -> Floats:
+        alphas = times(freedom, x[size:].reshape(-1, 3))
+        return gathered(x, [times(t.hessians, t.rows.displacement(x[:size], alphas)) for t in terms])
+
+    # The preconditioner solves pose and modes exactly, and each kernel as if its neighbours moved with it.
+    block, lumped = np.diag(costs.astype(np.float64)), np.zeros((centres, 9), np.float32)
+    for term in terms:
+        rows = term.rows
+        block += rows.dense.T @ (term.hessians @ rows.dense.reshape(-1, 3, size)).reshape(-1, size)
+        lumped += (rows.transposed @ (term.hessians.reshape(-1, 9) * rows.overlap[:, None]))[:centres]
+    block_inverse = np.linalg.inv(block + 1e-5 * np.diag(block.diagonal())).astype(np.float32)
+    own = (gram @ np.ones(centres, np.float32))[:, None, None] * np.eye(3, dtype=np.float32)
+    lumped_inverse = inverse(freedom @ lumped.reshape(-1, 3, 3) @ freedom / prior.ends.index(centres) + own)
+
+    def precondition(x: Floats) -> Floats:
+        return np.concatenate(
+            [block_inverse @ x[:size], times(lumped_inverse, x[size:].reshape(-1, 3)).ravel()]
+        )
+
+    now = np.concatenate([state.dense, state.kernel[:centres].ravel()])
+    slope = gathered(now, [term.gradients for term in terms])
+    new = now - conjugate_gradients(multiply, precondition, slope, ITERATIONS, TOLERANCE)
+    change = new[:POSE].astype(np.float64)
+    pose = state.pose.after(
+        Similarity(Rotation.from_rotvec(change[3:6]).as_matrix(), np.exp(change[6]), change[:3])
+    )
+    new[:POSE] = 0
+    return State(pose, new[:size], np.r_[new[size:].reshape(-1, 3), state.kernel[centres:]], state.freedom)
