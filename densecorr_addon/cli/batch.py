@@ -71,7 +71,8 @@ class Batch:
                 raise CancelledError
             self._progress(f"{task.target.name}: {step}", done)
 
-        markers, notes = None, ()
+        markers = None
+        notes: tuple[str, ...] = ()
         if task.markers:
             on_target = read_landmarks(task.markers, target)
             markers, notes = pair_markers(self._landmarks, on_target, self._solver.reference, target)

@@ -20,7 +20,7 @@ from .console import Console
 from .outputs import prepare
 
 _MEMBERS = 40
-_SEED = 1
+_SEED = 0
 _MM = 1000  # in a metre, the bundled model's unit
 _TURN = Rotation.from_euler("xyz", (70, -25, 140), degrees=True)
 
@@ -31,11 +31,11 @@ def run(options: Namespace, console: Console) -> int:
     with quiet():
         bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
     people, rng = head_model(), np.random.default_rng(_SEED)
+    scan, truth = _remeshed(_stranger(people, rng))
 
     console.say(f"Training on {_MEMBERS} generated heads")
     model = train((people.draw(rng) for _ in range(_MEMBERS)), console.progress, count=_MEMBERS)
 
-    scan, truth = _remeshed(_stranger(people, rng))
     console.say(f"Warping onto an unseen head: remeshed to {len(scan.vertices):,} vertices, turned, in mm")
     posed = replace(scan, vertices=_MM * _TURN.apply(scan.vertices))
     fit = Solver(model).fit(posed, progress=console.progress)

@@ -17,31 +17,35 @@ _PANEL_PIXELS = 300
 _PANEL_SHAPE = 1.5  # height over width
 _TURN = radians(-25)
 _BACKDROP = (0.018, 0.02, 0.026)
-# Strength, colour and Euler angles in degrees: key, fill and rim.
-_SUNS = (
-    (3.2, (1, 0.96, 0.9), (58, 0, -52)),
-    (0.9, (0.85, 0.92, 1), (85, 0, 50)),
-    (2.5, (0.85, 0.92, 1), (70, 0, 140)),
-)
 
 
 def light(heads: Sequence[bpy.types.Object]) -> None:
-    """Sets up Cycles, the one renderer that needs no graphics driver, and gives the heads a skin."""
+    """Sets up Cycles, the one renderer that needs no graphics driver, and gives the heads a skin.
+
+    One sun, and a glow in place of fill light, give a clean picture from few samples.
+    """
     scene = bpy.context.scene
     scene.render.engine = "CYCLES"
-    scene.cycles.samples, scene.cycles.max_bounces, scene.cycles.use_denoising = 48, 2, False
+    scene.cycles.samples, scene.cycles.max_bounces, scene.cycles.use_denoising = 20, 0, False
     scene.view_settings.view_transform = "Standard"
     scene.world = bpy.data.worlds.new("Backdrop")
+    scene.world.cycles.sampling_method = "NONE"
     _nodes(scene.world).nodes["Background"].inputs["Color"].default_value = (*_BACKDROP, 1)
-    for strength, colour, angles in _SUNS:
-        sun = bpy.data.lights.new("Sun", "SUN")
-        sun.energy, sun.color, sun.angle = strength, colour, radians(20)
-        _add(sun).rotation_euler = [radians(angle) for angle in angles]
+    sun = bpy.data.lights.new("Sun", "SUN")
+    sun.energy, sun.angle = 3.4, radians(15)
+    _add(sun).rotation_euler = radians(62), 0, radians(-42)
+
     skin = _material("Skin", "ShaderNodeBsdfPrincipled")
-    shader = skin.node_tree.nodes["Shader"]
-    shader.inputs["Specular IOR Level"].default_value = 0.3
-    colours = skin.node_tree.nodes.new("ShaderNodeVertexColor")
-    skin.node_tree.links.new(colours.outputs["Color"], shader.inputs["Base Color"])
+    skin.cycles.emission_sampling = "NONE"
+    nodes, link = skin.node_tree.nodes, skin.node_tree.links.new
+    shader = nodes["Shader"].inputs
+    shader["Specular IOR Level"].default_value = 0.15
+    colours, glow = nodes.new("ShaderNodeVertexColor").outputs["Color"], nodes.new("ShaderNodeMapRange")
+    glow.inputs["To Min"].default_value, glow.inputs["To Max"].default_value = 0.3, 0.05
+    link(nodes.new("ShaderNodeLayerWeight").outputs["Facing"], glow.inputs["Value"])
+    link(glow.outputs["Result"], shader["Emission Strength"])
+    link(colours, shader["Emission Color"])
+    link(colours, shader["Base Color"])
     for head in heads:
         head.data.materials.append(skin)
         head.data.shade_smooth()
@@ -59,7 +63,7 @@ def render_strip(head: bpy.types.Object, key: str, scan: bpy.types.Object, path:
         row["scan"] = scan
         spacing, floor = _line_up(list(row.values()), head)
         ink = _material("Ink", "ShaderNodeEmission")
-        ink.node_tree.nodes["Shader"].inputs["Strength"].default_value = 0.7
+        ink.cycles.emission_sampling = "NONE"
         for words, obj in row.items():
             text = bpy.data.curves.new(words, "FONT")
             text.body, text.size, text.align_x = words, 0.1 * spacing, "CENTER"

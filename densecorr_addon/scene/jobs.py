@@ -40,7 +40,8 @@ def warp_objects(
     exclude, pin = (group_weights(own, [options[name]]) for name in ("exclude", "pin"))
     ignored = group_weights(scan, [options["target_exclude"]])
 
-    markers, notes = None, ()
+    markers = None
+    notes: tuple[str, ...] = ()
     own_file, scan_file = (_path(options[name]) for name in ("markers", "target_markers"))
     if scan_file:
         on_own, on_scan = reference_landmarks(own_file, own, model), read_landmarks(scan_file, scan)

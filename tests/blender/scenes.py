@@ -1,7 +1,9 @@
 """Small scenes and files with known contents."""
 
+import bmesh
 import bpy
 import numpy as np
+from scipy.spatial.transform import Rotation
 
 from densecorr.core.geometry.mesh import Mesh
 from densecorr.densecorr_addon.scene.write import add_object
@@ -72,3 +74,29 @@ def textured_material(colour, size=(4, 2)):
     texture.image = image
     material.node_tree.links.new(texture.outputs["Color"], nodes["Principled BSDF"].inputs["Base Color"])
     return material, image
+
+
+def lump(seed, subdivisions=4):
+    """A member of a class of lumpy shapes about 2 units across. Equal directions correspond."""
+    sphere = bmesh.new()
+    bmesh.ops.create_icosphere(sphere, subdivisions=subdivisions, radius=1)
+    directions = coordinates(sphere.verts)
+    faces = [[vertex.index for vertex in face.verts] for face in sphere.faces]
+    centres = np.array([[1, 0, 0], [0, 0.8, 0.6], [-0.6, -0.8, 0], [0.36, -0.48, 0.8], [0, 0.28, -0.96]])
+    rng = np.random.default_rng(seed)
+    axes = np.array([1, 0.8, 0.65]) * (1 + 0.06 * rng.normal(size=3))
+    heights = np.array([0.5, 0.3, 0.35, -0.2, 0.2]) + 0.06 * rng.normal(size=5)
+    radii = 1 + np.exp(12 * (directions @ centres.T - 1)) @ heights
+    return Mesh.from_faces(directions * radii[:, None] * axes, faces)
+
+
+def error(found, expected):
+    """The mean distance between corresponding points."""
+    return np.linalg.norm(found - expected, axis=1).mean()
+
+
+def shape_error(found, expected):
+    """The same, once rigid motion and scale are taken out. A mirror image does not count as the shape."""
+    found, expected = found - found.mean(axis=0), expected - expected.mean(axis=0)
+    turned = Rotation.align_vectors(expected, found)[0].apply(found)
+    return error(turned * np.linalg.norm(expected) / np.linalg.norm(found), expected)
