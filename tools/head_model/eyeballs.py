@@ -9,8 +9,9 @@ from densecorr.core.arrays import Floats, Ints, length, unit
 # Degrees from the line of sight. Rings come in close pairs where the colour changes sharply.
 RINGS = np.array([3.5, 6.5, 8.5, 12, 16, 20, 22.5, 25, 31, 39, 48, 58, 70, 85, 105, 130, 155])
 SEGMENTS = 32
-CLEARANCE = 0.0004  # metres between an eyeball and the skin over it
-_EASING = 0.0015  # skin this near the clearance is moved too, so that its layers keep their order
+CLEARANCE = 0.0006  # metres between an eyeball and the skin over it
+_EASING = 0.002  # skin this near the clearance is moved too, so that its layers keep their order
+_SEATING = 0.35  # share of the way; all of it would sink the eyes into shadow
 
 
 @dataclass(frozen=True)
@@ -22,6 +23,15 @@ class Eyeball:
     def standing_for(cls, stand_in: Floats) -> "Eyeball":
         centre = stand_in.mean(axis=0)
         return cls(centre, float(length(stand_in - centre).mean()))
+
+    def seated(self, skin: Floats) -> "Eyeball":
+        """Moved towards where it would just touch the lids, which lifting alone would squash flat."""
+        offsets = skin - self.centre
+        across = np.hypot(offsets[:, 0], offsets[:, 2])
+        lids = (across < 0.8 * self.radius) & (offsets[:, 1] < 0)
+        fronts = -np.sqrt((self.radius + CLEARANCE) ** 2 - across[lids] ** 2)
+        back = _SEATING * (offsets[lids, 1] - fronts).max()
+        return Eyeball(self.centre + np.array([0, back, 0]), self.radius)
 
     def vertices(self) -> Floats:
         polar, around = angles()

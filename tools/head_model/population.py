@@ -59,8 +59,8 @@ _CORRECTIONS = {
 }
 _LARGEST_WEIGHT = 0.4  # for one deviation, so that no slider passes its end
 _CLIP = 2.5  # deviations
-_SHUT, _DROOPING = 0.07, 0.07  # shares of the population
-_ALERTNESS = 0.25  # open lids are raised a little, or the shut ones would make the mean look sleepy
+_SHUT, _DROOPING = 0.05, 0.05  # shares of the population
+_ALERTNESS = 0.3  # open lids are raised a little, or the shut ones would make the mean look sleepy
 # Mean weights of the slight expressions that a face at rest has.
 _EXPRESSIONS = {"mouth-corner-puller": 0.06, "mouth-compression": 0.04}
 

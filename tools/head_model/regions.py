@@ -20,7 +20,7 @@ def vertex_groups(skin: Skin, ears: Floats, count: int) -> dict[str, Floats]:
 
     inside_mouth = skin.within("mouth").astype(float)
     eyes = ellipsoid((34, -134, 734), (27, 36, 22))
-    nose = (1 - eyes) * (1 - inside_mouth) * ellipsoid((0, -156, 702), (23, 28, 30))
+    nose = (1 - eyes) * (1 - inside_mouth) * ellipsoid((0, -156, 703), (24, 29, 28))
     mouth = (1 - eyes - nose) * np.maximum(ellipsoid((0, -148, 660), (37, 32, 22)), inside_mouth)
     return {
         "eyes": padded(eyes, 1),

@@ -43,7 +43,7 @@ class Shaper:
         body = Rotation.from_rotvec(self._neck[:, None] * posture).apply(body)
 
         skin = self._lips.met(self._skin.cut(body), rng.exponential(_PARTED))
-        eyeballs = [Eyeball.standing_for(body[stand_in]) for stand_in in self._eyes]
+        eyeballs = [Eyeball.standing_for(body[stand_in]).seated(skin) for stand_in in self._eyes]
         for eyeball in eyeballs:
             skin = eyeball.cleared(skin)
         return np.concatenate([skin, *(eyeball.vertices() for eyeball in eyeballs)])

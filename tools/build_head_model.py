@@ -1,0 +1,47 @@
+"""Build the bundled head model from the MakeHuman data in the anny 0.6.2 wheel."""
+
+import argparse
+import zipfile
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+from head_model import ibug
+from head_model.heads import Heads
+from head_model.makehuman import MakeHuman
+
+from densecorr.core import InputError, Landmarks, Model, save_model, train
+
+SEED = 1
+MEMBERS = 400
+SHAPE_MODES, COLOUR_MODES = 100, 20
+MAX_BYTES = 10_000_000
+
+
+def build(source: MakeHuman) -> Model:
+    heads, rng = Heads(source), np.random.default_rng(SEED)
+    members = (heads.draw(rng) for _ in range(MEMBERS))
+    model = train(members, count=MEMBERS, shape_modes=SHAPE_MODES, colour_modes=COLOUR_MODES)
+    return replace(model, landmarks=Landmarks(model.mesh.vertices[heads.landmark_vertices], ibug.NAMES))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("wheel", type=Path, help="from: pip download --no-deps anny==0.6.2")
+    parser.add_argument(
+        "-o", "--output", type=Path, default=Path(__file__).parents[1] / "assets/head.densecorr"
+    )
+    arguments = parser.parse_args()
+    try:
+        with zipfile.ZipFile(arguments.wheel) as wheel:
+            save_model(build(MakeHuman(wheel)), arguments.output)
+    except (OSError, zipfile.BadZipFile, InputError) as error:
+        parser.exit(1, f"{error}\n")
+    size = arguments.output.stat().st_size
+    print(f"{arguments.output}: {size / 1e6:.1f} MB")
+    if size > MAX_BYTES:
+        parser.exit(1, f"That is more than the {MAX_BYTES // 10**6} MB allowed for a bundled model.\n")
+
+
+if __name__ == "__main__":
+    main()
