@@ -78,6 +78,7 @@ class Batch:
             markers, notes = pair_markers(self._landmarks, on_target, self._solver.reference, target)
         exclude = group_weights(target, self._options.target_exclude)
         fit = self._solver.fit(target, markers, exclude=exclude, progress=progress)
+        progress("Writing", 1.0)
         self._writer.write(fit.vertices, task.result)
         if task.measures:
             measures = {"vertex": list(range(len(fit.vertices)))}

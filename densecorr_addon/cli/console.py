@@ -1,5 +1,6 @@
 """Results on standard output; progress and complaints on standard error."""
 
+import os
 import shutil
 import sys
 import time
@@ -38,4 +39,7 @@ class Console:
             print(end=_ERASE_LINE, file=self._err, flush=True)
         # File names may hold characters that the stream's encoding lacks.
         printable = text.encode(stream.encoding, "backslashreplace").decode(stream.encoding)
-        print(end=printable, file=stream, flush=True)
+        try:
+            print(end=printable, file=stream, flush=True)
+        except BrokenPipeError:  # the reader has left, as `head` does; the work goes on
+            os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())

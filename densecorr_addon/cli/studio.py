@@ -28,6 +28,7 @@ def light(heads: Sequence[bpy.types.Object]) -> None:
     scene.render.engine = "CYCLES"
     scene.cycles.samples, scene.cycles.max_bounces, scene.cycles.use_denoising = 20, 0, False
     scene.view_settings.view_transform = "Standard"
+    scene.render.dither_intensity, scene.render.image_settings.compression = 0, 90
     scene.world = bpy.data.worlds.new("Backdrop")
     scene.world.cycles.sampling_method = "NONE"
     _nodes(scene.world).nodes["Background"].inputs["Color"].default_value = (*_BACKDROP, 1)
@@ -97,8 +98,8 @@ def _line_up(row: Sequence[bpy.types.Object], head: bpy.types.Object) -> tuple[f
     scene = bpy.context.scene
     bpy.context.view_layer.update()
     bottom, top = head.bound_box[0][2], head.bound_box[6][2]
-    height = 1.32 * (top - bottom)
-    spacing, middle = height / _PANEL_SHAPE, top - 0.41 * height
+    height = 1.38 * (top - bottom)
+    spacing, middle = height / _PANEL_SHAPE, top - 0.43 * height
     for place, obj in enumerate(row):
         obj.location.x = (place - (len(row) - 1) / 2) * spacing
     lens = bpy.data.cameras.new("Camera")
@@ -107,7 +108,7 @@ def _line_up(row: Sequence[bpy.types.Object], head: bpy.types.Object) -> tuple[f
     scene.camera.location, scene.camera.rotation_euler.x = (0, -4 * height, middle), radians(90)
     scene.render.resolution_x = _PANEL_PIXELS * len(row)
     scene.render.resolution_y = round(_PANEL_PIXELS * _PANEL_SHAPE)
-    return spacing, middle - 0.46 * height
+    return spacing, middle - 0.45 * height
 
 
 def _add(data: bpy.types.ID) -> bpy.types.Object:

@@ -2,6 +2,7 @@
 
 import shutil
 from collections.abc import Callable
+from importlib.util import find_spec
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -99,7 +100,7 @@ def _usd(path: str, groups: bool) -> Floats:
             return _usd(shutil.copyfile(path, f"{folder}/archive.usdz"), groups)
     off = ("apply_unit_conversion_scale", "support_scene_instancing", "set_frame_range", "import_lights")
     _call(bpy.ops.wm.usd_import, path, **dict.fromkeys(off, False))
-    if not bpy.app.binary_path:
+    if not find_spec("pxr"):
         bpy.utils.expose_bundled_modules()  # as a Python module, Blender hides its own copy of pxr
     from pxr import Usd, UsdGeom
 

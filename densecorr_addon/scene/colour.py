@@ -26,7 +26,7 @@ def vertex_colours(data: bpy.types.Mesh | bpy.types.PointCloud, corners: Ints | 
     colours = bulk.get(layer.data, "color_srgb", 4)[:, :3].clip(0, 1)
     if layer.domain == "POINT" or corners is None:
         return colours
-    count = data.attributes.domain_size("POINT")
+    count = len(data.vertices)
     return sum_by(corners, colours, count) / np.bincount(corners, minlength=count).clip(1)[:, None]
 
 

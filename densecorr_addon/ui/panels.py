@@ -112,7 +112,7 @@ class ResultPanel(_Sidebar):
         row.operator("densecorr.bake", icon="SHAPEKEY_DATA")
         keys = result.reference and result.reference.data.shape_keys
         if keys and (key := keys.key_blocks.get(result.key)):
-            layout.prop(key, "value", text=key.name, translate=False)
+            layout.prop(key, "value", text=key.name, slider=True, translate=False)
         layout.operator("densecorr.store_measures")
 
 
