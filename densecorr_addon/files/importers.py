@@ -33,7 +33,6 @@ def imported(path: Path, *, groups: bool = False, at_rest: bool = False) -> Mesh
             lines = [line for line in str(error).splitlines() if line and not line.startswith("Location:")]
             cause = lines[-1].removeprefix("Error: ").removesuffix(", see console for detail")
             raise InputError(f"Blender cannot import it ({cause})") from error
-        bpy.context.view_layer.update()
         objects = [obj for obj in set(bpy.data.objects) - before if obj.type in GEOMETRY_TYPES]
         objects.sort(key=lambda obj: obj.name if path.suffix.lower() == ".blend" else obj.session_uid)
         images: ImageCache = {}
@@ -113,7 +112,7 @@ def _blend(path: str, groups: bool) -> Floats:
         appended.objects = source.objects
     for obj in filter(None, appended.objects):
         bpy.context.scene.collection.objects.link(obj)
-        obj.hide_viewport = False  # or its transform would not be evaluated
+        obj.hide_viewport = False  # or its modifiers would not be evaluated
     return _UNCHANGED
 
 

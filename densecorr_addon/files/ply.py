@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from ...core.arrays import Floats
 from ...core.errors import InputError
-from ...core.geometry.mesh import Mesh
+from ...core.geometry.mesh import MAX_VERTICES, Mesh
 
 _BYTE_ORDERS = {"ascii": "", "binary_little_endian": "<", "binary_big_endian": ">"}
 _TYPES = {
@@ -54,8 +54,8 @@ class PlyFile:
             self._start = file.tell()
         if not self._elements or not set("xyz") <= set(self._elements[0].properties):
             raise InputError("the file does not begin with vertices that have x, y and z")
-        if self._elements[0].count < 1:
-            raise InputError("the file holds no vertices")
+        if not 0 < (count := self._elements[0].count) <= MAX_VERTICES:
+            raise InputError(f"the file has {count:,} vertices, where 1 to {MAX_VERTICES:,} can be read")
 
     def _read_header(self, file: BinaryIO) -> None:
         if file.readline(8).strip() != b"ply":

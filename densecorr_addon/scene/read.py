@@ -16,7 +16,11 @@ GEOMETRY_TYPES = ("MESH", "POINTCLOUD")
 
 
 def world_matrix(obj: bpy.types.Object) -> Floats:
-    return np.array(obj.matrix_world, np.float64)
+    if obj.evaluated_get(bpy.context.evaluated_depsgraph_get()).is_evaluated:
+        return np.array(obj.matrix_world, np.float64)
+    # Blender does not keep the matrix of a disabled or excluded object up to date.
+    above = world_matrix(obj.parent) @ np.array(obj.matrix_parent_inverse) if obj.parent else np.eye(4)
+    return above @ np.array(obj.matrix_basis)
 
 
 def local_mesh(

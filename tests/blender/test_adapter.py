@@ -8,7 +8,7 @@ from scenes import POINTS, add, enter_edit_mode, pyramid, textured_material
 
 from densecorr.densecorr_addon.files.session import all_data
 from densecorr.densecorr_addon.scene.combine import joined, transformed
-from densecorr.densecorr_addon.scene.read import local_mesh
+from densecorr.densecorr_addon.scene.read import local_mesh, world_matrix
 
 UVS = np.random.default_rng(0).random((16, 2))
 COLOURS = np.random.default_rng(1).random((5, 3))
@@ -129,3 +129,15 @@ def test_joined_parts_keep_what_only_one_of_them_has():
     assert mesh.groups["tip"].nonzero()[0].tolist() == [9]
     assert np.allclose(mesh.uvs[16:32], UVS)
     assert np.allclose(mesh.colours[[0, 14]], COLOURS.mean(axis=0), atol=1e-3)
+
+
+def test_an_object_that_is_disabled_in_viewports_still_has_its_place(tmp_path):
+    parent = add(pyramid(), "Rig", location=(1, 2, 3), rotation_euler=(0, 1, 0))
+    obj = add(pyramid(), "Head", parent=parent, scale=(2, -1, 3))
+    obj.modifiers.new("Copies", "ARRAY")
+    expected = world_matrix(obj)
+    parent.hide_viewport = obj.hide_viewport = True
+    bpy.ops.wm.save_as_mainfile(filepath=str(tmp_path / "work.blend"))
+    bpy.ops.wm.open_mainfile(filepath=str(tmp_path / "work.blend"))
+    assert np.allclose(world_matrix(bpy.data.objects["Head"]), expected)
+    assert np.array_equal(local_mesh(bpy.data.objects["Head"]).vertices, POINTS)

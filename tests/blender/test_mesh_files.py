@@ -206,3 +206,10 @@ def test_a_folder_lists_only_visible_meshes(tmp_path):
     for name in ("b.PLY", "a.obj", "a.mtl", "._a.obj", "notes.txt"):
         (tmp_path / name).touch()
     assert [path.name for path in mesh_files(tmp_path)] == ["a.obj", "b.PLY"]
+
+
+def test_a_ply_beyond_the_size_limit_is_refused_from_its_header(tmp_path):
+    path = write_ply(tmp_path / "scan.ply", POINTS, encoding="ascii")
+    path.write_bytes(path.read_bytes().replace(b"vertex 5", b"vertex 900000000"))
+    with pytest.raises(InputError, match="900,000,000 vertices"):
+        read_mesh(path)

@@ -2,13 +2,12 @@
 
 import sys
 
-import addon_utils
 import bpy
 import numpy as np
 
 bpy.ops.extensions.package_install_files(filepath=sys.argv[1], repo="user_default", enable_on_install=True)
 assert "scipy" not in sys.modules, "enabling the add-on loads scipy"
-assert not addon_utils._extensions_warnings_get()
+assert not sys.modules["addon_utils"]._extensions_warnings_get()
 
 settings = bpy.context.scene.densecorr
 settings.model_source = "HEAD"
