@@ -47,7 +47,8 @@ def weighted_median(values: Floats, weights: Floats) -> float:
     return float(values[order[np.searchsorted(running, running[-1] / 2)]])
 
 
-def correlation(a: Floats, b: Floats, weights: Floats) -> float:
+def correlation(a: Floats, b: Floats, weights: Floats, floor: float = 0) -> float:
+    """Variation below the variance `floor` counts as agreement."""
     share = weights / (weights.sum() + 1e-30)
     a, b = a - share @ a, b - share @ b
-    return float(share @ (a * b) / np.sqrt((share @ a**2) * (share @ b**2) + 1e-30))
+    return float((share @ (a * b) + floor) / np.sqrt((share @ a**2 + floor) * (share @ b**2 + floor) + 1e-30))

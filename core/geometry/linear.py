@@ -1,8 +1,9 @@
-"""Conjugate gradients, and 3x3 blocks."""
+"""Conjugate gradients, and products with 3-vectors."""
 
 from collections.abc import Callable
 
 import numpy as np
+from scipy.sparse import csr_matrix
 
 from ..arrays import Floats
 
@@ -10,13 +11,18 @@ Operator = Callable[[Floats], Floats]
 
 
 def conjugate_gradients(
-    multiply: Operator, precondition: Operator, goal: Floats, steps: int, tolerance: float
+    multiply: Operator,
+    precondition: Operator,
+    goal: Floats,
+    steps: int,
+    tolerance: float,
+    negligible: float = 0,
 ) -> Floats:
     """Approaches the x of `multiply(x) = goal` from zero, in the precision and shape of `goal`."""
     solution, residual = np.zeros_like(goal), goal.copy()
     direction = precondition(residual)
     size = _inner(residual, direction)
-    enough = tolerance**2 * size
+    enough = max(tolerance**2 * size, negligible)
     for _ in range(steps):
         if size <= enough:
             break
@@ -33,6 +39,14 @@ def conjugate_gradients(
 
 def _inner(a: Floats, b: Floats) -> float:
     return float(np.einsum("i,i->", a.ravel(), b.ravel()))
+
+
+def product(matrix: csr_matrix, vectors: Floats) -> Floats:
+    """`matrix @ vectors` for (n, 3) vectors; scipy is twice as fast given one column at a time."""
+    result = np.empty((matrix.shape[0], 3), vectors.dtype)
+    for axis in range(3):
+        result[:, axis] = matrix @ vectors[:, axis]
+    return result
 
 
 def times(blocks: Floats, vectors: Floats) -> Floats:

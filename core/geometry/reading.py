@@ -1,6 +1,6 @@
 """Values given at a cloud's points, continued into the space around it by moving least squares."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 
 import numpy as np
 
@@ -20,6 +20,7 @@ class Reading:
     values: Floats  # (q, 3 + c) the normal, then the cloud's values
     gradients: Floats  # (q, 3, 3 + c) of those values
     support: Floats  # (q,) 1 over the surface, falling to 0 beyond a rim or where no side faces the right way
+    nearest: Floats  # (q,) the distance to the nearest of the cloud's points
 
 
 class Reader:
@@ -64,18 +65,14 @@ class Reader:
         distance = (dot(offset, normal + mean[:, 3:6]) - bend) / 2
         beyond = aside / (self.spacing + 0.3 * np.abs(height))
         support = np.clip(2.5 - 2.5 * beyond, 0, 1) * np.minimum(4 * agreeing, 1)
-        return Reading(distance, normal, values, gradients, support)
+        return Reading(distance, normal, values, gradients, support, gaps[:, 0])
 
-    def read_surface(self, points: Floats, facing: Floats) -> tuple[Floats, Floats, Floats]:
-        """Distance, normal and support alone, for any number of points."""
+    def read_many(self, points: Floats, facing: Floats) -> Reading:
+        """The same for any number of points, with the work space bounded."""
         parts = [
             self.read(points[i : i + BATCH], facing[i : i + BATCH]) for i in range(0, len(points), BATCH)
         ]
-        distance, normal, support = (
-            np.concatenate([getattr(part, name) for part in parts])
-            for name in ("distance", "normal", "support")
-        )
-        return distance, normal, support
+        return Reading(*(np.concatenate([getattr(part, f.name) for part in parts]) for f in fields(Reading)))
 
     def rough_distance(self, points: Floats) -> Floats:
         """Signed distance from the nearest point's tangent plane alone: a fifth of the cost of `read`."""

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from scipy.sparse import csr_matrix
 
 from ..arrays import Bools, Floats, Ints, length, sum_by, unit
 from ..errors import InputError
@@ -48,6 +49,12 @@ class Surface:
         columns = np.asfortranarray(by_triangle)
         a, b, c = (sum_by(corner, columns, len(self.vertices)) for corner in self.triangles.T.astype(np.intp))
         return a + b + c
+
+    def picking(self, chosen: Ints) -> csr_matrix:
+        """(k, m): multiplies values at the vertices into those at the chosen ones."""
+        return csr_matrix(
+            (np.ones(len(chosen)), chosen, np.arange(len(chosen) + 1)), (len(chosen), len(self.vertices))
+        )
 
     def moved_to(self, vertices: Floats) -> "Surface":
         return Surface(

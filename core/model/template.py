@@ -1,7 +1,6 @@
 """A reference mesh made ready for matching: welded, at unit size, and sampled at each scale."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 from scipy.sparse import csr_matrix, identity, vstack
@@ -10,11 +9,10 @@ from ..arrays import Bools, Floats, unit
 from ..errors import InputError
 from ..features.fields import FEATURES, Fields
 from ..features.pyramid import FINEST, SPACINGS
-from ..geometry.closest import Locator
 from ..geometry.cloud import Cloud
 from ..geometry.colour import cloud_colours
 from ..geometry.exposure import exposed
-from ..geometry.kernels import RADII, Kernels
+from ..geometry.extension import Scaffold
 from ..geometry.mesh import Mesh
 from ..geometry.sampling import as_cloud, fill
 from ..geometry.similarity import Similarity
@@ -57,35 +55,23 @@ class Template:
         diameter = float(np.sqrt(area.sum() / np.pi))
         self.to_unit = Similarity(scale=1 / diameter, shift=-(area @ given.vertices) / area.sum() / diameter)
         self.surface = given.moved_to(self.to_unit(given.vertices))
+        self.scaffold = Scaffold(self.surface)
         self._filling = fill(self.surface, SPACINGS[FINEST])
         count = len(given.vertices)
         self._blend = vstack([identity(count), self._filling[0].blend(self.surface)], format="csr")
-        self.whole = self._cloud(mesh, self.surface)
-        self._outer = exposed(self.whole, SPACINGS[FINEST])
+        whole = self._cloud(mesh, self.surface)
+        self._outer = exposed(whole, SPACINGS[FINEST])
         self.loose = self._loose(area)
         matched = self._outer * (self._blend @ (wanted * ~self.loose))
-        if not matched @ self.whole.areas > 1e-3:
+        if not matched @ whole.areas > 1e-3:
             raise InputError(f"{mesh.name}: none of its outer surface is left to match")
         self.matched: Floats = matched[:count]  # (m,) 0 where a vertex only follows
         self._sampled = np.flatnonzero(matched > 0)
-        outer = self.whole[self._sampled]
+        outer = whole[self._sampled]
         self.skin = Cloud(outer.points, outer.normals, outer.areas * matched[self._sampled], outer.values)
-        self.fields = Fields(self.whole[self._outer])
+        self.fields = Fields(whole[self._outer])
         self.stages = [self._samples(level, share) for level, share in STAGES]
         self.expected = [self.features(stage, self.surface, self.fields) for stage in self.stages]
-
-    @cached_property
-    def kernels(self) -> list[Kernels]:
-        cloud = self.whole.thinned(SPACINGS[FINEST])
-        return [Kernels.on(cloud, radius) for radius in RADII]
-
-    @cached_property
-    def vertex_kernels(self) -> list[csr_matrix]:
-        return [scale.at(self.surface.vertices) for scale in self.kernels]
-
-    @cached_property
-    def locator(self) -> Locator:
-        return Locator(self.surface)
 
     def fields_of(self, member: Mesh, surface: Surface) -> Fields:
         """The fields of a mesh of the same topology, whose aligned and welded form is `surface`."""

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..arrays import Floats, Progress, dot, length
+from ..arrays import Bools, Floats, Ints, Progress, length
 from ..features.fields import NAMES, Fields
 from ..geometry.surface import Surface
 from ..model.model import Model, Tuning
@@ -17,7 +17,7 @@ GAIN = 0.01  # a change must lower the error by this share, or it may be luck
 GEOMETRY = np.array([name not in ("distance", "colour") for name in NAMES])
 
 
-def _scaled(values: tuple[float, ...], chosen: Floats, factor: float) -> tuple[float, ...]:
+def _scaled(values: tuple[float, ...], chosen: Floats | Ints | Bools, factor: float) -> tuple[float, ...]:
     return tuple((np.array(values) * factor ** np.asarray(chosen, float)).tolist())
 
 
@@ -27,12 +27,16 @@ def _amplitudes(*chosen: int) -> Callable[[Tuning, float], Tuning]:
     )
 
 
-# Each takes a tuning and a factor; the regularisation of each kernel scale comes last.
-KNOBS: tuple[Callable[[Tuning, float], Tuning], ...] = (
-    _amplitudes(1, 1, 1, 1),
-    lambda tuning, factor: replace(tuning, evidence=_scaled(tuning.evidence, np.ones(1), factor**-2)),
-    lambda tuning, factor: replace(tuning, trust=_scaled(tuning.trust, GEOMETRY, factor)),
-    *(_amplitudes(*row) for row in np.eye(4, dtype=int)),
+# A model's first guess: its components explain most of what the generic kernels would have to.
+TRAINED = Tuning(amplitudes=(0.003, 0.0015, 0.0006, 0.0006), trust=_scaled(Tuning().trust, GEOMETRY, 0.55))
+
+Knob = Callable[[Tuning, float], Tuning]
+# Each with the factors to try. Kernels only gain freedom, since real scans stray more than members do.
+KNOBS: tuple[tuple[Knob, tuple[float, ...]], ...] = (
+    (_amplitudes(1, 1, 1, 1), (1.8,)),
+    *((_amplitudes(*row), (1.8,)) for row in np.eye(4, dtype=int)),
+    (lambda tuning, factor: replace(tuning, evidence=_scaled(tuning.evidence, np.ones(1), factor)), (0.4,)),
+    (lambda tuning, factor: replace(tuning, trust=_scaled(tuning.trust, GEOMETRY, factor)), (1.8, 0.55)),
 )
 
 
@@ -55,10 +59,10 @@ def calibrate(
 
         return sum(in_threads(one, held_out))
 
-    best, least = model.tuning, error(model.tuning)
-    for index, knob in enumerate(KNOBS):
+    best, least = TRAINED, error(TRAINED)
+    for index, (knob, factors) in enumerate(KNOBS):
         progress("Calibrating", index / len(KNOBS))
-        for factor in (0.55, 1 / 0.55):
+        for factor in factors:
             before = best
             for _ in range(2):
                 if (found := error(trial := knob(best, factor))) > (1 - GAIN) * least:

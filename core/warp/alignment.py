@@ -1,6 +1,6 @@
 """Choosing the pose from which a fit goes on: the markers', the given one, or the best one found."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -12,7 +12,7 @@ from ..geometry.similarity import Similarity
 from .anchors import Anchors
 from .deformer import Attempt, Deformer
 from .scan import Scan
-from .search import APART, SCALES, Search
+from .search import APART, SIZES, Search
 
 MARGIN = 0.5  # diameters around the reference, beyond which the target is cut off
 PROMISING = 0.1  # score of a rigid pose that makes the given one worth a try
@@ -34,20 +34,18 @@ class Aligner:
         self._deformer, self._search = deformer, Search(deformer.template.skin)
         self._reach = float(length(deformer.template.skin.points).max()) + MARGIN
 
-    def at(self, scan: Scan, frame: Similarity, anchors: Callable[[Similarity], Sequence[Anchors]]) -> Start:
-        """The first stages of a fit from one pose. `anchors` gives them in the frame that it is handed."""
+    def at(self, scan: Scan, frame: Similarity, anchors: Sequence[Anchors]) -> Start:
+        """The first stages of a fit from one pose."""
         cloud = scan.cloud(frame.inverse(), self._reach)
-        attempt = self._deformer.start(Fields(cloud), anchors(frame))
+        attempt = self._deformer.start(Fields(cloud), [some.seen_from(frame) for some in anchors])
         for _ in range(TRIAL_STAGES):
             attempt = self._deformer.advance(attempt)
         return Start(frame, cloud, attempt)
 
-    def best(
-        self, scan: Scan, given: Similarity, anchors: Callable[[Similarity], Sequence[Anchors]]
-    ) -> Start:
+    def best(self, scan: Scan, given: Similarity, anchors: Sequence[Anchors]) -> Start:
         from_unit, starts = scan.to_unit.inverse(), []
         cloud, given = scan.cloud(scan.to_unit), scan.to_unit.after(given)
-        if SCALES.min() < given.scale < SCALES.max() and length(given.shift) < 1 + given.scale:
+        if SIZES.min() < given.scale < SIZES.max() and length(given.shift) < 1 + given.scale:
             pose, score = self._search.refined(given, cloud)
             if score > PROMISING:
                 starts.append(self.at(scan, from_unit.after(pose), anchors))

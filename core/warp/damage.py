@@ -1,5 +1,7 @@
 """Stretch and folds of a deformed surface."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from ..arrays import Bools, Floats, dot, length, unit
@@ -37,15 +39,19 @@ class Damage:
             np.maximum.at(worst, end, stretch)
         return np.exp(worst)
 
-    def done_by(self, before: Surface, after: Surface) -> Bools:
-        """(m,) the vertices at which the step between two surfaces has come near to tearing or folding."""
-        harmed = np.zeros(len(after.vertices), bool)
-        stretch, bend = np.abs(self.stretch(after)), self.bend(after)
-        harmed[
-            self._rest.edges[(stretch > 0.9 * STRETCHED) & (stretch > np.abs(self.stretch(before)) + 0.1)]
-        ] = True
-        harmed[self._hinge_ends[(bend > 0.8 * CREASED) & (bend > self.bend(before) + 0.1)]] = True
-        harmed[after.triangles[dot(unit(before.area_vectors), unit(after.area_vectors)) < 0.5]] = True
+    def since(self, before: Surface) -> Callable[[Surface], Bools]:
+        """A test for the vertices that a further step has brought near to tearing or folding."""
+        most_stretch = np.maximum(0.9 * STRETCHED, np.abs(self.stretch(before)) + 0.1)
+        most_bend = np.maximum(0.8 * CREASED, self.bend(before) + 0.1)
+        facing = unit(before.area_vectors)
+
+        def harmed(after: Surface) -> Bools:
+            flags = np.zeros(len(after.vertices), bool)
+            flags[self._rest.edges[np.abs(self.stretch(after)) > most_stretch]] = True
+            flags[self._hinge_ends[self.bend(after) > most_bend]] = True
+            flags[after.triangles[dot(facing, after.area_vectors) < 0.5 * length(after.area_vectors)]] = True
+            return flags
+
         return harmed
 
     def _edge_lengths(self, surface: Surface) -> Floats:

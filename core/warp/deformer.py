@@ -6,8 +6,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ..arrays import Bools, Floats, correlation, length
+from ..arrays import Bools, Floats, correlation, length, weighted_median
 from ..features.fields import NAMES, Fields
+from ..geometry.linear import inverse, times
 from ..geometry.similarity import Similarity
 from ..geometry.surface import Surface
 from ..model.model import Model, Tuning
@@ -19,8 +20,12 @@ from .step import State, step
 
 SCALES = (3, 4, 4)  # kernel scales in use at each stage
 STEPS = (4, 3, 3)
+# A target that needs the kernels to move more than this many slacks is less like the reference than
+# the model expects. The prior is then loosened to suit it, and the first stage is run again.
+USUAL_MOTION, LOOSENINGS, LOOSEST = 2.0, 2, 6.0
 COLOUR, FINE_BALL = NAMES.index("colour"), NAMES.index("ball 3%")
-COLOUR_AGREES = 0.3  # correlation below which the two meshes are taken to be painted differently
+COLOUR_AGREES = 0.2  # correlation below which the two meshes are taken to be painted differently
+FEATURELESS = 0.01  # deviation of the fine signed ball, below which a reference has no relief to compare
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,8 +36,7 @@ class Attempt:
     state: State
     present: Bools  # the features in use
     anchors: Sequence[Anchors] = ()
-    stage: int = 0  # the next one
-    match: Match | None = None  # the last one
+    matches: tuple[Match, ...] = ()  # the last one of each finished stage
 
 
 class Deformer:
@@ -47,29 +51,40 @@ class Deformer:
         other._tuning, other.matchers = tuning, [matcher.tuned(tuning) for matcher in self.matchers]
         return other
 
+    @property
+    def _amplitudes(self) -> Floats:
+        return np.array(self._tuning.amplitudes) / np.sqrt(self._stiffness)
+
     def start(self, fields: Fields, anchors: Sequence[Anchors] = ()) -> Attempt:
         dense = np.zeros(POSE + self.prior.modes.shape[2], np.float32)
         kernel = np.zeros((self.prior.ends[-1], 3), np.float32)
-        state = State(
-            Similarity(),
-            dense,
-            kernel,
-            self.prior.freedom(np.array(self._tuning.amplitudes) / np.sqrt(self._stiffness)),
-        )
+        amplitudes = self._amplitudes
+        state = State(Similarity(), dense, kernel, self.prior.freedom(amplitudes), float(length(amplitudes)))
+        # Markers lead: the reference is brought to them before any feature is compared.
+        for markers in (some for some in anchors if some.lead):
+            state = self._loosened(state, 0.4 * float(np.median(length(markers.gaps(state)))))
+            for _ in range(3):
+                terms = [some.term(state, self.matchers[0].rows) for some in anchors]
+                state = step(self.prior, state, terms, self._stiffness)
         return Attempt(fields, state, fields.present & self.template.fields.present, anchors)
 
     def advance(self, attempt: Attempt) -> Attempt:
         """The attempt after its next stage."""
-        matcher, state, present = self.matchers[attempt.stage], attempt.state, attempt.present.copy()
-        facing = matcher.facing(self.surface(state)) if state.kernel.any() else matcher.normals
-        for _ in range(STEPS[attempt.stage]):
-            match = matcher.match(state, attempt.fields, present, facing)
-            terms = [match.term, *(anchors.term(state) for anchors in attempt.anchors)]
-            state = step(self.prior, state, terms, self._stiffness)
-        return replace(attempt, state=state, present=present, stage=attempt.stage + 1, match=match)
+        stage = len(attempt.matches)
+        state, match = self._solved(attempt, stage, attempt.state)
+        for _ in range(LOOSENINGS if stage == 0 else 0):
+            motion = length(match.term.rows.by_kernels(state.alphas))
+            slack = weighted_median(motion, self.matchers[0].samples.areas * match.belief) / USUAL_MOTION
+            if (slack := min(slack, LOOSEST * float(length(self._amplitudes)))) < 1.3 * state.slack:
+                break
+            state, match = self._solved(attempt, stage, self._loosened(state, slack))
+        attempt = replace(attempt, state=state, matches=(*attempt.matches, match))
+        if stage == 1 and attempt.present[COLOUR] and self.likeness(attempt, COLOUR)[0] < COLOUR_AGREES:
+            return replace(attempt, present=attempt.present & (np.arange(len(NAMES)) != COLOUR))
+        return attempt
 
     def finish(self, attempt: Attempt) -> Attempt:
-        while attempt.stage < len(self.matchers):
+        while len(attempt.matches) < len(self.matchers):
             attempt = self.advance(attempt)
         return attempt
 
@@ -79,8 +94,28 @@ class Deformer:
 
     def likeness(self, attempt: Attempt, feature: int = FINE_BALL) -> tuple[float, float]:
         """How well a feature's pattern agrees where the two touch, and the share of it that lies there."""
-        assert attempt.match is not None
-        matcher = self.matchers[attempt.stage - 1]
-        ours, weights = matcher.expected[:, feature], matcher.samples.areas * attempt.match.belief
-        share = weights @ ours**2 / (matcher.samples.areas @ ours**2 + 1e-30)
-        return correlation(ours, attempt.match.seen[:, feature], weights), float(share)
+        matcher, match = self.matchers[len(attempt.matches) - 1], attempt.matches[-1]
+        ours, areas = matcher.expected[:, feature], matcher.samples.areas
+        share = (areas * match.belief) @ ours**2 / (areas @ ours**2 + 1e-30)
+        floor = max(FEATURELESS**2 - float(np.cov(ours, aweights=areas)), 0)
+        return correlation(ours, match.seen[:, feature], areas * match.belief, floor), float(share)
+
+    def looseness(self, state: State) -> float:
+        return state.slack / float(length(self._amplitudes))
+
+    def _solved(self, attempt: Attempt, stage: int, state: State) -> tuple[State, Match]:
+        matcher = self.matchers[stage]
+        facing = matcher.facing(self.surface(state)) if state.kernel.any() else matcher.normals
+        # Colour waits until shape has brought the two close enough to tell whether it agrees.
+        present = attempt.present & ((np.arange(len(NAMES)) != COLOUR) | (stage > 0))
+        for _ in range(STEPS[stage]):
+            match = matcher.match(state, attempt.fields, present, facing)
+            terms = [match.term, *(anchors.term(state, matcher.rows) for anchors in attempt.anchors)]
+            state = step(self.prior, state, terms, self._stiffness)
+        return state, match
+
+    def _loosened(self, state: State, slack: float) -> State:
+        if slack <= state.slack:
+            return state
+        freedom = self.prior.freedom(self._amplitudes, slack / float(length(self._amplitudes)))
+        return replace(state, freedom=freedom, slack=slack, kernel=times(inverse(freedom), state.alphas))

@@ -5,16 +5,19 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..arrays import Bools, Floats, dot, unit, weighted_median
-from ..features.fields import NAMES, NORMAL, Fields
+from ..arrays import Bools, Floats, dot, length, unit, weighted_median
+from ..features.fields import DISTANCE, NAMES, NORMAL, Fields
+from ..features.pyramid import SPACINGS
 from ..geometry.surface import Surface
 from ..model.model import Model, Tuning
 from ..model.template import Template
 from ..model.weights import generic_moments, noise_floor, oriented_pca
+from .coverage import Coverage
 from .prior import Prior
 from .step import State, Term
 
-TOLERATED = 15.0  # times the typical squared mismatch, at which a sample's weight has halved
+TOLERATED = 15.0  # times the typical squared mismatch, at which a sample's weight is down to a quarter
+SURE = 0.0035  # diameters of slack up to which a model knows its class well enough to be that strict
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,7 +25,6 @@ class Match:
     term: Term
     seen: Floats  # (q, F) the target's features, turned into the reference's frame
     belief: Floats  # (q,) 0 to 1: how far each sample is taken to have found its partner
-    misfit: float  # the typical squared mismatch, in units of the expected one
 
 
 class Matcher:
@@ -32,11 +34,10 @@ class Matcher:
         self.samples, self.expected = template.stages[stage], template.expected[stage]
         points, self.normals = self.samples.on(template.surface)
         self.rows = prior.rows(points, self.samples.blend, scales)
-        self._stage = stage
+        self._stage, self._tuning = stage, model.tuning
         self._moments = (generic_moments()[None],) * 2
         if model.statistics:
             self._moments = model.statistics[stage].moved(template.to_unit).at(points, self.normals)
-        self._tuning = model.tuning
         self._weights: dict[tuple[object, ...], Floats] = {}
 
     def tuned(self, tuning: Tuning) -> "Matcher":
@@ -51,6 +52,7 @@ class Matcher:
             used = np.flatnonzero(present & (trust > 0))
             matching, random = (moments[:, used][:, :, used] for moments in self._moments)
             matching = matching + np.diag(noise_floor(self.samples.level)[used] ** 2)
+            # Without training there is nothing to rank the eigenvectors by.
             count = self._tuning.eigenvectors if len(matching) > 1 else len(used)
             found = oriented_pca(matching / np.outer(trust[used], trust[used]), random, count)
             weights = np.zeros((len(self.normals), len(NAMES), found.shape[2]), np.float32)
@@ -62,23 +64,33 @@ class Matcher:
         return unit(self.samples.blend @ deformed.normals)
 
     def match(self, state: State, fields: Fields, present: Bools, facing: Floats) -> Match:
-        pose, weights = state.pose, self.weights(present)
-        seen = fields.at(pose(state.place(self.rows)), self.samples.level, pose.turn(facing))
+        samples, pose, weights = self.samples, state.pose, self.weights(present)
+        placed = state.place(self.rows)
+        seen = fields.at(pose(placed), samples.level, pose.turn(facing))
         turn = np.eye(len(NAMES), dtype=np.float32)
         turn[NORMAL, NORMAL] = pose.rotation
         values = seen.values @ turn
         gradients = (seen.gradients.reshape(-1, len(NAMES)) @ turn).reshape(seen.gradients.shape)
-        residuals = ((values - self.expected)[:, None] @ weights)[:, 0]
+        differences = values - self.expected
+        residuals = (differences[:, None] @ weights)[:, 0]
         jacobians = (pose.scale * pose.rotation.T).astype(np.float32) @ (gradients @ weights)
-        evidence = self.samples.areas * self._tuning.evidence[self._stage]
+
         mismatch = dot(residuals, residuals)
-        misfit = weighted_median(mismatch, seen.support * evidence)
-        belief = seen.support / (1 + mismatch / (TOLERATED * max(misfit, FLOOR)))
-        weighted = jacobians * (belief * evidence).astype(np.float32)[:, None, None]
-        hessians = weighted @ np.ascontiguousarray(jacobians.transpose(0, 2, 1))
-        return Match(
-            Term(self.rows, hessians, np.einsum("qdm,qm->qd", weighted, residuals)), values, belief, misfit
+        usual = (
+            max(weighted_median(mismatch, seen.support * samples.areas), 1) * max(state.slack / SURE, 1) ** 2
         )
+        feet = placed - samples.heights[:, None] * facing
+        coverage = Coverage(feet, facing, samples.areas, SPACINGS[samples.level])
+        belief = seen.support * coverage.claims(differences[:, DISTANCE], values[:, NORMAL])
+        belief /= (1 + mismatch / (TOLERATED * usual)) ** 2
 
-
-FLOOR = 1.0
+        evidence = self._tuning.evidence[self._stage]
+        weighted = jacobians * (belief * samples.areas * evidence).astype(np.float32)[:, None, None]
+        hessians = weighted @ np.ascontiguousarray(jacobians.transpose(0, 2, 1))
+        slopes = np.einsum("qdm,qm->qd", weighted, residuals)
+        if self._stage == 0:
+            moved = max(weighted_median(length(placed - self.rows.points), samples.areas), SURE)
+            pulls = coverage.pulls(fields.pyramid.clouds[samples.level].moved(pose.inverse()), moved)
+            for total, part in zip((hessians, slopes), pulls, strict=True):
+                total += evidence / noise_floor(samples.level)[DISTANCE] ** 2 * part
+        return Match(Term(self.rows, hessians, slopes), values, belief)

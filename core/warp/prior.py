@@ -7,15 +7,16 @@ import numpy as np
 from scipy.sparse import block_diag, csr_matrix, hstack
 
 from ..arrays import Floats
+from ..geometry.linear import product
 from ..model.components import Components
 from ..model.template import Template
 
 POSE = 7  # shift, turn and growth
 # Surfaces differ more by swelling than by sliding, so kernels move this much more freely along normals.
-SWELLING = (0.7, 3.5, 3.5, 1.0)
-STRAIN = 0.01
+SWELLING = (1.5, 3.5, 3.5, 1.0)
+STRAIN = 0.004  # deviation of each stretch of the whole
 _UNITS = [np.outer(np.eye(3)[row], np.eye(3)[column]) for row in range(3) for column in range(row + 1)]
-STRAINS = np.array([(unit + unit.T) / np.linalg.norm(unit + unit.T) for unit in _UNITS])
+_STRAINS = np.array([(unit + unit.T) / np.linalg.norm(unit + unit.T) for unit in _UNITS])
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,38 +33,45 @@ class Rows:
 
     @cached_property
     def overlap(self) -> Floats:
-        """(q,) the sum of all kernels at each point, per scale in use."""
+        """(q,) the sum of all kernels at each point."""
         return np.asarray(self.sparse.sum(axis=1), np.float32).ravel()
 
+    def by_kernels(self, alphas: Floats) -> Floats:
+        return product(self.sparse, alphas[: self.sparse.shape[1]])
+
     def displacement(self, dense: Floats, alphas: Floats) -> Floats:
-        return (self.dense @ dense).reshape(-1, 3) + self.sparse @ alphas[: self.sparse.shape[1]]
+        return (self.dense @ dense).reshape(-1, 3) + self.by_kernels(alphas)
+
+    def like(self, other: "Rows") -> "Rows":
+        """With only the scales that `other` uses."""
+        return Rows(self.points, self.dense, self.sparse[:, : other.sparse.shape[1]])
 
 
 class Prior:
-    """Unknowns are scaled to unit variance: a mode's coefficient costs its square, kernels their RKHS norm."""
+    """Unknowns have unit variance: a mode's coefficient costs its square, and kernels their RKHS norm."""
 
     def __init__(self, template: Template, shape: Components) -> None:
-        self.kernels = kernels = template.kernels
-        self._template = template
-        vertices, modes = template.surface.vertices, len(shape)
+        self._scaffold = template.scaffold
+        kernels, vertices, modes = self._scaffold.kernels, template.surface.vertices, len(shape)
         # Six stretches of the whole stand beside the learned modes, as kernels would ripple in making them.
-        self.modes = np.empty((len(vertices), 3, modes + len(STRAINS)), np.float32)
-        self.modes[:, :, :modes] = shape.offsets[:, template.surface.source].transpose(1, 2, 0)
+        self.modes = np.empty((len(vertices), 3, modes + len(_STRAINS)), np.float32)
+        self.modes[:, :, :modes] = shape.offsets.transpose(1, 2, 0)[template.surface.source]
         self.modes[:, :, :modes] *= template.to_unit.scale
-        self.modes[:, :, modes:] = STRAIN * (vertices @ STRAINS).transpose(1, 2, 0)
+        self.modes[:, :, modes:] = STRAIN * (vertices @ _STRAINS).transpose(1, 2, 0)
         self.counts = [len(scale.centres) for scale in kernels]
-        self.ends = np.cumsum([0, *self.counts]).tolist()
-        grams = [scale.gram for scale in kernels]
-        self.grams = {end: block_diag(grams[: i + 1], format="csr") for i, end in enumerate(self.ends[1:])}
+        self.ends: list[int] = np.cumsum([0, *self.counts]).tolist()
+        self.gram = block_diag([scale.gram for scale in kernels], format="csr")
         normals = np.concatenate([scale.normals for scale in kernels])
-        swelling = np.repeat(SWELLING, self.counts)[:, None, None] * normals[:, :, None] * normals[:, None]
-        self._shapes = (np.eye(3) + swelling).astype(np.float32)
+        self._swelling = (
+            np.repeat(SWELLING, self.counts)[:, None, None] * normals[:, :, None] * normals[:, None]
+        )
 
-    def freedom(self, amplitudes: Floats) -> Floats:
+    def freedom(self, amplitudes: Floats, looseness: float = 1) -> Floats:
         """(centres, 3, 3) matrices that take the kernels' unit unknowns to their coefficients."""
-        return self._shapes * np.repeat(amplitudes, self.counts).astype(np.float32)[:, None, None]
+        shapes = looseness * np.eye(3) + self._swelling
+        return (shapes * np.repeat(amplitudes, self.counts)[:, None, None]).astype(np.float32)
 
-    def rows(self, points: Floats, blend: csr_matrix, scales: int) -> Rows:
+    def rows(self, points: Floats, blend: csr_matrix, scales: int | None = None) -> Rows:
         """For points whose feet on the surface are `blend`, under the `scales` coarsest kernel scales."""
         count, modes = len(points), self.modes.shape[2]
         dense = np.empty((count, 3, POSE + modes), np.float32)
@@ -72,11 +80,12 @@ class Prior:
         dense[:, :, 6] = points
         flat = self.modes.reshape(len(self.modes), -1)
         dense[:, :, POSE:] = (blend.astype(np.float32) @ flat).reshape(count, 3, modes)
-        sparse = hstack([scale.at(points) for scale in self.kernels[:scales]], format="csr")
+        sparse = hstack([scale.at(points) for scale in self._scaffold.kernels[:scales]], format="csr")
         return Rows(points, dense.reshape(3 * count, -1), sparse)
 
     def deformed(self, dense: Floats, alphas: Floats) -> Floats:
         """(m, 3) the vertices of the welded reference."""
-        modes = (self.modes.reshape(3 * len(self.modes), -1) @ dense[POSE:]).reshape(-1, 3)
-        scales = zip(self._template.vertex_kernels, np.split(alphas, self.ends[1:-1]), strict=True)
-        return self._template.surface.vertices + modes + sum(values @ part for values, part in scales)
+        moved = (self.modes.reshape(3 * len(self.modes), -1) @ dense[POSE:]).reshape(-1, 3)
+        for values, part in zip(self._scaffold.at_vertices, np.split(alphas, self.ends[1:-1]), strict=True):
+            moved += product(values, part)
+        return self._scaffold.surface.vertices + moved

@@ -4,111 +4,120 @@ Kernels move everything that is close together alike. This stage follows the mes
 so lips and lids that touch each keep to their own side.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.sparse import coo_matrix, csr_matrix, diags
 
 from ..arrays import Floats, dot, length, weighted_median
-from ..geometry.cloud import kd_tree
-from ..geometry.linear import conjugate_gradients
+from ..geometry.cloud import Cloud, kd_tree
+from ..geometry.linear import conjugate_gradients, product
 from ..geometry.reading import Reader
+from ..geometry.similarity import Similarity
 from ..geometry.surface import Surface
 from ..model.template import Template
 from .damage import Damage
+from .settings import Settings
 
-PASSES = 2
-LEAST_GAP = 0.004  # diameters: a vertex this near the target is believed, however well the others fit
-REPAIRS = 3
+# Lengths are in diameters.
+COARSEST, FINEST = 0.03, 0.0003  # the relief that is smoothed away, at no detail and at full detail
+FADE = 0.03  # where nothing pulls, the relief dies away over this length
+LEAST_GAP, USUAL_GAPS = 0.004, 8  # a vertex is believed within the first, or this many median gaps
+READING_SPACING, DENSE = 0.008, 300_000
+PASSES, REPAIRS = 2, 3
 
 
 @dataclass(frozen=True, eq=False)
 class Contact:
     """How each vertex meets the target."""
 
-    distance: Floats  # (m,) signed
+    distance: Floats  # (m,) signed, from the target or its continuation beyond a rim
+    gap: Floats  # (m,) from the target itself
     normals: Floats  # (m, 3) the target's
-    belief: Floats  # (m,) 0 to 1 that the vertex lies over its partner
-    support: Floats  # (m,) 0 to 1 that there is any target below it
+    support: Floats  # (m,) 0 to 1 that there is any target below the vertex
+    belief: Floats  # (m,) 0 to 1 that it lies over its partner
 
 
 class Relief:
-    def __init__(self, template: Template, damage: Damage, detail: float, stiffness: float) -> None:
-        self._template, self._damage = template, damage
+    def __init__(self, template: Template, damage: Damage, settings: Settings) -> None:
         surface = template.surface
-        self._enabled = detail > 0
-        # Relief finer than this length, in diameters, is smoothed away.
-        finest = 0.03 * 0.01**detail * np.sqrt(stiffness)
+        self._matched, self._damage, self._passes = template.matched, damage, PASSES * (settings.detail > 0)
+        self._smoothing = COARSEST * (FINEST / COARSEST) ** settings.detail * np.sqrt(settings.stiffness)
+        self._areas = areas = surface.vertex_areas + 1e-3 * surface.vertex_areas.mean()
         one, other = surface.edges.T
-        areas = surface.vertex_areas + 1e-3 * surface.vertex_areas.mean()
-        squares = length(surface.vertices[one] - surface.vertices[other]) ** 2
-        # As for a membrane, short edges are stiff; the limits keep slivers from spoiling the solve.
-        springs = np.clip((areas[one] + areas[other]) / (3 * squares + 1e-30), 0.1, 10)
+        lengths = length(surface.vertices[one] - surface.vertices[other])
+        self._edge = float(np.median(lengths))
+        # As in a membrane, short edges are stiff; the limits keep slivers from spoiling the solve.
+        springs = np.clip((areas[one] + areas[other]) / (3 * lengths**2 + 1e-30), 0.1, 10)
         links = coo_matrix(
             (np.r_[springs, springs], (np.r_[one, other], np.r_[other, one])), (len(areas),) * 2
         )
-        self._areas, self._degrees = areas, np.asarray(links.sum(axis=1)).ravel()
-        self._averaging = csr_matrix(diags(1 / self._degrees) @ links)
-        self._finest = finest
-        self._stiffness = csr_matrix(finest**2 * (diags(self._degrees) - links), dtype=np.float32)
-        self._followers = np.flatnonzero(template.loose)
-        leaders = np.flatnonzero(~template.loose)
+        degrees = np.asarray(links.sum(axis=1)).ravel()
+        self._averaging = csr_matrix(diags(1 / degrees) @ links)
+        self._stiffness = csr_matrix(self._smoothing**2 * (diags(degrees) - links), dtype=np.float32)
+        self._followers, leaders = np.flatnonzero(template.loose), np.flatnonzero(~template.loose)
+        nearest = range(1, min(6, len(leaders)) + 1)
         self._leaders = leaders[
-            kd_tree(surface.vertices[leaders]).query(
-                surface.vertices[self._followers], range(1, min(6, len(leaders)) + 1)
-            )[1]
+            kd_tree(surface.vertices[leaders]).query(surface.vertices[self._followers], nearest)[1]
         ]
 
-    def contact(self, surface: Surface, target: Reader) -> Contact:
-        distance, normals, support = target.read_surface(surface.vertices, surface.normals)
-        gaps = np.abs(distance)
-        weights = support * self._template.matched
-        usual = max(GAPS * weighted_median(gaps, weights * self._areas), LEAST_GAP)
-        belief = weights * np.clip(3 * dot(normals, surface.normals) - 1, 0, 1) / (1 + (gaps / usual) ** 4)
-        return Contact(distance, normals, belief, support)
-
-    def settle(self, smooth: Surface, target: Reader, held: Floats | None = None) -> tuple[Surface, Contact]:
-        """`held`, (m,) from 0 to 1, keeps vertices where `smooth` has them."""
-        surface, contact = smooth, self.contact(smooth, target)
-        if not self._enabled:
-            return surface, contact
+    def settle(
+        self, smooth: Surface, cloud: Cloud, pose: Similarity, held: Floats | None
+    ) -> tuple[Surface, Contact]:
+        """`pose` takes `smooth` onto `cloud`; `held`, (m,) from 0 to 1, keeps vertices where they are."""
+        cloud = replace(cloud, values=cloud.values[:, :0])
+        if len(cloud) > DENSE:  # relief finer than the reference's edges is only noise to it
+            cloud = cloud.thinned(min(self._edge, READING_SPACING) / 2)
+        target = Reader(cloud.moved(pose.inverse()), READING_SPACING)
+        surface, contact = smooth, self._contact(smooth, target)
         offsets, allowed = np.zeros((len(self._areas), 3), np.float32), np.ones(len(self._areas))
-        for turn in range(PASSES):
+        harm = self._damage.since(smooth)
+        for turn in range(self._passes):
+            if turn:
+                contact = self._contact(surface, target)
             # A lone believer among doubters would raise a spike.
             belief = np.minimum(contact.belief, 1.5 * (self._averaging @ contact.belief))
             goals = dot(contact.normals, offsets) - contact.distance
-            for _ in range(1 + REPAIRS * (turn == PASSES - 1)):
+            for _ in range(REPAIRS if turn else 1):
                 offsets = self._solve(offsets, contact.normals, goals, belief * allowed, held)
                 surface = smooth.moved_to(smooth.vertices + offsets)
-                if not (harmed := self._damage.done_by(smooth, surface)).any():
+                if not (harmed := harm(surface)).any():
                     break
-                allowed *= np.clip(1 - 3 * (self._averaging @ harmed), 0.02, 1)
-            contact = self.contact(surface, target)
+                allowed *= np.clip(1 - 3 * (self._averaging @ harmed) - harmed, 0.02, 1)
+            # The last moves are small, so the distances follow from them without another look.
+            distance = dot(contact.normals, offsets) - goals
+            gap = np.where(contact.support > 0.5, np.abs(distance), contact.gap)
+            contact = replace(contact, distance=distance, gap=gap)
         return surface, contact
+
+    def _contact(self, surface: Surface, target: Reader) -> Contact:
+        seen = target.read_many(surface.vertices, surface.normals)
+        gap = np.where(seen.support > 0.5, np.abs(seen.distance), seen.nearest)
+        weights = seen.support * self._matched
+        usual = max(USUAL_GAPS * min(weighted_median(gap, weights * self._areas), LEAST_GAP), LEAST_GAP)
+        facing = np.clip(3 * dot(seen.normal, surface.normals) - 1, 0, 1)
+        return Contact(
+            seen.distance, gap, seen.normal, seen.support, weights * facing / (1 + (gap / usual) ** 4)
+        )
 
     def _solve(
         self, start: Floats, normals: Floats, goals: Floats, belief: Floats, held: Floats | None
     ) -> Floats:
-        pull = (self._areas * belief).astype(np.float32)
-        # Where nothing pulls, the relief dies away over a few hundredths of the diameter.
-        rest = self._areas * (
-            (self._finest / 0.03) ** 2 + 0.01 * belief + (0 if held is None else 1e3 * held**2)
-        )
-        system = self._stiffness + diags(rest.astype(np.float32))
-        pulling = normals * pull[:, None]
-        own = system.diagonal()[:, None]
-        easing = pulling / (own * (own + pull[:, None]))
+        pull = (self._areas * belief).astype(np.float32)[:, None]
+        rest = (self._smoothing / FADE) ** 2 + 0.01 * belief + (0 if held is None else 1e3 * held**2)
+        system = self._stiffness + diags((self._areas * rest).astype(np.float32))
+        own, pulling = system.diagonal()[:, None], normals * pull
+        easing = pulling / (own * (own + pull))
 
         def multiply(x: Floats) -> Floats:
-            return system @ x + pulling * dot(normals, x)[:, None]
+            return product(system, x) + pulling * dot(normals, x)[:, None]
 
         def precondition(x: Floats) -> Floats:
             return x / own - easing * dot(normals, x)[:, None]
 
         left = pulling * goals[:, None] - multiply(start)
-        offsets = start + conjugate_gradients(multiply, precondition, left, 40, 0.01)
+        # Pulls spread one edge an iteration, so a finer mesh needs more of them.
+        steps = int(np.clip(8 * self._smoothing / self._edge, 20, 100))
+        offsets = start + conjugate_gradients(multiply, precondition, left, steps, 0.02)
         offsets[self._followers] = offsets[self._leaders].mean(axis=1)
         return offsets
-
-
-GAPS = 8

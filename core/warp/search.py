@@ -13,7 +13,7 @@ from .poses import Nearest, Poses, by_grid, by_tree, contact, distinct, improved
 
 KEY_RADIUS = 0.16
 # The reference's diameter in diameters of the target, in groups that share their keypoints.
-SCALES = np.geomspace(0.33, 3.3, 12).reshape(4, 3)
+SIZES = np.geomspace(0.33, 3.3, 12).reshape(4, 3)
 SPINS = Rotation.from_rotvec(np.outer(np.arange(12) * np.pi / 6, [0, 0, 1])).as_matrix()
 KEPT_PER_KEY = 12  # guesses for each keypoint of the reference and each group of scales
 APART = 0.12  # diameters between poses that count as different
@@ -41,7 +41,7 @@ class Search:
         """Up to `count` different poses with their scores, the most promising first."""
         target = target.thinned(0.0125)
         grid, tree = by_grid(target), by_tree(target)
-        poses = Poses.joined([guess for scales in SCALES for guess in self._guesses(target, scales, grid)])
+        poses = Poses.joined([guess for scales in SIZES for guess in self._guesses(target, scales, grid)])
         rounds = (
             (self._few, grid, (0.12, 0.1, 0.08, 0.06), 150),
             (self.probes, grid, (0.07, 0.06, 0.05, 0.04), 20),

@@ -1,67 +1,55 @@
-"""One model, set up once and fitted to any number of targets."""
+"""The one entry to fitting, for every interface."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
-from ..arrays import Bools, Floats, Progress, length, silent
+from ..arrays import Floats, Progress, length, silent, within
 from ..errors import InputError
 from ..geometry.landmarks import Markers
 from ..geometry.mesh import Mesh
-from ..geometry.reading import Reader
-from ..geometry.similarity import Similarity, procrustes
+from ..model.components import Components
 from ..model.model import Model
-from ..model.template import Template
-from .alignment import Aligner
-from .anchors import MARKER_ERROR, Anchors, fixes_pose, stray_pair
-from .damage import CREASED, STRETCHED, Damage
-from .deformer import SCALES, Deformer
-from .prior import POSE
-from .relief import Relief
-from .scan import Scan
-from .verdict import Verdict, judge
-from .warp import Warp
+from .carry import carry
+from .fit import Fit
+from .fitter import Fitter
+from .settings import Settings
+from .verdict import judge
 
-
-@dataclass(frozen=True)
-class Settings:
-    stiffness: float = 1.0
-    detail: float = 0.5
-    keep_placement: bool = False
-    two_way: bool = False
-
-
-@dataclass(frozen=True, eq=False)
-class Fit:
-    warp: Warp
-    vertices: Floats
-    shape: Floats
-    verdict: Verdict
-    notes: tuple[str, ...]
-    distance: Floats
-    stretch: Floats
-    confidence: Floats
-    unseen: Bools
+DEFAULTS = Settings()
 
 
 class Solver:
+    """Set up once for a model, a reference or both; then fits any number of targets, from any thread.
+
+    With only a `reference`, variation and weights are generic. With both, the model is carried onto it.
+    `exclude` and `pin` are weights on the reference's vertices: regions that only follow, and that stay.
+    """
+
     def __init__(
         self,
         model: Model | None = None,
         reference: Mesh | None = None,
-        settings: Settings = Settings(),
+        settings: Settings = DEFAULTS,
         *,
         exclude: Floats | None = None,
         pin: Floats | None = None,
     ) -> None:
+        if reference is None:
+            if model is None:
+                raise InputError("A warp needs a model, a reference or both")
+            reference = model.mesh
+        _check_weights(reference, exclude, pin)
+        self.reference, self.settings = reference, settings
+        self._notes: tuple[str, ...] = ()
         if model is None:
             model = Model.from_mesh(reference)
-        self.reference, self.settings = model.mesh, settings
-        self.template = Template(model.mesh, exclude)
-        self.deformer = Deformer(model, self.template, settings.stiffness)
-        self.aligner = Aligner(self.deformer)
-        self.damage = Damage(self.template.surface)
-        self.relief = Relief(self.template, self.damage, settings.detail, settings.stiffness)
+        elif reference is not model.mesh:
+            # A fit has no use for colour components, and on a dense mesh they are large.
+            carried = carry(replace(model, colour=Components.none(len(model.mesh.vertices))), reference)
+            model, self._notes = carried.model, carried.notes
+            exclude = carried.beyond if exclude is None else np.maximum(exclude, carried.beyond)
+        self._fitter = Fitter(model, reference, settings, exclude, pin)
 
     def fit(
         self,
@@ -71,42 +59,29 @@ class Solver:
         exclude: Floats | None = None,
         progress: Progress = silent,
     ) -> Fit:
-        tp = self.template
-        scan = Scan(target, exclude)
-        start = self.aligner.best(scan, tp.to_unit.inverse(), lambda frame: ())
-        attempt = self.deformer.finish(start.attempt)
-        smooth = self.deformer.surface(attempt.state)
-        pose = attempt.state.pose
-        surface, contact = self.relief.settle(
-            smooth,
-            Reader(replace(start.cloud, values=start.cloud.values[:, :0]).moved(pose.inverse()), 0.008),
+        """Warp the reference onto `target`, whose vertices with an `exclude` weight of 0.5 or more are ignored."""
+        _check_weights(target, exclude)
+        share = 0.5 if self.settings.two_way else 1
+        fit = self._fitter.fit(target, markers, exclude, within(progress, 0, share))
+        if self.settings.two_way and fit.verdict.grade != "failed":
+            progress("Warping back", share)
+            fit = replace(fit, verdict=judge({**fit.verdict.measures, "two_way": self._round_trip(fit)}))
+        return replace(fit, notes=self._notes + fit.notes)
+
+    def _round_trip(self, fit: Fit) -> float:
+        """The mean distance from home, in diameters, after warping the result back with no model's help."""
+        there = replace(self.reference, vertices=fit.shape, colours=None, textures=())
+        returner = Fitter(
+            Model.from_mesh(there), there, Settings(detail=0, keep_placement=True), fit.unseen * 1.0
         )
-        warp = Warp(tp, surface.vertices - tp.surface.vertices, start.frame.after(pose))
-        areas = tp.surface.vertex_areas * tp.matched
-        likeness, share = self.deformer.likeness(attempt)
-        st = attempt.state
-        measures = {
-            "likeness": likeness,
-            "share": share,
-            "colour": self.deformer.likeness(attempt, 6)[0],
-            "coverage": areas @ (contact.belief > 0.5) / areas.sum(),
-            "distance": np.average(np.abs(contact.distance), weights=areas * contact.support + 1e-20),
-            "stretched": np.mean(np.abs(self.damage.stretch(surface)) > STRETCHED),
-            "folded": np.mean(self.damage.bend(surface) > CREASED),
-            "modes": np.sqrt(np.mean(st.dense[POSE:] ** 2)),
-            "kernel": np.sum(st.kernel * (self.deformer.prior.grams[len(st.kernel)] @ st.kernel)),
-            "misfit": attempt.match.misfit,
-            "rival": start.rival,
-        }
-        of = tp.surface.of_vertex
-        return Fit(
-            warp,
-            warp.vertices,
-            procrustes(warp.vertices, tp.mesh.vertices)(warp.vertices),
-            judge(measures),
-            tuple(scan.notes),
-            np.abs(contact.distance)[of],
-            self.damage.at_vertices(surface)[of],
-            contact.belief[of],
-            contact.belief[of] < 0.1,
-        )
+        missed = length(returner.fit(self.reference).vertices - self.reference.vertices)
+        template, surface = self._fitter.template, self._fitter.template.surface
+        weights = surface.vertex_areas * ~fit.unseen[surface.source]
+        return float(np.average(missed[surface.source], weights=weights)) * template.to_unit.scale
+
+
+def _check_weights(mesh: Mesh, *groups: Floats | None) -> None:
+    if any(
+        w is not None and (np.shape(w) != (len(mesh.vertices),) or not np.isfinite(w).all()) for w in groups
+    ):
+        raise InputError(f"{mesh.name}: a vertex group needs one finite weight for each vertex")

@@ -1,22 +1,24 @@
 """One Gauss-Newton step over pose, shape components and kernels together."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 from scipy.spatial.transform import Rotation
 
 from ..arrays import Floats
-from ..geometry.linear import conjugate_gradients, inverse, times
+from ..geometry.linear import conjugate_gradients, inverse, product, times
 from ..geometry.similarity import Similarity
 from .prior import POSE, Prior, Rows
 
-ITERATIONS, TOLERANCE = 25, 0.03
-DAMPING = np.array([1, 1, 1, 1, 1, 1, 4], np.float32) / 0.1**2  # keeps each change of pose small
+ITERATIONS, TOLERANCE = 30, 0.02
+NEGLIGIBLE = 0.3  # energy, in which one standard deviation of one unknown costs 1
+DAMPING = np.array([1, 1, 1, 1, 1, 1, 4]) / 0.1**2  # keeps each change of pose small
 
 
 @dataclass(frozen=True, eq=False)
 class Term:
-    """A quadratic cost on the motion of some points, about their present places in the reference's frame."""
+    """A quadratic cost on the motion of some points from their present places, in the reference's frame."""
 
     rows: Rows
     hessians: Floats  # (q, 3, 3)
@@ -29,8 +31,9 @@ class State:
     dense: Floats  # (POSE + modes,) the pose's entries are zero between steps
     kernel: Floats  # (centres, 3) unit unknowns
     freedom: Floats  # (centres, 3, 3) see Prior.freedom
+    slack: float  # how far, in diameters, the kernels are expected to move a point
 
-    @property
+    @cached_property
     def alphas(self) -> Floats:
         return times(self.freedom, self.kernel)
 
@@ -42,15 +45,17 @@ class State:
 def step(prior: Prior, state: State, terms: list[Term], mode_cost: float) -> State:
     """The state that minimises the terms and the prior."""
     size, centres = len(state.dense), terms[0].rows.sparse.shape[1]
-    gram, freedom = prior.grams[centres], state.freedom[:centres]
+    gram, freedom = prior.gram[:centres, :centres], state.freedom[:centres]
     costs = np.r_[DAMPING, np.full(size - POSE, mode_cost)].astype(np.float32)
 
     def gathered(x: Floats, forces: list[Floats]) -> Floats:
         dense, pull = costs * x[:size], np.zeros((centres, 3), np.float32)
         for term, force in zip(terms, forces, strict=True):
             dense += force.ravel() @ term.rows.dense
-            pull += (term.rows.transposed @ force)[:centres]
-        return np.concatenate([dense, (times(freedom, pull) + gram @ x[size:].reshape(-1, 3)).ravel()])
+            pull += product(term.rows.transposed, force)
+        return np.concatenate(
+            [dense, (times(freedom, pull) + product(gram, x[size:].reshape(-1, 3))).ravel()]
+        )
 
     def multiply(x: Floats) -> Floats:
         alphas = times(freedom, x[size:].reshape(-1, 3))
@@ -61,22 +66,20 @@ def step(prior: Prior, state: State, terms: list[Term], mode_cost: float) -> Sta
     for term in terms:
         rows = term.rows
         block += rows.dense.T @ (term.hessians @ rows.dense.reshape(-1, 3, size)).reshape(-1, size)
-        lumped += (rows.transposed @ (term.hessians.reshape(-1, 9) * rows.overlap[:, None]))[:centres]
+        lumped += rows.transposed @ (term.hessians.reshape(-1, 9) * rows.overlap[:, None])
     block_inverse = np.linalg.inv(block + 1e-5 * np.diag(block.diagonal())).astype(np.float32)
     own = (gram @ np.ones(centres, np.float32))[:, None, None] * np.eye(3, dtype=np.float32)
     lumped_inverse = inverse(freedom @ lumped.reshape(-1, 3, 3) @ freedom / prior.ends.index(centres) + own)
 
     def precondition(x: Floats) -> Floats:
-        return np.concatenate(
-            [block_inverse @ x[:size], times(lumped_inverse, x[size:].reshape(-1, 3)).ravel()]
-        )
+        eased = times(lumped_inverse, x[size:].reshape(-1, 3))
+        return np.concatenate([block_inverse @ x[:size], eased.ravel()])
 
     now = np.concatenate([state.dense, state.kernel[:centres].ravel()])
     slope = gathered(now, [term.gradients for term in terms])
-    new = now - conjugate_gradients(multiply, precondition, slope, ITERATIONS, TOLERANCE)
-    change = new[:POSE].astype(np.float64)
-    pose = state.pose.after(
-        Similarity(Rotation.from_rotvec(change[3:6]).as_matrix(), np.exp(change[6]), change[:3])
-    )
+    new = now - conjugate_gradients(multiply, precondition, slope, ITERATIONS, TOLERANCE, NEGLIGIBLE)
+    shift, turn, growth = np.split(new[:POSE].astype(np.float64), [3, 6])
+    change = Similarity(Rotation.from_rotvec(turn).as_matrix(), float(np.exp(growth.clip(-1, 1)[0])), shift)
     new[:POSE] = 0
-    return State(pose, new[:size], np.r_[new[size:].reshape(-1, 3), state.kernel[centres:]], state.freedom)
+    kernel = np.r_[new[size:].reshape(-1, 3), state.kernel[centres:]]
+    return replace(state, pose=state.pose.after(change), dense=new[:size], kernel=kernel)

@@ -30,11 +30,15 @@ class Rule:
 
 RULES = (
     Rule("likeness", 0.6, 0.4, "the target's relief is unlike the reference's (correlation {:.2f})"),
-    Rule("coverage", 0.15, 0.05, "only {:.0%} of the reference found a partner"),
-    Rule("distance", 0.004, 0.015, "it lies {:.1%} of its diameter from the target"),
+    Rule("recognised", 0.2, 0.08, "only {:.0%} of the reference's distinctive relief was found"),
+    Rule("coverage", 0.12, 0.04, "only {:.0%} of the reference lies on the target"),
+    Rule("distance", 0.004, 0.012, "it lies {:.1%} of its diameter from the target"),
     Rule("stretched", 0.02, 0.15, "{:.1%} of its edges are halved or doubled"),
-    Rule("folded", 0.005, 0.05, "{:.1%} of its edges are folded"),
+    Rule("folded", 0.005, 0.03, "{:.1%} of its edges are folded"),
+    Rule("strangeness", 300, 1200, "the shape is {:.1f} times as far from the model as usual"),
     Rule("rival", 0.8, 1.5, "another pose fits {:.0%} as well"),
+    Rule("markers", 0.03, 0.3, "a marker was missed by {:.0%} of the diameter"),
+    Rule("two_way", 0.025, 0.08, "warped back, points land {:.1%} of the diameter from home"),
 )
 
 

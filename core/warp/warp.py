@@ -6,33 +6,35 @@ from functools import cached_property
 import numpy as np
 
 from ..arrays import Floats
+from ..geometry.extension import Extension, Scaffold
 from ..geometry.similarity import Similarity
-from ..model.template import Template
-from .extension import Extension
 
 
 @dataclass(frozen=True, eq=False)
 class Warp:
     """A displacement of the reference's surface, then a similarity into the target's coordinates."""
 
-    template: Template
-    displacement: Floats  # (m, 3) of the welded reference, in diameters
+    to_unit: Similarity  # from the reference's coordinates to diameters
+    scaffold: Scaffold  # on the welded reference, in diameters
+    displacement: Floats  # (m, 3) of that surface
     pose: Similarity
 
     @cached_property
     def _extension(self) -> Extension:
-        return Extension(self.template, self.displacement)
+        return Extension(self.scaffold, self.displacement)
 
     def move(self, points: Floats, normals: Floats | None = None) -> Floats:
-        """Where (q, 3) points in the reference's coordinates go, on or off its surface."""
-        start = self.template.to_unit(np.asarray(points, float))
+        """Where (q, 3) points in the reference's coordinates go, on or off its surface.
+
+        Give their `normals` to keep points on surfaces that touch, such as lips, each with its own side.
+        """
+        start = self.to_unit(np.asarray(points, float))
         return self.pose(start + self._extension.at(start, normals))
 
-    @cached_property
-    def vertices(self) -> Floats:
-        """(n, 3) where the reference's own vertices go, including those that no face uses."""
-        surface = self.template.surface
+    def move_vertices(self, vertices: Floats) -> Floats:
+        """The same for the reference's own (n, 3) vertices, which need no search if a face uses them."""
+        surface = self.scaffold.surface
         moved = self.pose(surface.vertices + self.displacement)[surface.of_vertex]
         if (loose := surface.of_vertex < 0).any():
-            moved[loose] = self.move(self.template.mesh.vertices[loose])
+            moved[loose] = self.move(vertices[loose])
         return moved

@@ -1,0 +1,22 @@
+"""What a fit gives back."""
+
+from dataclasses import dataclass
+
+from ..arrays import Bools, Floats
+from .verdict import Verdict
+from .warp import Warp
+
+
+@dataclass(frozen=True, eq=False)
+class Fit:
+    """Arrays have a row for each of the reference's vertices, in its own order."""
+
+    vertices: Floats  # (n, 3) on the target, in its coordinates
+    shape: Floats  # (n, 3) the same shape in the reference's place and unit: the shape key
+    warp: Warp  # moves any other point
+    verdict: Verdict
+    notes: tuple[str, ...]  # what the user should know about the input
+    distance: Floats  # (n,) from the target, in its unit
+    stretch: Floats  # (n,) the factor, 1 or more, by which the vertex's worst edge grew or shrank
+    confidence: Floats  # (n,) 0 to 1
+    unseen: Bools  # (n,) the target shows nothing here, so the shape is the model's guess

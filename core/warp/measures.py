@@ -1,0 +1,51 @@
+"""The evidence for a verdict. Lengths are in diameters of the reference; see docs/verdict.md."""
+
+import numpy as np
+
+from ..arrays import Floats, length
+from ..geometry.linear import product
+from ..geometry.surface import Surface
+from .alignment import Start
+from .damage import CREASED, STRETCHED, Damage
+from .deformer import Deformer
+from .prior import POSE
+from .relief import Contact
+
+NEAR = 0.03  # a vertex farther than this from the target is not on it at all, which coverage counts
+
+
+def measure(
+    deformer: Deformer, start: Start, damage: Damage, surface: Surface, contact: Contact
+) -> dict[str, float]:
+    template, state = deformer.template, start.attempt.state
+    areas = template.surface.vertex_areas * template.matched
+    likeness, recognised = deformer.likeness(start.attempt)
+    over = areas * contact.support * (contact.gap < NEAR)
+    bends = damage.bend(surface)
+    measures = {
+        "distance": over @ contact.gap / over.sum() if over.any() else NEAR,
+        "coverage": areas @ (contact.belief > 0.5) / areas.sum(),
+        "stretched": np.mean(np.abs(damage.stretch(surface)) > STRETCHED),
+        "folded": np.sum(bends > CREASED) / max(len(bends), 1),
+        "likeness": likeness,
+        "recognised": recognised,
+        "strangeness": _strangeness(deformer, start),
+        "rival": start.rival,
+    }
+    if gaps := [length(anchors.gaps(state)) for anchors in start.attempt.anchors if anchors.on_target]:
+        measures["markers"] = np.concatenate(gaps).max()
+    return {name: float(value) for name, value in measures.items()}
+
+
+def _strangeness(deformer: Deformer, start: Start) -> float:
+    """The size of the deformation in the prior's own measure; about 1 for a usual member of the class."""
+    state = start.attempt.state
+    energy = np.sum(state.dense[POSE:] ** 2) + np.sum(
+        state.kernel * product(deformer.prior.gram, state.kernel)
+    )
+    seen = np.average(start.attempt.matches[-1].belief, weights=deformer.matchers[-1].samples.areas)
+    return float(np.sqrt(energy / (500 * max(seen, 0.05))) * deformer.looseness(state))
+
+
+def vertex_confidence(contact: Contact, stretch: Floats) -> Floats:
+    return contact.belief / (1 + (np.log(stretch) / STRETCHED) ** 4)
