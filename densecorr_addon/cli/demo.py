@@ -19,7 +19,7 @@ from . import studio
 from .console import Console
 from .outputs import prepare
 
-_MEMBERS = 40
+_MEMBERS = 30
 _SEED = 0
 _MM = 1000  # in a metre, the bundled model's unit
 _TURN = Rotation.from_euler("xyz", (70, -25, 140), degrees=True)

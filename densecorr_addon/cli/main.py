@@ -1,5 +1,6 @@
 """The entry point of both `densecorr` and `blender --command densecorr`."""
 
+import os
 import sys
 from collections.abc import Sequence
 from importlib import import_module
@@ -32,4 +33,6 @@ def run(words: Sequence[str]) -> int:
 
 
 def main() -> int:
+    # Read as numpy loads. On matrices this small, OpenBLAS's threads only spin against ours.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     return run(sys.argv[1:])
