@@ -16,6 +16,7 @@ FEATURES = (ball_feature(0.03, level=2), ball_feature(0.08, level=1), COLOUR)
 
 NAMES = ("distance", "normal x", "normal y", "normal z", *(feature.name for feature in FEATURES))
 DISTANCE, NORMAL = 0, slice(1, 4)
+FINE_BALL, TONE = NAMES.index("ball 3%"), NAMES.index("colour")
 
 
 @dataclass(frozen=True, eq=False)

@@ -12,6 +12,7 @@ from ..model.model import Model, Tuning
 from ..model.template import Template
 from ..threads import in_threads
 from ..warp.deformer import Deformer
+from ..warp.settings import Settings
 
 GAIN = 0.01  # a change must lower the error by this share, or it may be luck
 GEOMETRY = np.array([name not in ("distance", "colour") for name in NAMES])
@@ -47,7 +48,7 @@ def calibrate(
     # Half by area and half by vertex: meshes are dense where their makers care about the result.
     areas = template.surface.vertex_areas * template.matched
     weights = areas / areas.sum() + template.matched / template.matched.sum()
-    base = Deformer(model, template)
+    base = Deformer(model, template, Settings())
 
     def error(tuning: Tuning) -> float:
         deformer = base.tuned(tuning)

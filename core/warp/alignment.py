@@ -38,9 +38,7 @@ class Aligner:
         """The first stages of a fit from one pose."""
         cloud = scan.cloud(frame.inverse(), self._reach)
         attempt = self._deformer.start(Fields(cloud), [some.seen_from(frame) for some in anchors])
-        for _ in range(TRIAL_STAGES):
-            attempt = self._deformer.advance(attempt)
-        return Start(frame, cloud, attempt)
+        return Start(frame, cloud, self._deformer.advanced(attempt, TRIAL_STAGES))
 
     def best(self, scan: Scan, given: Similarity, anchors: Sequence[Anchors]) -> Start:
         from_unit, starts = scan.to_unit.inverse(), []

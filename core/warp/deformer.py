@@ -7,15 +7,17 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ..arrays import Bools, Floats, correlation, length, weighted_median
-from ..features.fields import NAMES, Fields
+from ..features.fields import FINE_BALL, NAMES, TONE, Fields
 from ..geometry.linear import inverse, times
 from ..geometry.similarity import Similarity
 from ..geometry.surface import Surface
 from ..model.model import Model, Tuning
 from ..model.template import Template
 from .anchors import Anchors
+from .clutter import REGION, Clutter
 from .matching import Match, Matcher
 from .prior import POSE, Prior
+from .settings import Settings
 from .step import State, step
 
 SCALES = (3, 4, 4)  # kernel scales in use at each stage
@@ -23,8 +25,8 @@ STEPS = (4, 3, 3)
 # A target that needs the kernels to move more than this many slacks is less like the reference than
 # the model expects. The prior is then loosened to suit it, and the first stage is run again.
 USUAL_MOTION, LOOSENINGS, LOOSEST = 2.0, 2, 6.0
-COLOUR, FINE_BALL = NAMES.index("colour"), NAMES.index("ball 3%")
 COLOUR_AGREES = 0.2  # correlation below which the two meshes are taken to be painted differently
+LITTLE_CLUTTER = 0.02  # share of the surface
 FEATURELESS = 0.01  # deviation of the fine signed ball, below which a reference has no relief to compare
 
 
@@ -37,13 +39,19 @@ class Attempt:
     present: Bools  # the features in use
     anchors: Sequence[Anchors] = ()
     matches: tuple[Match, ...] = ()  # the last one of each finished stage
+    clutter: Floats | None = None  # see Clutter.found
 
 
 class Deformer:
-    def __init__(self, model: Model, template: Template, stiffness: float = 1.0) -> None:
+    def __init__(self, model: Model, template: Template, settings: Settings) -> None:
         self.template, self.prior = template, Prior(template, model.shape)
         self.matchers = [Matcher(model, template, self.prior, *stage) for stage in enumerate(SCALES)]
-        self._tuning, self._stiffness = model.tuning, stiffness
+        self._tuning, self._stiffness = model.tuning, settings.stiffness
+        # Only training tells where the class is smooth; and at full detail all relief is wanted.
+        self._clutter = (
+            Clutter(template, self.matchers[1]) if model.statistics and settings.detail < 1 else None
+        )
+        self._patience = 0.5 / (1 - min(max(settings.detail, 0.5), 0.99))
 
     def tuned(self, tuning: Tuning) -> "Deformer":
         """The same under another tuning, without the cost of setting up again."""
@@ -68,8 +76,7 @@ class Deformer:
                 state = step(self.prior, state, terms, self._stiffness)
         return Attempt(fields, state, fields.present & self.template.fields.present, anchors)
 
-    def advance(self, attempt: Attempt) -> Attempt:
-        """The attempt after its next stage."""
+    def _next_stage(self, attempt: Attempt) -> Attempt:
         stage = len(attempt.matches)
         state, match = self._solved(attempt, stage, attempt.state)
         for _ in range(LOOSENINGS if stage == 0 else 0):
@@ -79,13 +86,17 @@ class Deformer:
                 break
             state, match = self._solved(attempt, stage, self._loosened(state, slack))
         attempt = replace(attempt, state=state, matches=(*attempt.matches, match))
-        if stage == 1 and attempt.present[COLOUR] and self.likeness(attempt, COLOUR)[0] < COLOUR_AGREES:
-            return replace(attempt, present=attempt.present & (np.arange(len(NAMES)) != COLOUR))
+        if stage == 1 and attempt.present[TONE] and self.likeness(attempt, TONE)[0] < COLOUR_AGREES:
+            return replace(attempt, present=attempt.present & (np.arange(len(NAMES)) != TONE))
         return attempt
 
     def finish(self, attempt: Attempt) -> Attempt:
-        while len(attempt.matches) < len(self.matchers):
-            attempt = self.advance(attempt)
+        attempt = self._beneath_clutter(self.advanced(attempt, 2))
+        return self.advanced(attempt, len(self.matchers))
+
+    def advanced(self, attempt: Attempt, stages: int) -> Attempt:
+        while len(attempt.matches) < stages:
+            attempt = self._next_stage(attempt)
         return attempt
 
     def surface(self, state: State) -> Surface:
@@ -103,13 +114,38 @@ class Deformer:
     def looseness(self, state: State) -> float:
         return state.slack / float(length(self._amplitudes))
 
+    def clutter_at_vertices(self, attempt: Attempt) -> Floats | float:
+        kernels = self.template.scaffold.at_vertices[REGION]
+        return 0.0 if attempt.clutter is None else Clutter.spread(attempt.clutter, kernels)
+
+    def _beneath_clutter(self, attempt: Attempt) -> Attempt:
+        """The attempt from its start again, if it has been fitting hair. Markers say that it is wanted."""
+        if (
+            self._clutter is None
+            or (any(some.lead for some in attempt.anchors)
+            and self.looseness(attempt.state) > 2)
+        ):
+            return attempt
+        found = self._clutter.found(attempt.matches[-1], self._patience)
+        if found.mean() < LITTLE_CLUTTER:
+            return attempt
+        fresh = self.start(attempt.fields, attempt.anchors)
+        state = replace(fresh.state, pose=attempt.state.pose, dense=attempt.state.dense)
+        return replace(attempt, state=state, matches=(), clutter=found)
+
     def _solved(self, attempt: Attempt, stage: int, state: State) -> tuple[State, Match]:
         matcher = self.matchers[stage]
         facing = matcher.facing(self.surface(state)) if state.kernel.any() else matcher.normals
         # Colour waits until shape has brought the two close enough to tell whether it agrees.
-        present = attempt.present & ((np.arange(len(NAMES)) != COLOUR) | (stage > 0))
+        present = attempt.present & ((np.arange(len(NAMES)) != TONE) | (stage > 0))
+        ends = self.prior.ends[REGION : REGION + 2]
+        clutter = (
+            0.0
+            if attempt.clutter is None
+            else Clutter.spread(attempt.clutter, matcher.rows.sparse[:, slice(*ends)])
+        )
         for _ in range(STEPS[stage]):
-            match = matcher.match(state, attempt.fields, present, facing)
+            match = matcher.match(state, attempt.fields, present, facing, clutter)
             terms = [match.term, *(anchors.term(state, matcher.rows) for anchors in attempt.anchors)]
             state = step(self.prior, state, terms, self._stiffness)
         return state, match

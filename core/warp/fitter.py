@@ -51,7 +51,7 @@ class Fitter:
         self._basis = template.scaffold
         if reference is not model.mesh:
             self._basis = Scaffold(surface.moved_to(template.to_unit(reference.vertices[surface.source])))
-        self._deformer = Deformer(model, template, settings.stiffness)
+        self._deformer = Deformer(model, template, settings)
         self._aligner = Aligner(self._deformer)
         self._damage = Damage(surface)
         self._relief = Relief(template, self._damage, settings)
@@ -74,7 +74,8 @@ class Fitter:
         progress("Fitting detail", 0.8)
         pose, basis = start.frame.after(attempt.state.pose), self._basis.surface
         smooth = self._pinned(self._deformer.surface(attempt.state), pose)
-        surface, contact = self._relief.settle(smooth, start.cloud, attempt.state.pose, self._pin)
+        clutter = self._deformer.clutter_at_vertices(attempt)
+        surface, contact = self._relief.settle(smooth, start.cloud, attempt.state.pose, clutter, self._pin)
         surface = self._pinned(surface, pose)
 
         warp = Warp(self.template.to_unit, self._basis, surface.vertices - basis.vertices, pose)

@@ -24,6 +24,7 @@ SURE = 0.0035  # diameters of slack up to which a model knows its class well eno
 class Match:
     term: Term
     seen: Floats  # (q, F) the target's features, turned into the reference's frame
+    support: Floats  # (q,) 0 to 1: whether there is any target below each sample
     belief: Floats  # (q,) 0 to 1: how far each sample is taken to have found its partner
 
 
@@ -60,10 +61,16 @@ class Matcher:
             self._weights[key] = weights
         return self._weights[key]
 
+    def variance(self, feature: int) -> Floats:
+        """(q,) of one feature between corresponding points, as learned."""
+        return self._moments[0][:, feature, feature]
+
     def facing(self, deformed: Surface) -> Floats:
         return unit(self.samples.blend @ deformed.normals)
 
-    def match(self, state: State, fields: Fields, present: Bools, facing: Floats) -> Match:
+    def match(
+        self, state: State, fields: Fields, present: Bools, facing: Floats, clutter: Floats | float
+    ) -> Match:
         samples, pose, weights = self.samples, state.pose, self.weights(present)
         placed = state.place(self.rows)
         seen = fields.at(pose(placed), samples.level, pose.turn(facing))
@@ -84,6 +91,9 @@ class Matcher:
         belief = seen.support * coverage.claims(differences[:, DISTANCE], values[:, NORMAL])
         belief /= (1 + mismatch / (TOLERATED * usual)) ** 2
 
+        # The surface lies somewhere beneath clutter, which may therefore press on it but never pull.
+        belief *= 1 - clutter * (differences[:, DISTANCE] < 0)
+
         evidence = self._tuning.evidence[self._stage]
         weighted = jacobians * (belief * samples.areas * evidence).astype(np.float32)[:, None, None]
         hessians = weighted @ np.ascontiguousarray(jacobians.transpose(0, 2, 1))
@@ -91,6 +101,7 @@ class Matcher:
         if self._stage == 0:
             moved = max(weighted_median(length(placed - self.rows.points), samples.areas), SURE)
             pulls = coverage.pulls(fields.pyramid.clouds[samples.level].moved(pose.inverse()), moved)
+            precision = (1 - clutter) * evidence / noise_floor(samples.level)[DISTANCE] ** 2
             for total, part in zip((hessians, slopes), pulls, strict=True):
-                total += evidence / noise_floor(samples.level)[DISTANCE] ** 2 * part
-        return Match(Term(self.rows, hessians, slopes), values, belief)
+                total += (precision * part.T).T
+        return Match(Term(self.rows, hessians, slopes), values, seen.support, belief)

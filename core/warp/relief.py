@@ -62,19 +62,19 @@ class Relief:
         ]
 
     def settle(
-        self, smooth: Surface, cloud: Cloud, pose: Similarity, held: Floats | None
+        self, smooth: Surface, cloud: Cloud, pose: Similarity, clutter: Floats | float, held: Floats | None
     ) -> tuple[Surface, Contact]:
         """`pose` takes `smooth` onto `cloud`; `held`, (m,) from 0 to 1, keeps vertices where they are."""
         cloud = replace(cloud, values=cloud.values[:, :0])
         if len(cloud) > DENSE:  # relief finer than the reference's edges is only noise to it
             cloud = cloud.thinned(min(self._edge, READING_SPACING) / 2)
         target = Reader(cloud.moved(pose.inverse()), READING_SPACING)
-        surface, contact = smooth, self._contact(smooth, target)
+        surface, contact = smooth, self._contact(smooth, target, clutter)
         offsets, allowed = np.zeros((len(self._areas), 3), np.float32), np.ones(len(self._areas))
         harm = self._damage.since(smooth)
         for turn in range(self._passes):
             if turn:
-                contact = self._contact(surface, target)
+                contact = self._contact(surface, target, clutter)
             # A lone believer among doubters would raise a spike.
             belief = np.minimum(contact.belief, 1.5 * (self._averaging @ contact.belief))
             goals = dot(contact.normals, offsets) - contact.distance
@@ -90,15 +90,14 @@ class Relief:
             contact = replace(contact, distance=distance, gap=gap)
         return surface, contact
 
-    def _contact(self, surface: Surface, target: Reader) -> Contact:
+    def _contact(self, surface: Surface, target: Reader, clutter: Floats | float) -> Contact:
         seen = target.read_many(surface.vertices, surface.normals)
         gap = np.where(seen.support > 0.5, np.abs(seen.distance), seen.nearest)
-        weights = seen.support * self._matched
+        support = seen.support * (1 - clutter * (seen.distance < -LEAST_GAP / 2))
+        weights = support * self._matched
         usual = max(USUAL_GAPS * min(weighted_median(gap, weights * self._areas), LEAST_GAP), LEAST_GAP)
         facing = np.clip(3 * dot(seen.normal, surface.normals) - 1, 0, 1)
-        return Contact(
-            seen.distance, gap, seen.normal, seen.support, weights * facing / (1 + (gap / usual) ** 4)
-        )
+        return Contact(seen.distance, gap, seen.normal, support, weights * facing / (1 + (gap / usual) ** 4))
 
     def _solve(
         self, start: Floats, normals: Floats, goals: Floats, belief: Floats, held: Floats | None
