@@ -5,6 +5,7 @@ from tempfile import TemporaryDirectory
 
 _profile = TemporaryDirectory(prefix="densecorr-profile-")
 os.environ["BLENDER_USER_RESOURCES"] = _profile.name
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # as the command line does
 
 
 def pytest_unconfigure():

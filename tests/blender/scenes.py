@@ -5,7 +5,7 @@ import bpy
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from densecorr.core.geometry.mesh import Mesh
+from densecorr.core import Mesh, Solver
 from densecorr.densecorr_addon.scene.write import add_object
 
 # A pyramid with no symmetry, so that a swapped or mirrored axis shows.
@@ -100,3 +100,9 @@ def shape_error(found, expected):
     found, expected = found - found.mean(axis=0), expected - expected.mean(axis=0)
     turned = Rotation.align_vectors(expected, found)[0].apply(found)
     return error(turned * np.linalg.norm(expected) / np.linalg.norm(found), expected)
+
+
+OWN, TRUTH, SCAN = lump(0), lump(3).vertices, lump(3, subdivisions=5)
+# How well the core fits is for its own tests. Through Blender and files, the answer must be the core's.
+FITTED = Solver(reference=OWN).fit(SCAN).vertices
+CLOSE = 0.3 * shape_error(OWN.vertices, FITTED)

@@ -9,7 +9,7 @@ from pathlib import Path
 import bpy
 import numpy as np
 import pytest
-from scenes import add, error, lump, shape_error, write_ply
+from scenes import CLOSE, FITTED, OWN, SCAN, TRUTH, add, error, lump, shape_error, write_ply
 from scipy.spatial.transform import Rotation
 
 from densecorr.core import load_model
@@ -18,8 +18,6 @@ from densecorr.densecorr_addon.cli.main import run
 from densecorr.densecorr_addon.cli.outputs import distinct_stems
 from densecorr.densecorr_addon.files.read import read_mesh
 
-OWN, TRUTH, SCAN = lump(0), lump(3), lump(3, subdivisions=5)
-CLOSE = 0.6 * error(OWN.vertices, TRUTH.vertices)
 WARP = ["warp", "--reference", "own.ply", "-o", "out"]
 
 
@@ -49,7 +47,7 @@ def test_warp_writes_the_reference_in_the_targets_own_coordinates(capfd):
 
     save("far away.PLY", replace(SCAN, vertices=placed(SCAN.vertices)))
     assert run([*WARP, "far away.PLY", "--per-vertex"]) == 0
-    assert error(result("far away"), placed(TRUTH.vertices)) < 1000 * CLOSE
+    assert error(result("far away"), placed(FITTED)) < 1000 * CLOSE
     assert np.array_equal(read_mesh(Path("out/far away.obj")).corners, OWN.corners)
     (row,) = table()
     assert (row["target"], row["verdict"], row["result"]) == ("far away", "good", "far away.obj")
@@ -65,10 +63,10 @@ def test_a_trained_model_is_used_alone_or_carried_onto_a_reference():
     assert run(["train", "people", "-o", "models/lumps.densecorr"]) == 0
     assert load_model(Path("models/lumps.densecorr")).members == 6
     assert run(["warp", "--model", "models/lumps.densecorr", "scan.ply", "-o", "out"]) == 0
-    assert error(result("scan"), TRUTH.vertices) < CLOSE
+    assert error(result("scan"), TRUTH) < 0.6 * error(OWN.vertices, TRUTH)
     save("own.ply", lump(0, subdivisions=5))
     assert run([*WARP, "--model", "models/lumps.densecorr", "scan.ply"]) == 0
-    assert error(result("scan"), SCAN.vertices) < CLOSE
+    assert error(result("scan"), SCAN.vertices) < 0.6 * error(OWN.vertices, TRUTH)
 
 
 def test_bad_targets_fail_only_their_own_rows_and_jobs_change_nothing():
@@ -121,10 +119,10 @@ def test_each_target_finds_its_own_markers():
     picked = np.arange(0, len(OWN.vertices), 60)
     np.savetxt("own.csv", OWN.vertices[picked], delimiter=",")
     save("{stem}/a.ply", SCAN)
-    np.savetxt("{stem}/a.csv", TRUTH.vertices[picked], delimiter=",")
+    np.savetxt("{stem}/a.csv", TRUTH[picked], delimiter=",")
     markers = ["--markers", "own.csv", "--target-markers", "{dir}/{stem}.csv"]
     assert run([*WARP, "{stem}/a.ply", "scan.ply", *markers]) == 1
-    assert error(result("a")[picked], TRUTH.vertices[picked]) < CLOSE / 2
+    assert error(result("a")[picked], TRUTH[picked]) < 0.5 * error(FITTED[picked], TRUTH[picked])
     assert "scan.csv" in table()[1]["reason"]
 
 

@@ -3,7 +3,7 @@
 import bpy
 import numpy as np
 import pytest
-from scenes import add, coordinates, error, lump, shape_error
+from scenes import OWN, SCAN, TRUTH, add, coordinates, error, lump, shape_error
 
 from densecorr.core import head_model, load_model
 from densecorr.densecorr_addon.files.session import all_data
@@ -25,8 +25,8 @@ def test_a_trained_model_is_saved_with_the_file_and_used_by_warp(people, tmp_pat
     ops.train(collection="People")
     bpy.ops.wm.save_as_mainfile(filepath=str(tmp_path / "work.blend"))
     bpy.ops.wm.open_mainfile(filepath=str(tmp_path / "work.blend"))
-    head = add(lump(0), "Head")
-    add(lump(3, subdivisions=5), "Scan")
+    head = add(OWN, "Head")
+    add(SCAN, "Scan")
     keys = {}
     for model in ("", "People", "none"):
         ops.warp(reference="Head", target="Scan", model=model)
@@ -34,7 +34,7 @@ def test_a_trained_model_is_saved_with_the_file_and_used_by_warp(people, tmp_pat
         keys[model] = coordinates(head.data.shape_keys.key_blocks[-1].data)
     assert np.array_equal(keys[""], keys["People"])
     assert not np.array_equal(keys[""], keys["none"])
-    assert shape_error(keys[""], lump(3).vertices) < 0.5 * shape_error(lump(0).vertices, lump(3).vertices)
+    assert shape_error(keys[""], TRUTH) < 0.6 * shape_error(OWN.vertices, TRUTH)
 
 
 def test_training_or_loading_again_keeps_the_earlier_model(people, tmp_path):

@@ -5,15 +5,24 @@ from dataclasses import replace
 import bpy
 import numpy as np
 import pytest
-from scenes import add, coordinates, enter_edit_mode, error, in_world, lump, shape_error
+from scenes import (
+    CLOSE,
+    FITTED,
+    OWN,
+    SCAN,
+    add,
+    coordinates,
+    enter_edit_mode,
+    error,
+    in_world,
+    lump,
+    shape_error,
+)
 
 from densecorr.core import Mesh, Settings
 from densecorr.densecorr_addon.files.session import all_data
 from densecorr.densecorr_addon.inputs import solver_settings
 
-OWN, TRUTH, SCAN = lump(0), lump(3), lump(3, subdivisions=5)
-# A fit must take out most of the difference between the two shapes.
-CLOSE = 0.5 * shape_error(OWN.vertices, TRUTH.vertices)
 NOSE = (OWN.vertices[:, 0] > 0.9).astype(float)
 ops = bpy.ops.densecorr
 
@@ -51,8 +60,8 @@ def refused(operator, cause, **options):
 def test_the_key_holds_the_change_of_shape_and_not_of_pose_or_unit(head, scan):
     scan.location, scan.rotation_euler, scan.scale = (900, -50, 7), (2, 0.5, -1), (25.4,) * 3
     morphed = morph()
-    assert shape_error(morphed, TRUTH.vertices) < CLOSE
-    assert error(morphed, OWN.vertices) < 4 * CLOSE
+    assert shape_error(morphed, FITTED) < CLOSE
+    assert error(morphed, OWN.vertices) < 2 * error(FITTED, OWN.vertices)
     basis, key = head.data.shape_keys.key_blocks
     assert (key.name, key.value, key.relative_key) == ("Scan", 0, basis)
     assert np.allclose(coordinates(basis.data), OWN.vertices)
@@ -67,8 +76,9 @@ def test_unapplied_scale_and_parents_give_the_same_shape_in_world_space(scale):
     for name, mesh, turn in (("Head", OWN, (0.3, 0, 1)), ("Scan", SCAN, (0, 2, 0))):
         obj = add(mesh, name, parent=parent, rotation_euler=turn)
         obj.data.transform(obj.matrix_world.inverted())
-    assert error(morph(), TRUTH.vertices) < 2 * CLOSE
-    assert shape_error(morph(), TRUTH.vertices) < CLOSE
+    morphed = morph()
+    assert shape_error(morphed, FITTED) < CLOSE
+    assert error(morphed, OWN.vertices) < 2 * error(FITTED, OWN.vertices)
 
 
 def test_keys_modifiers_and_pose_of_the_reference_are_neither_baked_in_nor_changed(head, scan):
@@ -99,12 +109,12 @@ def test_the_target_counts_as_it_is_displayed(head):
     key = scan.shape_key_add(name="Other")
     key.data.foreach_set("co", SCAN.vertices.ravel())
     key.value = 1
-    assert shape_error(morph(), TRUTH.vertices) < CLOSE
+    assert shape_error(morph(), FITTED) < CLOSE
 
 
 def test_a_point_cloud_with_nan_is_fitted_and_the_nan_reported(head):
     add(Mesh(np.r_[SCAN.vertices, [[np.nan, 0, 0]]]), "Scan")
-    assert shape_error(morph(), TRUTH.vertices) < CLOSE
+    assert shape_error(morph(), FITTED) < CLOSE
     assert "1 " in bpy.context.scene.densecorr.result.notes
 
 
@@ -114,7 +124,7 @@ def test_in_edit_mode_warp_works_and_bake_waits(head, scan):
     refused(ops.bake, "'Head' is in Edit Mode")
     bpy.ops.object.mode_set(mode="OBJECT")
     ops.bake()
-    assert shape_error(coordinates(head.data.shape_keys.key_blocks["Scan"].data), TRUTH.vertices) < CLOSE
+    assert shape_error(coordinates(head.data.shape_keys.key_blocks["Scan"].data), FITTED) < CLOSE
 
 
 def test_a_shared_mesh_is_not_baked_into(head, scan):
@@ -155,7 +165,7 @@ def test_a_result_outlives_its_target_and_the_session_but_not_its_reference(head
     bpy.ops.wm.open_mainfile(filepath=str(tmp_path / "work.blend"))
     ops.bake()
     head = bpy.data.objects["Renamed"]
-    assert shape_error(coordinates(head.data.shape_keys.key_blocks["Scan"].data), TRUTH.vertices) < CLOSE
+    assert shape_error(coordinates(head.data.shape_keys.key_blocks["Scan"].data), FITTED) < CLOSE
     bpy.context.scene.collection.objects.unlink(head)
     refused(ops.bake, "reference has been deleted")
 
@@ -225,11 +235,14 @@ def test_marker_files_are_in_each_objects_own_coordinates(head, scan, tmp_path):
     head.location, scan.location, scan.rotation_euler = (0, 5, 0), (9, 0, 0), (0, 3, 1)
     picked = np.arange(0, len(OWN.vertices), 60)
     files = {}
-    for option, mesh, extra in (("markers", OWN, "lonely,1,0,0\n"), ("target_markers", TRUTH, "")):
-        rows = "".join(f"p{i},{x},{y},{z}\n" for i, (x, y, z) in enumerate(mesh.vertices[picked]))
+    for option, points, extra in (
+        ("markers", OWN.vertices, "lonely,1,0,0\n"),
+        ("target_markers", FITTED, ""),
+    ):
+        rows = "".join(f"p{i},{x},{y},{z}\n" for i, (x, y, z) in enumerate(points[picked]))
         (tmp_path / f"{option}.csv").write_text(f"name,x,y,z\n{rows}{extra}")
         files[option] = str(tmp_path / f"{option}.csv")
-    assert shape_error(morph(**files), TRUTH.vertices) < CLOSE
+    assert shape_error(morph(**files), FITTED) < CLOSE
     assert "lonely" in bpy.context.scene.densecorr.result.notes
     refused(warp, "'Scan' has no markers", markers=files["markers"])
     refused(warp, "Head has no markers", target_markers=files["target_markers"])
