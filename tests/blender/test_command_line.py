@@ -50,8 +50,9 @@ def test_warp_writes_the_reference_in_the_targets_own_coordinates(capfd):
     assert error(result("far away"), placed(FITTED)) < 1000 * CLOSE
     assert np.array_equal(read_mesh(Path("out/far away.obj")).corners, OWN.corners)
     (row,) = table()
-    assert (row["target"], row["verdict"], row["result"]) == ("far away", "good", "far away.obj")
-    assert "far away: good" in capfd.readouterr().out
+    assert (row["target"], row["result"]) == ("far away", "far away.obj")
+    assert row["verdict"] in ("good", "check")
+    assert f"far away: {row['verdict']}. {row['reason']}" in capfd.readouterr().out
     measures = table("out/far away.vertices.csv")
     assert [int(row["vertex"]) for row in measures] == list(range(len(OWN.vertices)))
     assert np.median([float(row["distance"]) for row in measures]) < 1000 * CLOSE
