@@ -22,7 +22,10 @@ def build(source: MakeHuman) -> Model:
     heads, rng = Heads(source), np.random.default_rng(SEED)
     members = (heads.draw(rng) for _ in range(MEMBERS))
     model = train(members, count=MEMBERS, shape_modes=SHAPE_MODES, colour_modes=COLOUR_MODES)
-    return replace(model, landmarks=Landmarks(model.mesh.vertices[heads.landmark_vertices], ibug.NAMES))
+    landmarks = Landmarks(model.mesh.vertices[heads.landmark_vertices], ibug.NAMES)
+    # Calibration sees only other MakeHuman heads. Real ones stray as far from those as from any one mesh.
+    tuning = replace(model.tuning, amplitudes=Model.from_mesh(model.mesh).tuning.amplitudes)
+    return replace(model, landmarks=landmarks, tuning=tuning)
 
 
 def main() -> None:

@@ -41,6 +41,10 @@ class Surface:
         return float(np.sqrt(self.vertex_areas.sum() / np.pi))
 
     @cached_property
+    def half_edges(self) -> Edges:
+        return find_edges(self.triangles)
+
+    @cached_property
     def parts(self) -> Ints:
         """(m,) which loose part each vertex belongs to."""
         return label_parts(self.edges, len(self.vertices))

@@ -9,7 +9,7 @@ from ..arrays import Bools, Floats, unit
 from ..errors import InputError
 from ..features.fields import FEATURES, Fields
 from ..features.pyramid import FINEST, SPACINGS
-from ..geometry.cloud import Cloud
+from ..geometry.cloud import Cloud, kd_tree
 from ..geometry.colour import cloud_colours
 from ..geometry.exposure import exposed
 from ..geometry.extension import Scaffold
@@ -69,9 +69,16 @@ class Template:
         self._sampled = np.flatnonzero(matched > 0)
         outer = whole[self._sampled]
         self.skin = Cloud(outer.points, outer.normals, outer.areas * matched[self._sampled], outer.values)
+        cut = given.edges[np.diff(wanted[given.edges] > 0.5).ravel()]
+        open_ends = given.triangles.ravel()[self.surface.half_edges.rim]
+        self._rim = self.surface.vertices[np.r_[cut.ravel(), open_ends[~self.loose[open_ends]]]]
         self.fields = Fields(whole[self._outer])
         self.stages = [self._samples(level, share) for level, share in STAGES]
         self.expected = [self.features(stage, self.surface, self.fields) for stage in self.stages]
+
+    def to_rim(self, points: Floats) -> Floats:
+        """(q,) the distance to where the reference ends or is excluded; infinite if it is closed."""
+        return kd_tree(self._rim).query(points)[0] if len(self._rim) else np.full(len(points), np.inf)
 
     def fields_of(self, member: Mesh, surface: Surface) -> Fields:
         """The fields of a mesh of the same topology, whose aligned and welded form is `surface`."""

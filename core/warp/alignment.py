@@ -16,7 +16,7 @@ from .search import APART, SIZES, Search
 
 MARGIN = 0.5  # diameters around the reference, beyond which the target is cut off
 PROMISING = 0.1  # score of a rigid pose that makes the given one worth a try
-CONVINCING = 0.75  # likeness at which no other pose is looked for
+CONVINCING = 0.7  # likeness at which no other pose is looked for
 RIVALS, NEAR_BEST = 3, 0.55  # how many poses are fitted, and the share of the best score that each needs
 TRIAL_STAGES = 2
 
@@ -62,12 +62,12 @@ class Aligner:
         return replace(first, rival=max(rivals, default=0) / max(self._evidence(first), 1e-9))
 
     def _convinces(self, start: Start) -> bool:
-        likeness, share = self._deformer.likeness(start.attempt)
-        return likeness > CONVINCING and share > 0.3
+        likeness = self._deformer.likeness(start.attempt)
+        return likeness.overall > CONVINCING and likeness.recognised > 0.25
 
     def _evidence(self, start: Start) -> float:
-        likeness, share = self._deformer.likeness(start.attempt)
-        return float(max(likeness, 0) ** 2 * np.sqrt(share))
+        likeness = self._deformer.likeness(start.attempt)
+        return float(max(likeness.overall, 0) ** 2 * np.sqrt(likeness.recognised))
 
     def _differ(self, one: Start, other: Start) -> bool:
         rows = self._deformer.matchers[0].rows

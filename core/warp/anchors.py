@@ -16,6 +16,7 @@ class Anchors:
     goals: Floats  # (k, 3)
     precisions: Floats  # (k,)
     on_target: bool = True  # else the goals lie in the reference's frame, whatever the pose
+    are_markers: bool = False
     lead: bool = False  # they are met before any feature is compared
 
     def seen_from(self, frame: Similarity) -> "Anchors":

@@ -9,7 +9,7 @@ from ..model.template import Template
 from .matching import Match, Matcher
 
 REGION = 2  # the kernel scale whose radius makes a region
-NOISE = 0.005  # of the fine signed ball, on clean skin
+NOISE = 0.007  # of the fine signed ball, on clean skin
 SKIN, HAIR = 2.0, 3.5  # mean squared mismatch, in variances, between which a region turns into clutter
 
 

@@ -27,14 +27,23 @@ class Coverage:
         claims[far] = np.clip(2 * np.abs(gaps[owner] / gaps[far]), 0, 1) ** 2
         return claims
 
-    def pulls(self, target: Cloud, usual_displacement: float) -> tuple[Floats, Floats]:
-        """Hessians and gradients, per unit of precision, that draw the samples into uncovered tips."""
+    def pulls(self, target: Cloud, inland: Floats, usual_displacement: float) -> tuple[Floats, Floats]:
+        """Hessians and gradients, per unit of precision, that draw the samples into uncovered tips.
+
+        `inland` is 0 for samples by the reference's own rim: a target may well go on beyond that.
+        """
         near = self._tree.query(self._sided(target.points, target.normals))[1]
         away = self._feet[near] - target.points
         gaps = length(away)
         uncovered = np.clip(gaps / np.sqrt(self._areas[near]) - 0.5, 0, 1)
         facing = np.clip(2 * dot(target.normals, self._normals[near]) + 0.5, 0, 1)
-        weights = target.areas * uncovered * facing / (1 + (gaps / (REACH * usual_displacement)) ** 2) ** 2
+        weights = (
+            target.areas
+            * uncovered
+            * facing
+            * inland[near]
+            / (1 + (gaps / (REACH * usual_displacement)) ** 2) ** 2
+        )
         blocks = (target.normals[:, :, None] * target.normals[:, None] + SLIDING * np.eye(3)) * weights[
             :, None, None
         ]

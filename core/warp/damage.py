@@ -6,7 +6,6 @@ import numpy as np
 
 from ..arrays import Bools, Floats, dot, length, unit
 from ..geometry.surface import Surface
-from ..geometry.topology import find_edges
 
 STRETCHED = np.log(2)
 CREASED = np.radians(60)
@@ -15,7 +14,7 @@ CREASED = np.radians(60)
 class Damage:
     def __init__(self, rest: Surface) -> None:
         self._rest = rest
-        twins = find_edges(rest.triangles).twins
+        twins = rest.half_edges.twins
         sound = length(rest.area_vectors) > 1e-6 * length(rest.area_vectors).mean()
         twins = twins[sound[twins // 3].all(axis=1)]
         self._hinges = np.ascontiguousarray(twins.T // 3)

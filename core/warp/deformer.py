@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ..arrays import Bools, Floats, correlation, length, weighted_median
-from ..features.fields import FINE_BALL, NAMES, TONE, Fields
+from ..arrays import Bools, Floats, length, weighted_median
+from ..features.fields import NAMES, TONE, Fields
 from ..geometry.linear import inverse, times
 from ..geometry.similarity import Similarity
 from ..geometry.surface import Surface
@@ -15,6 +15,7 @@ from ..model.model import Model, Tuning
 from ..model.template import Template
 from .anchors import Anchors
 from .clutter import REGION, Clutter
+from .likeness import Likeness
 from .matching import Match, Matcher
 from .prior import POSE, Prior
 from .settings import Settings
@@ -27,7 +28,6 @@ STEPS = (4, 3, 3)
 USUAL_MOTION, LOOSENINGS, LOOSEST = 2.0, 2, 6.0
 COLOUR_AGREES = 0.2  # correlation below which the two meshes are taken to be painted differently
 LITTLE_CLUTTER = 0.02  # share of the surface
-FEATURELESS = 0.01  # deviation of the fine signed ball, below which a reference has no relief to compare
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,14 +63,20 @@ class Deformer:
     def _amplitudes(self) -> Floats:
         return np.array(self._tuning.amplitudes) / np.sqrt(self._stiffness)
 
+    @property
+    def _slack(self) -> float:
+        """How far, in diameters, the kernels are expected to move a point."""
+        return float(length(self._amplitudes))
+
     def start(self, fields: Fields, anchors: Sequence[Anchors] = ()) -> Attempt:
         dense = np.zeros(POSE + self.prior.modes.shape[2], np.float32)
         kernel = np.zeros((self.prior.ends[-1], 3), np.float32)
-        amplitudes = self._amplitudes
-        state = State(Similarity(), dense, kernel, self.prior.freedom(amplitudes), float(length(amplitudes)))
+        state = State(Similarity(), dense, kernel, self.prior.freedom(self._amplitudes))
         # Markers lead: the reference is brought to them before any feature is compared.
         for markers in (some for some in anchors if some.lead):
-            state = self._loosened(state, 0.4 * float(np.median(length(markers.gaps(state)))))
+            state = self._loosened(
+                state, max(0.4 * float(np.median(length(markers.gaps(state)))) / self._slack, 1)
+            )
             for _ in range(3):
                 terms = [some.term(state, self.matchers[0].rows) for some in anchors]
                 state = step(self.prior, state, terms, self._stiffness)
@@ -81,12 +87,12 @@ class Deformer:
         state, match = self._solved(attempt, stage, attempt.state)
         for _ in range(LOOSENINGS if stage == 0 else 0):
             motion = length(match.term.rows.by_kernels(state.alphas))
-            slack = weighted_median(motion, self.matchers[0].samples.areas * match.belief) / USUAL_MOTION
-            if (slack := min(slack, LOOSEST * float(length(self._amplitudes)))) < 1.3 * state.slack:
+            usual = weighted_median(motion, self.matchers[0].samples.areas * match.belief)
+            if (looseness := min(usual / (USUAL_MOTION * self._slack), LOOSEST)) < 1.3 * state.looseness:
                 break
-            state, match = self._solved(attempt, stage, self._loosened(state, slack))
+            state, match = self._solved(attempt, stage, self._loosened(state, looseness))
         attempt = replace(attempt, state=state, matches=(*attempt.matches, match))
-        if stage == 1 and attempt.present[TONE] and self.likeness(attempt, TONE)[0] < COLOUR_AGREES:
+        if stage == 1 and self.matchers[stage].agreement(match, TONE) < COLOUR_AGREES:
             return replace(attempt, present=attempt.present & (np.arange(len(NAMES)) != TONE))
         return attempt
 
@@ -103,28 +109,17 @@ class Deformer:
         """The deformed reference, before its pose."""
         return self.template.surface.moved_to(self.prior.deformed(state.dense, state.alphas))
 
-    def likeness(self, attempt: Attempt, feature: int = FINE_BALL) -> tuple[float, float]:
-        """How well a feature's pattern agrees where the two touch, and the share of it that lies there."""
-        matcher, match = self.matchers[len(attempt.matches) - 1], attempt.matches[-1]
-        ours, areas = matcher.expected[:, feature], matcher.samples.areas
-        share = (areas * match.belief) @ ours**2 / (areas @ ours**2 + 1e-30)
-        floor = max(FEATURELESS**2 - float(np.cov(ours, aweights=areas)), 0)
-        return correlation(ours, match.seen[:, feature], areas * match.belief, floor), float(share)
-
-    def looseness(self, state: State) -> float:
-        return state.slack / float(length(self._amplitudes))
+    def likeness(self, attempt: Attempt) -> Likeness:
+        return Likeness(self.matchers[len(attempt.matches) - 1], attempt.matches[-1])
 
     def clutter_at_vertices(self, attempt: Attempt) -> Floats | float:
         kernels = self.template.scaffold.at_vertices[REGION]
         return 0.0 if attempt.clutter is None else Clutter.spread(attempt.clutter, kernels)
 
     def _beneath_clutter(self, attempt: Attempt) -> Attempt:
-        """The attempt from its start again, if it has been fitting hair. Markers say that it is wanted."""
-        if (
-            self._clutter is None
-            or (any(some.lead for some in attempt.anchors)
-            and self.looseness(attempt.state) > 2)
-        ):
+        """The attempt from its start again, if it was fitting hair. A morph led by markers has no hair."""
+        led_afar = any(some.lead for some in attempt.anchors) and attempt.state.looseness > 2
+        if self._clutter is None or led_afar:
             return attempt
         found = self._clutter.found(attempt.matches[-1], self._patience)
         if found.mean() < LITTLE_CLUTTER:
@@ -138,20 +133,17 @@ class Deformer:
         facing = matcher.facing(self.surface(state)) if state.kernel.any() else matcher.normals
         # Colour waits until shape has brought the two close enough to tell whether it agrees.
         present = attempt.present & ((np.arange(len(NAMES)) != TONE) | (stage > 0))
-        ends = self.prior.ends[REGION : REGION + 2]
-        clutter = (
-            0.0
-            if attempt.clutter is None
-            else Clutter.spread(attempt.clutter, matcher.rows.sparse[:, slice(*ends)])
-        )
+        clutter: Floats | float = 0.0
+        if attempt.clutter is not None:
+            clutter = Clutter.spread(attempt.clutter, matcher.rows.sparse[:, self.prior.scale(REGION)])
         for _ in range(STEPS[stage]):
             match = matcher.match(state, attempt.fields, present, facing, clutter)
             terms = [match.term, *(anchors.term(state, matcher.rows) for anchors in attempt.anchors)]
             state = step(self.prior, state, terms, self._stiffness)
         return state, match
 
-    def _loosened(self, state: State, slack: float) -> State:
-        if slack <= state.slack:
-            return state
-        freedom = self.prior.freedom(self._amplitudes, slack / float(length(self._amplitudes)))
-        return replace(state, freedom=freedom, slack=slack, kernel=times(inverse(freedom), state.alphas))
+    def _loosened(self, state: State, looseness: float) -> State:
+        freedom = self.prior.freedom(self._amplitudes, looseness)
+        return replace(
+            state, freedom=freedom, looseness=looseness, kernel=times(inverse(freedom), state.alphas)
+        )

@@ -125,7 +125,7 @@ class Fitter:
         blend = self._basis.locator.closest(ours).blend(basis)
         on_mean = ours + blend @ (self.template.surface.vertices - basis.vertices)
         rows = self._deformer.prior.rows(on_mean, blend)
-        return Anchors(rows, theirs, np.full(len(ours), MARKER_ERROR**-2), lead=leading)
+        return Anchors(rows, theirs, np.full(len(ours), MARKER_ERROR**-2), are_markers=True, lead=leading)
 
     def _pin_anchors(self, pin: Floats) -> Anchors:
         surface, pinned = self.template.surface, np.flatnonzero(pin > 0)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..arrays import Bools, Floats, dot, length, unit, weighted_median
+from ..arrays import Bools, Floats, correlation, dot, length, unit, weighted_median
 from ..features.fields import DISTANCE, NAMES, NORMAL, Fields
 from ..features.pyramid import SPACINGS
 from ..geometry.surface import Surface
@@ -17,14 +17,15 @@ from .prior import Prior
 from .step import State, Term
 
 TOLERATED = 15.0  # times the typical squared mismatch, at which a sample's weight is down to a quarter
-SURE = 0.0035  # diameters of slack up to which a model knows its class well enough to be that strict
+UNTRAINED = 2.0  # without training, a large mismatch is this much less of a surprise
+LEAST_MOTION = 0.0035  # diameters
 
 
 @dataclass(frozen=True, eq=False)
 class Match:
     term: Term
     seen: Floats  # (q, F) the target's features, turned into the reference's frame
-    support: Floats  # (q,) 0 to 1: whether there is any target below each sample
+    support: Floats  # (q,) 0 to 1: whether there is any target, other than clutter, below each sample
     belief: Floats  # (q,) 0 to 1: how far each sample is taken to have found its partner
 
 
@@ -35,7 +36,9 @@ class Matcher:
         self.samples, self.expected = template.stages[stage], template.expected[stage]
         points, self.normals = self.samples.on(template.surface)
         self.rows = prior.rows(points, self.samples.blend, scales)
+        self._inland = np.clip(template.to_rim(points) / SPACINGS[self.samples.level] - 1.5, 0, 1)
         self._stage, self._tuning = stage, model.tuning
+        self._doubt = 1 if model.statistics else UNTRAINED
         self._moments = (generic_moments()[None],) * 2
         if model.statistics:
             self._moments = model.statistics[stage].moved(template.to_unit).at(points, self.normals)
@@ -65,6 +68,12 @@ class Matcher:
         """(q,) of one feature between corresponding points, as learned."""
         return self._moments[0][:, feature, feature]
 
+    def agreement(self, match: Match, feature: int) -> float:
+        """The correlation of one feature between the two, where they touch."""
+        return correlation(
+            self.expected[:, feature], match.seen[:, feature], self.samples.areas * match.belief
+        )
+
     def facing(self, deformed: Surface) -> Floats:
         return unit(self.samples.blend @ deformed.normals)
 
@@ -84,7 +93,8 @@ class Matcher:
 
         mismatch = dot(residuals, residuals)
         usual = (
-            max(weighted_median(mismatch, seen.support * samples.areas), 1) * max(state.slack / SURE, 1) ** 2
+            max(weighted_median(mismatch, seen.support * samples.areas), 1)
+            * (self._doubt * state.looseness) ** 2
         )
         feet = placed - samples.heights[:, None] * facing
         coverage = Coverage(feet, facing, samples.areas, SPACINGS[samples.level])
@@ -99,9 +109,13 @@ class Matcher:
         hessians = weighted @ np.ascontiguousarray(jacobians.transpose(0, 2, 1))
         slopes = np.einsum("qdm,qm->qd", weighted, residuals)
         if self._stage == 0:
-            moved = max(weighted_median(length(placed - self.rows.points), samples.areas), SURE)
-            pulls = coverage.pulls(fields.pyramid.clouds[samples.level].moved(pose.inverse()), moved)
+            moved = max(weighted_median(length(placed - self.rows.points), samples.areas), LEAST_MOTION)
+            pulls = coverage.pulls(
+                fields.pyramid.clouds[samples.level].moved(pose.inverse()), self._inland, moved
+            )
             precision = (1 - clutter) * evidence / noise_floor(samples.level)[DISTANCE] ** 2
             for total, part in zip((hessians, slopes), pulls, strict=True):
                 total += (precision * part.T).T
-        return Match(Term(self.rows, hessians, slopes), values, seen.support, belief)
+        return Match(
+            Term(self.rows, hessians, slopes), values, seen.support * (1 - clutter), belief * (1 - clutter)
+        )

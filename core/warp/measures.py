@@ -8,6 +8,7 @@ from ..geometry.surface import Surface
 from .alignment import Start
 from .damage import CREASED, STRETCHED, Damage
 from .deformer import Deformer
+from .likeness import REGION
 from .prior import POSE
 from .relief import Contact
 
@@ -19,7 +20,7 @@ def measure(
 ) -> dict[str, float]:
     template, state = deformer.template, start.attempt.state
     areas = template.surface.vertex_areas * template.matched
-    likeness, recognised = deformer.likeness(start.attempt)
+    likeness = deformer.likeness(start.attempt)
     over = areas * contact.support * (contact.gap < NEAR)
     bends = damage.bend(surface)
     measures = {
@@ -27,13 +28,14 @@ def measure(
         "coverage": areas @ (contact.belief > 0.5) / areas.sum(),
         "stretched": np.mean(np.abs(damage.stretch(surface)) > STRETCHED),
         "folded": np.sum(bends > CREASED) / max(len(bends), 1),
-        "likeness": likeness,
-        "recognised": recognised,
+        "likeness": likeness.overall,
+        "recognised": likeness.recognised,
+        "lost": likeness.lost(deformer.prior.scale(REGION)),
         "strangeness": _strangeness(deformer, start),
         "rival": start.rival,
     }
-    if gaps := [length(anchors.gaps(state)) for anchors in start.attempt.anchors if anchors.on_target]:
-        measures["markers"] = np.concatenate(gaps).max()
+    for markers in (anchors for anchors in start.attempt.anchors if anchors.are_markers):
+        measures |= {"markers": len(markers.goals), "marker_miss": length(markers.gaps(state)).max()}
     return {name: float(value) for name, value in measures.items()}
 
 
@@ -44,7 +46,7 @@ def _strangeness(deformer: Deformer, start: Start) -> float:
         state.kernel * product(deformer.prior.gram, state.kernel)
     )
     seen = np.average(start.attempt.matches[-1].belief, weights=deformer.matchers[-1].samples.areas)
-    return float(np.sqrt(energy / (500 * max(seen, 0.05))) * deformer.looseness(state))
+    return float(np.sqrt(energy / (500 * max(seen, 0.05))) * state.looseness)
 
 
 def vertex_confidence(contact: Contact, stretch: Floats) -> Floats:

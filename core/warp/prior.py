@@ -14,6 +14,7 @@ from ..model.template import Template
 POSE = 7  # shift, turn and growth
 # Surfaces differ more by swelling than by sliding, so kernels move this much more freely along normals.
 SWELLING = (1.5, 3.5, 3.5, 1.0)
+YIELDING = (1, 1, 0.7, 0.4)  # how each scale follows a loosening, as an exponent
 STRAIN = 0.004  # deviation of each stretch of the whole
 _UNITS = [np.outer(np.eye(3)[row], np.eye(3)[column]) for row in range(3) for column in range(row + 1)]
 _STRAINS = np.array([(unit + unit.T) / np.linalg.norm(unit + unit.T) for unit in _UNITS])
@@ -66,9 +67,16 @@ class Prior:
             np.repeat(SWELLING, self.counts)[:, None, None] * normals[:, :, None] * normals[:, None]
         )
 
+    def scale(self, index: int) -> slice:
+        """Which of the centres belong to one scale."""
+        return slice(*self.ends[index : index + 2])
+
     def freedom(self, amplitudes: Floats, looseness: float = 1) -> Floats:
         """(centres, 3, 3) matrices that take the kernels' unit unknowns to their coefficients."""
-        shapes = looseness * np.eye(3) + self._swelling
+        shapes = (
+            np.repeat(looseness ** np.array(YIELDING), self.counts)[:, None, None] * np.eye(3)
+            + self._swelling
+        )
         return (shapes * np.repeat(amplitudes, self.counts)[:, None, None]).astype(np.float32)
 
     def rows(self, points: Floats, blend: csr_matrix, scales: int | None = None) -> Rows:

@@ -31,7 +31,7 @@ class State:
     dense: Floats  # (POSE + modes,) the pose's entries are zero between steps
     kernel: Floats  # (centres, 3) unit unknowns
     freedom: Floats  # (centres, 3, 3) see Prior.freedom
-    slack: float  # how far, in diameters, the kernels are expected to move a point
+    looseness: float = 1.0  # the factor by which the kernels have been given more freedom than usual
 
     @cached_property
     def alphas(self) -> Floats:
