@@ -17,6 +17,7 @@ FEATURES = (ball_feature(0.03, level=2), ball_feature(0.08, level=1), COLOUR)
 NAMES = ("distance", "normal x", "normal y", "normal z", *(feature.name for feature in FEATURES))
 DISTANCE, NORMAL = 0, slice(1, 4)
 FINE_BALL, TONE = NAMES.index("ball 3%"), NAMES.index("colour")
+OF_SHAPE = np.array([index not in (DISTANCE, TONE) for index in range(len(NAMES))])
 
 
 @dataclass(frozen=True, eq=False)

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from ..features.fields import NAMES
+from ..features.fields import OF_SHAPE
 from ..geometry.landmarks import Landmarks
 from ..geometry.mesh import Mesh
 from .components import Components
@@ -20,7 +20,7 @@ class Tuning:
     # For each stage, the weight of the features: independent samples per square diameter.
     evidence: tuple[float, ...] = (230.0, 230.0, 1100.0)
     # For each feature, a factor on its weight; at 0 it is left out.
-    trust: tuple[float, ...] = tuple(1.0 if name in ("distance", "colour") else 0.3 for name in NAMES)
+    trust: tuple[float, ...] = tuple(0.3 if of_shape else 1.0 for of_shape in OF_SHAPE)
     eigenvectors: int = 6
 
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from ..arrays import Bools, Floats, Ints, Progress, length
-from ..features.fields import NAMES, Fields
+from ..features.fields import OF_SHAPE, Fields
 from ..geometry.surface import Surface
 from ..model.model import Model, Tuning
 from ..model.template import Template
@@ -15,7 +15,6 @@ from ..warp.deformer import Deformer
 from ..warp.settings import Settings
 
 GAIN = 0.01  # a change must lower the error by this share, or it may be luck
-GEOMETRY = np.array([name not in ("distance", "colour") for name in NAMES])
 
 
 def _scaled(values: tuple[float, ...], chosen: Floats | Ints | Bools, factor: float) -> tuple[float, ...]:
@@ -29,7 +28,7 @@ def _amplitudes(*chosen: int) -> Callable[[Tuning, float], Tuning]:
 
 
 # A model's first guess: its components explain most of what the generic kernels would have to.
-TRAINED = Tuning(amplitudes=(0.003, 0.0015, 0.0006, 0.0006), trust=_scaled(Tuning().trust, GEOMETRY, 0.55))
+TRAINED = Tuning(amplitudes=(0.003, 0.0015, 0.0006, 0.0006), trust=_scaled(Tuning().trust, OF_SHAPE, 0.55))
 
 Knob = Callable[[Tuning, float], Tuning]
 # Each with the factors to try. Kernels only gain freedom, since real scans stray more than members do.
@@ -37,7 +36,7 @@ KNOBS: tuple[tuple[Knob, tuple[float, ...]], ...] = (
     (_amplitudes(1, 1, 1, 1), (1.8,)),
     *((_amplitudes(*row), (1.8,)) for row in np.eye(4, dtype=int)),
     (lambda tuning, factor: replace(tuning, evidence=_scaled(tuning.evidence, np.ones(1), factor)), (0.4,)),
-    (lambda tuning, factor: replace(tuning, trust=_scaled(tuning.trust, GEOMETRY, factor)), (1.8, 0.55)),
+    (lambda tuning, factor: replace(tuning, trust=_scaled(tuning.trust, OF_SHAPE, factor)), (1.8, 0.55)),
 )
 
 

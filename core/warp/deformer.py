@@ -17,6 +17,7 @@ from .anchors import Anchors
 from .clutter import REGION, Clutter
 from .likeness import Likeness
 from .matching import Match, Matcher
+from .membrane import Membrane
 from .prior import POSE, Prior
 from .settings import Settings
 from .step import State, step
@@ -27,6 +28,7 @@ STEPS = (4, 3, 3)
 # the model expects. The prior is then loosened to suit it, and the first stage is run again.
 USUAL_MOTION, LOOSENINGS, LOOSEST = 2.0, 2, 6.0
 COLOUR_AGREES = 0.2  # correlation below which the two meshes are taken to be painted differently
+FAR = 2.0  # looseness from which the target is out of the class, and takes twice the steps
 LITTLE_CLUTTER = 0.02  # share of the surface
 
 
@@ -46,6 +48,10 @@ class Deformer:
     def __init__(self, model: Model, template: Template, settings: Settings) -> None:
         self.template, self.prior = template, Prior(template, model.shape)
         self.matchers = [Matcher(model, template, self.prior, *stage) for stage in enumerate(SCALES)]
+        self._membranes = [
+            Membrane(matcher.rows, matcher.normals, matcher.samples.heights == 0, self.prior.scale(REGION))
+            for matcher in self.matchers
+        ]
         self._tuning, self._stiffness = model.tuning, settings.stiffness
         # Only training tells where the class is smooth; and at full detail all relief is wanted.
         self._clutter = (
@@ -77,9 +83,9 @@ class Deformer:
             state = self._loosened(
                 state, max(0.4 * float(np.median(length(markers.gaps(state)))) / self._slack, 1)
             )
-            for _ in range(3):
+            for _ in range(STEPS[0]):
                 terms = [some.term(state, self.matchers[0].rows) for some in anchors]
-                state = step(self.prior, state, terms, self._stiffness)
+                state = step(self.prior, state, terms + self._membranes[0].terms(state), self._stiffness)
         return Attempt(fields, state, fields.present & self.template.fields.present, anchors)
 
     def _next_stage(self, attempt: Attempt) -> Attempt:
@@ -118,7 +124,7 @@ class Deformer:
 
     def _beneath_clutter(self, attempt: Attempt) -> Attempt:
         """The attempt from its start again, if it was fitting hair. A morph led by markers has no hair."""
-        led_afar = any(some.lead for some in attempt.anchors) and attempt.state.looseness > 2
+        led_afar = any(some.lead for some in attempt.anchors) and attempt.state.looseness > FAR
         if self._clutter is None or led_afar:
             return attempt
         found = self._clutter.found(attempt.matches[-1], self._patience)
@@ -136,10 +142,10 @@ class Deformer:
         clutter: Floats | float = 0.0
         if attempt.clutter is not None:
             clutter = Clutter.spread(attempt.clutter, matcher.rows.sparse[:, self.prior.scale(REGION)])
-        for _ in range(STEPS[stage]):
+        for _ in range(STEPS[stage] * (2 if state.looseness > FAR else 1)):
             match = matcher.match(state, attempt.fields, present, facing, clutter)
             terms = [match.term, *(anchors.term(state, matcher.rows) for anchors in attempt.anchors)]
-            state = step(self.prior, state, terms, self._stiffness)
+            state = step(self.prior, state, terms + self._membranes[stage].terms(state), self._stiffness)
         return state, match
 
     def _loosened(self, state: State, looseness: float) -> State:

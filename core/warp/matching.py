@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..arrays import Bools, Floats, correlation, dot, length, unit, weighted_median
-from ..features.fields import DISTANCE, NAMES, NORMAL, Fields
+from ..features.fields import DISTANCE, NAMES, NORMAL, OF_SHAPE, Fields
 from ..features.pyramid import SPACINGS
 from ..geometry.surface import Surface
 from ..model.model import Model, Tuning
@@ -88,6 +88,8 @@ class Matcher:
         values = seen.values @ turn
         gradients = (seen.gradients.reshape(-1, len(NAMES)) @ turn).reshape(seen.gradients.shape)
         differences = values - self.expected
+        if state.looseness > 1:  # the less alike the two are, the less any feature of shape is preserved
+            weights = weights / np.where(OF_SHAPE, state.looseness, 1).astype(np.float32)[:, None]
         residuals = (differences[:, None] @ weights)[:, 0]
         jacobians = (pose.scale * pose.rotation.T).astype(np.float32) @ (gradients @ weights)
 

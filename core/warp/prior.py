@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 from scipy.sparse import block_diag, csr_matrix, hstack
 
-from ..arrays import Floats
+from ..arrays import Floats, Ints
 from ..geometry.linear import product
 from ..model.components import Components
 from ..model.template import Template
@@ -33,15 +33,22 @@ class Rows:
         return self.sparse.T.tocsr()
 
     @cached_property
-    def overlap(self) -> Floats:
-        """(q,) the sum of all kernels at each point."""
-        return np.asarray(self.sparse.sum(axis=1), np.float32).ravel()
+    def lumping(self) -> csr_matrix:
+        """(centres, q): what each point adds to a kernel's stiffness if all kernels there move alike."""
+        sizes = abs(self.sparse)
+        return csr_matrix(sizes.multiply(sizes.sum(axis=1)).T)
 
     def by_kernels(self, alphas: Floats) -> Floats:
         return product(self.sparse, alphas[: self.sparse.shape[1]])
 
     def displacement(self, dense: Floats, alphas: Floats) -> Floats:
         return (self.dense @ dense).reshape(-1, 3) + self.by_kernels(alphas)
+
+    def between(self, one: Ints, other: Ints) -> "Rows":
+        """The rows of the vectors from some of the points to others."""
+        dense = self.dense.reshape(len(self.points), 3, -1)
+        differences = (dense[other] - dense[one]).reshape(3 * len(one), -1)
+        return Rows(self.points[other] - self.points[one], differences, self.sparse[other] - self.sparse[one])
 
     def like(self, other: "Rows") -> "Rows":
         """With only the scales that `other` uses."""

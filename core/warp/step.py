@@ -66,7 +66,7 @@ def step(prior: Prior, state: State, terms: list[Term], mode_cost: float) -> Sta
     for term in terms:
         rows = term.rows
         block += rows.dense.T @ (term.hessians @ rows.dense.reshape(-1, 3, size)).reshape(-1, size)
-        lumped += rows.transposed @ (term.hessians.reshape(-1, 9) * rows.overlap[:, None])
+        lumped += rows.lumping @ term.hessians.reshape(-1, 9)
     block_inverse = np.linalg.inv(block + 1e-5 * np.diag(block.diagonal())).astype(np.float32)
     own = (gram @ np.ones(centres, np.float32))[:, None, None] * np.eye(3, dtype=np.float32)
     lumped_inverse = inverse(freedom @ lumped.reshape(-1, 3, 3) @ freedom / prior.ends.index(centres) + own)

@@ -1,0 +1,50 @@
+"""The surface's own stiffness in the smooth stages: it yields freely, but resists being crushed or folded."""
+
+import numpy as np
+
+from ..arrays import Bools, Floats, dot, length
+from ..geometry.cloud import kd_tree
+from ..geometry.similarity import nearest_rotation
+from .prior import Rows
+from .step import State, Term
+
+NEIGHBOURS = 6
+# A link's length along its own direction, as a share of that at rest: it is pushed back up to the first,
+# and below the second it is held, so that one step cannot carry it far past.
+CRUSHED, WATCHED = 0.5, 0.65
+STRAIN_ERROR = 0.04
+
+
+class Membrane:
+    """Links between neighbouring samples on the same side of the surface."""
+
+    def __init__(self, rows: Rows, normals: Floats, on_surface: Bools, regions: slice) -> None:
+        chosen = np.flatnonzero(on_surface)
+        points, count = rows.points[chosen], min(NEIGHBOURS + 1, len(chosen))
+        near = kd_tree(points).query(points, range(1, count + 1))[1]
+        pairs = np.unique(np.sort(np.c_[np.repeat(chosen, count), chosen[near.ravel()]]), axis=0)
+        rest = rows.points[pairs[:, 1]] - rows.points[pairs[:, 0]]
+        along = np.abs(dot(rest, normals[pairs[:, 0]])) < 0.7 * length(rest)
+        linked = along & (dot(normals[pairs[:, 0]], normals[pairs[:, 1]]) > 0)
+        self._rows, self._rest, (self._one, self._other) = rows, rest[linked], pairs[linked].T
+        self._squares = dot(self._rest, self._rest)
+        self._regions = rows.sparse[self._one][:, regions]
+
+    def terms(self, state: State) -> list[Term]:
+        """None while no link is near being crushed, which is usual."""
+        placed = state.place(self._rows)
+        links = placed[self._other] - placed[self._one]
+        if not (dot(links, self._rest) < WATCHED * self._squares).any():
+            return []
+        # Each link is compared with its rest, turned as the whole region around it has turned.
+        moments = (links[:, :, None] * (self._rest / self._squares[:, None])[:, None]).reshape(-1, 9)
+        turns = nearest_rotation((self._regions.T @ moments).reshape(-1, 3, 3))
+        turned = np.einsum("nij,nj->ni", (self._regions @ turns.reshape(-1, 9)).reshape(-1, 3, 3), self._rest)
+        gauge = turned / (length(turned) * np.sqrt(self._squares) + 1e-30)[:, None]
+        shares = dot(links, gauge)
+        if not len(active := np.flatnonzero(shares < WATCHED)):
+            return []
+        gauge = (gauge[active] / STRAIN_ERROR).astype(np.float32)
+        short = (np.minimum(shares[active] - CRUSHED, 0) / STRAIN_ERROR).astype(np.float32)
+        rows = self._rows.between(self._one[active], self._other[active])
+        return [Term(rows, gauge[:, :, None] * gauge[:, None], gauge * short[:, None])]
