@@ -5,7 +5,7 @@ from scipy.sparse import csr_matrix
 
 from ..arrays import Floats
 from ..geometry.cloud import Cloud
-from ..geometry.reading import Reader
+from ..geometry.reading import Reader, tangent_inverse
 
 # Distances between points, coarse to fine, in diameters of the reference.
 SPACINGS = (0.1, 0.05, 0.025, 0.0125)
@@ -20,7 +20,9 @@ class Pyramid:
             finer = self.clouds[0]
             self._down.insert(0, finer.averaging(finer.cells(spacing)))
             self.clouds.insert(0, finer.merged(self._down[0]))
-        self._up = [_interpolation(*pair) for pair in zip(self.clouds, self.clouds[1:], strict=False)]
+        self._up = [
+            _interpolation(*level) for level in zip(self.clouds, self.clouds[1:], SPACINGS, strict=False)
+        ]
         self.finest = Reader(self.clouds[FINEST], SPACINGS[FINEST])
 
     def resample(self, values: Floats, source: int, goal: int) -> Floats:
@@ -36,11 +38,28 @@ class Pyramid:
         return self.resample(self.resample(values, FINEST, level), level, FINEST)
 
 
-def _interpolation(coarse: Cloud, fine: Cloud) -> csr_matrix:
-    count = min(6, len(coarse))
+def _interpolation(coarse: Cloud, fine: Cloud, spacing: float) -> csr_matrix:
+    """Exact for linear functions; a plain blend would print the thinning grid onto every gradient."""
+    count = min(7, len(coarse))
     gaps, near = coarse.tree.query(fine.points, range(1, count + 1), workers=-1)
-    alike = np.einsum("nkd,nd->nk", coarse.normals.take(near, axis=0), fine.normals)
-    weights = ((gaps[:, -1:] ** 2 - gaps**2) ** 2 + 1e-20) * coarse.areas[near] * np.clip(2 * alike, 1e-3, 1)
+    rows = np.c_[coarse.points, coarse.normals].astype(np.float32).take(near, axis=0)
+    normals = fine.normals.astype(np.float32)
+    alike = (rows[:, :, 3:] @ normals[:, :, None])[:, :, 0]
+    weights = (
+        ((gaps[:, -1:] ** 2 - gaps**2) / spacing**2 + 1e-4) ** 2
+        * coarse.areas[near]
+        * np.clip(2 * alike, 1e-3, 1)
+    )
+    weights = (weights / weights.sum(axis=1, keepdims=True)).astype(np.float32)
+    middle = weights[:, None] @ rows[:, :, :3]
+    spread = rows[:, :, :3] - middle
+    moments = (spread * weights[:, :, None]).transpose(0, 2, 1) @ spread
+    slope = (
+        tangent_inverse(moments, normals, 0.03 * spacing**2)
+        @ (fine.points.astype(np.float32) - middle[:, 0])[:, :, None]
+    )
+    weights *= 1 + np.clip((spread @ slope)[:, :, 0], -1, 2)
     weights /= weights.sum(axis=1, keepdims=True)
-    rows = np.arange(0, near.size + 1, count)
-    return csr_matrix((weights.ravel(), near.ravel(), rows), (len(fine), len(coarse)))
+    return csr_matrix(
+        (weights.ravel(), near.ravel(), np.arange(0, near.size + 1, count)), (len(fine), len(coarse))
+    )

@@ -52,7 +52,7 @@ class Reader:
         rows -= mean[:, None, :]
         moments = (rows[:, :, :3] * weights[:, :, None]).transpose(0, 2, 1) @ rows
         across = unit(mean[:, 3:6])
-        gradients = _tangent_inverse(moments[:, :, :3], across, 0.02 * self.spacing**2) @ moments[:, :, 3:]
+        gradients = tangent_inverse(moments[:, :, :3], across, 0.02 * self.spacing**2) @ moments[:, :, 3:]
         offset = points.astype(np.float32) - mean[:, :3]
         height = dot(offset, across)
         aside = np.sqrt(np.maximum(dot(offset, offset) - height * height, 0))
@@ -81,7 +81,7 @@ class Reader:
         return dot(points - rows[:, :3], rows[:, 3:6])
 
 
-def _tangent_inverse(spread: Floats, normal: Floats, ridge: float) -> Floats:
+def tangent_inverse(spread: Floats, normal: Floats, ridge: float) -> Floats:
     """(q, 3, 3) inverses of the spreads within the tangent planes, and zero across them."""
     x, y, z = normal.T
     sign = np.where(z < 0, np.float32(-1), np.float32(1))

@@ -14,7 +14,7 @@ from ..threads import in_threads
 from ..warp.deformer import Deformer
 from ..warp.settings import Settings
 
-GAIN = 0.01  # a change must lower the error by this share, or it may be luck
+GAIN = 0.03  # a change must lower the error by this share, or it may be luck
 
 
 def _scaled(values: tuple[float, ...], chosen: Floats | Ints | Bools, factor: float) -> tuple[float, ...]:

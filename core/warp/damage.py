@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from ..arrays import Bools, Floats, Ints, dot, length, unit
+from ..arrays import Bools, Floats, dot, length, unit
 from ..geometry.surface import Surface
 
 STRETCHED = np.log(2)
@@ -37,10 +37,6 @@ class Damage:
         for end in self._rest.edges.T:
             np.maximum.at(worst, end, stretch)
         return np.exp(worst)
-
-    def creased(self, surface: Surface) -> Ints:
-        """The vertices of hinges that are folded, or nearly."""
-        return self._hinge_ends[self.bend(surface) > 0.9 * CREASED].ravel()
 
     def since(self, before: Surface) -> Callable[[Surface], Bools]:
         """A test for the vertices that a further step has brought near to tearing or folding."""

@@ -73,7 +73,7 @@ class Fitter:
         start = replace(start, attempt=attempt)
         progress("Fitting detail", 0.8)
         pose, basis = start.frame.after(attempt.state.pose), self._basis.surface
-        smooth = self._pinned(self._relief.mended(self._deformer.surface(attempt.state)), pose)
+        smooth = self._pinned(self._deformer.surface(attempt.state), pose)
         clutter = self._deformer.clutter_at_vertices(attempt)
         surface, contact = self._relief.settle(smooth, start.cloud, attempt.state.pose, clutter, self._pin)
         surface = self._pinned(surface, pose)

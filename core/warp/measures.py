@@ -12,6 +12,7 @@ from .likeness import REGION
 from .prior import POSE
 from .relief import Contact
 
+USUAL_ENERGY = 500.0  # of the prior, for a whole target of the class
 NEAR = 0.03  # a vertex farther than this from the target is not on it at all, which coverage counts
 
 
@@ -42,11 +43,11 @@ def measure(
 def _strangeness(deformer: Deformer, start: Start) -> float:
     """The size of the deformation in the prior's own measure; about 1 for a usual member of the class."""
     state = start.attempt.state
-    energy = np.sum(state.dense[POSE:] ** 2) + np.sum(
+    energy = deformer.prior.mode_costs(state.looseness) @ state.dense[POSE:] ** 2 + np.sum(
         state.kernel * product(deformer.prior.gram, state.kernel)
     )
     seen = np.average(start.attempt.matches[-1].belief, weights=deformer.matchers[-1].samples.areas)
-    return float(np.sqrt(energy / (500 * max(seen, 0.05))) * state.looseness)
+    return float(np.sqrt(energy / (USUAL_ENERGY * max(seen, 0.05))) * state.looseness)
 
 
 def vertex_confidence(contact: Contact, stretch: Floats) -> Floats:

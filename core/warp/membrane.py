@@ -12,11 +12,12 @@ NEIGHBOURS = 6
 # A link's length along its own direction, as a share of that at rest: it is pushed back up to the first,
 # and below the second it is held, so that one step cannot carry it far past.
 CRUSHED, WATCHED = 0.5, 0.65
+RISE = 0.7  # sine of the angle above the surface, beyond which a neighbour is across a gap
 STRAIN_ERROR = 0.04
 
 
 class Membrane:
-    """Links between neighbouring samples on the same side of the surface."""
+    """Links between neighbouring samples along the surface and through its thin parts."""
 
     def __init__(self, rows: Rows, normals: Floats, on_surface: Bools, regions: slice) -> None:
         chosen = np.flatnonzero(on_surface)
@@ -24,8 +25,9 @@ class Membrane:
         near = kd_tree(points).query(points, range(1, count + 1))[1]
         pairs = np.unique(np.sort(np.c_[np.repeat(chosen, count), chosen[near.ravel()]]), axis=0)
         rest = rows.points[pairs[:, 1]] - rows.points[pairs[:, 0]]
-        along = np.abs(dot(rest, normals[pairs[:, 0]])) < 0.7 * length(rest)
-        linked = along & (dot(normals[pairs[:, 0]], normals[pairs[:, 1]]) > 0)
+        # Surfaces that face each other, such as lips, are free to meet.
+        rise = np.maximum(dot(rest, normals[pairs[:, 0]]), -dot(rest, normals[pairs[:, 1]]))
+        linked = rise < RISE * length(rest)
         self._rows, self._rest, (self._one, self._other) = rows, rest[linked], pairs[linked].T
         self._squares = dot(self._rest, self._rest)
         self._regions = rows.sparse[self._one][:, regions]

@@ -78,6 +78,12 @@ class Prior:
         """Which of the centres belong to one scale."""
         return slice(*self.ends[index : index + 2])
 
+    def mode_costs(self, looseness: float) -> Floats:
+        """Stretches are loosened with the kernels; what was learned is not."""
+        costs = np.ones(self.modes.shape[2])
+        costs[-len(_STRAINS) :] = looseness**-2
+        return costs
+
     def freedom(self, amplitudes: Floats, looseness: float = 1) -> Floats:
         """(centres, 3, 3) matrices that take the kernels' unit unknowns to their coefficients."""
         shapes = (

@@ -25,7 +25,6 @@ FADE = 0.03  # where nothing pulls, the relief dies away over this length
 LEAST_GAP, USUAL_GAPS = 0.004, 8  # a vertex is believed within the first, or this many median gaps
 READING_SPACING, DENSE = 0.008, 300_000
 PASSES, REPAIRS = 2, 3
-MENDINGS, FEW_CREASES = 12, 0.001
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,7 +42,6 @@ class Relief:
     def __init__(self, template: Template, damage: Damage, settings: Settings) -> None:
         surface = template.surface
         self._matched, self._damage, self._passes = template.matched, damage, PASSES * (settings.detail > 0)
-        self._rest = surface.vertices
         self._smoothing = COARSEST * (FINEST / COARSEST) ** settings.detail * np.sqrt(settings.stiffness)
         self._areas = areas = surface.vertex_areas + 1e-3 * surface.vertex_areas.mean()
         one, other = surface.edges.T
@@ -62,20 +60,6 @@ class Relief:
         self._leaders = leaders[
             kd_tree(surface.vertices[leaders]).query(surface.vertices[self._followers], nearest)[1]
         ]
-
-    def mended(self, surface: Surface) -> Surface:
-        """With the displacement smoothed around folds, which kernels leave where they flatten thin parts."""
-        offsets, near = surface.vertices - self._rest, np.zeros(len(self._rest))
-        for _ in range(MENDINGS):
-            if len(creased := self._damage.creased(surface)) <= FEW_CREASES * len(near):
-                break
-            near[creased] = 1
-            patch = np.flatnonzero(self._averaging @ near + near)
-            averaging = self._averaging[patch]
-            for _ in range(4):
-                offsets[patch] = (offsets[patch] + averaging @ offsets) / 2
-            surface = surface.moved_to(self._rest + offsets)
-        return surface
 
     def settle(
         self, smooth: Surface, cloud: Cloud, pose: Similarity, clutter: Floats | float, held: Floats | None

@@ -42,11 +42,11 @@ class State:
         return rows.points + rows.displacement(self.dense, self.alphas)
 
 
-def step(prior: Prior, state: State, terms: list[Term], mode_cost: float) -> State:
+def step(prior: Prior, state: State, terms: list[Term], stiffness: float) -> State:
     """The state that minimises the terms and the prior."""
     size, centres = len(state.dense), terms[0].rows.sparse.shape[1]
     gram, freedom = prior.gram[:centres, :centres], state.freedom[:centres]
-    costs = np.r_[DAMPING, np.full(size - POSE, mode_cost)].astype(np.float32)
+    costs = np.r_[DAMPING, stiffness * prior.mode_costs(state.looseness)].astype(np.float32)
 
     def gathered(x: Floats, forces: list[Floats]) -> Floats:
         dense, pull = costs * x[:size], np.zeros((centres, 3), np.float32)
