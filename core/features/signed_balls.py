@@ -2,11 +2,12 @@
 
 import numpy as np
 
-from ..arrays import Floats, unit
+from ..arrays import Floats, dot, unit
 from ..geometry.reading import Reader
 from .feature import Feature
 from .pyramid import Pyramid
 
+BEHIND = -0.85  # cosine between normals
 _GOLDEN = (1 + 5**0.5) / 2
 _ICOSAHEDRON = unit(
     np.array([np.roll([0, a, b * _GOLDEN], k) for a in (1, -1) for b in (1, -1) for k in range(3)])
@@ -17,9 +18,12 @@ _NODES, _NODE_WEIGHT = _ICOSAHEDRON * (5 / 7) ** 0.5, 0.07
 
 def signed_balls(surface: Reader, centres: Floats, radius: float) -> Floats:
     """(q,) values in units of length: about H R^2 / 5 for mean curvature H, and positive where convex."""
-    points = centres[:, None] + np.r_[np.zeros((1, 3)), radius * _NODES]
-    distances = surface.rough_distance(points.reshape(-1, 3)).reshape(len(centres), -1)
-    return _NODE_WEIGHT * (distances[:, 1:] - distances[:, :1]).sum(axis=1)
+    offsets = np.r_[np.zeros((1, 3)), radius * _NODES]
+    distances, normals = surface.rough_distance(centres[:, None] + offsets)
+    # The far side of a shell is another surface, or a hollow scan would differ from a solid one.
+    behind = dot(normals, normals[:, :1]) < BEHIND
+    rises = np.where(behind, normals[:, 0] @ offsets.T, distances - distances[:, :1])
+    return _NODE_WEIGHT * rises.sum(axis=1)
 
 
 def ball_feature(radius: float, level: int) -> Feature:

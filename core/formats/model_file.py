@@ -98,7 +98,7 @@ class _Unsupported(Exception):
 
 _DAMAGE = (
     *(zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError, MemoryError),
-    *(ValueError, LookupError, TypeError, ArithmeticError),
+    *(ValueError, LookupError, TypeError, ArithmeticError, AttributeError),
 )
 
 

@@ -22,7 +22,7 @@ def exposed(cloud: Cloud, spacing: float) -> Bools:
     """(n,) whether each point, of a cloud with none farther than `spacing` from the next, is in view."""
     cell = cloud.cells(spacing)
     thin = cloud.merged(cloud.averaging(cell))
-    pixel = max(1.3 * spacing, float(np.ptp(thin.points, axis=0).max()) / 1000)
+    pixel = max(1.5 * spacing, float(np.ptp(thin.points, axis=0).max()) / 1000)
     views = np.zeros(len(thin), np.intp)
     for direction in sphere_directions(VIEWS):
         right = unit(np.cross(direction, [0.0, 0.0, 1.0]))
@@ -36,6 +36,6 @@ def exposed(cloud: Cloud, spacing: float) -> Bools:
         front[place[order]] = nearness[order]
         facing = thin.normals @ direction
         # A slanted surface spans some depth within its own pixel.
-        views += (facing > GRAZING) & ((front[place] - nearness) * facing < 1.3)
+        views += (facing > GRAZING) & ((front[place] - nearness) * facing < 1.15)
     seen: Bools = (views >= ENOUGH_VIEWS)[cell]
     return seen

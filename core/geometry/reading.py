@@ -60,7 +60,7 @@ class Reader:
         step = offset * (self.spacing / np.maximum(aside, self.spacing))[:, None]
         values = mean[:, 3:] + (step[:, None, :] @ gradients)[:, 0]
         normal = values[:, :3] = unit(values[:, :3])
-        # Measured along the mean of each neighbour's normal and the normal here, the distance is exact on spheres.
+        # Taken along the mean of a neighbour's normal and the one here, the distance is exact on spheres.
         bend = moments[:, 0, 3] + moments[:, 1, 4] + moments[:, 2, 5]
         distance = (dot(offset, normal + mean[:, 3:6]) - bend) / 2
         beyond = aside / (self.spacing + 0.3 * np.abs(height))
@@ -74,11 +74,11 @@ class Reader:
         ]
         return Reading(*(np.concatenate([getattr(part, f.name) for part in parts]) for f in fields(Reading)))
 
-    def rough_distance(self, points: Floats) -> Floats:
-        """Signed distance from the nearest point's tangent plane alone: a fifth of the cost of `read`."""
+    def rough_distance(self, points: Floats) -> tuple[Floats, Floats]:
+        """Signed distance and normal from the nearest point's tangent plane alone, at a fifth of the cost."""
         nearest = self.cloud.tree.query(points, eps=0.1, workers=-1)[1]
         rows = self._columns.take(nearest, axis=0)
-        return dot(points - rows[:, :3], rows[:, 3:6])
+        return dot(points - rows[..., :3], rows[..., 3:6]), rows[..., 3:6]
 
 
 def tangent_inverse(spread: Floats, normal: Floats, ridge: float) -> Floats:
@@ -94,5 +94,7 @@ def tangent_inverse(spread: Floats, normal: Floats, ridge: float) -> Floats:
     turned = axes @ spread
     uu, uv = dot(turned[:, 0], axes[:, 0]) + np.float32(ridge), dot(turned[:, 0], axes[:, 1])
     vv = dot(turned[:, 1], axes[:, 1]) + np.float32(ridge)
-    inverse = (np.stack([vv, -uv, -uv, uu], axis=1) / (uu * vv - uv * uv)[:, None]).reshape(-1, 2, 2)
+    inverse = (
+        np.stack([vv, -uv, -uv, uu], axis=1) / np.maximum(uu * vv - uv * uv, np.float32(ridge**2))[:, None]
+    ).reshape(-1, 2, 2)
     return axes.transpose(0, 2, 1) @ inverse @ axes

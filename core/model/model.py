@@ -5,9 +5,11 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from ..features.fields import OF_SHAPE
+from ..geometry.kernels import RADII
 from ..geometry.landmarks import Landmarks
 from ..geometry.mesh import Mesh
 from .components import Components
+from .template import STAGES
 from .weights import Statistics
 
 
@@ -22,6 +24,12 @@ class Tuning:
     # For each feature, a factor on its weight; at 0 it is left out.
     trust: tuple[float, ...] = tuple(0.3 if of_shape else 1.0 for of_shape in OF_SHAPE)
     eigenvectors: int = 6
+
+    def __post_init__(self) -> None:
+        lists = (self.amplitudes, self.evidence, self.trust)
+        numbers = np.concatenate([*lists, [self.eigenvectors]])
+        if tuple(map(len, lists)) != (len(RADII), len(STAGES), len(OF_SHAPE)) or not (numbers >= 0).all():
+            raise ValueError("the tuning does not fit this solver")
 
 
 @dataclass(frozen=True, eq=False)

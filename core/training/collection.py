@@ -63,13 +63,14 @@ def collect(members: Iterable[Mesh], progress: Progress, count: int | None) -> C
         _scrambled(first, aligned),
         "the same counts as the others, but vertices that do not correspond",
     )
+    _refuse(names, _mirrored(first, aligned), "mirrored")
     turn, mean = _align(aligned)
     aligned -= mean
     distances = np.array([np.sqrt(np.mean(length(shape) ** 2)) for shape in aligned])
     if distances.max() < 1e-5:
         raise InputError("All members have the same shape, so there is nothing to learn from them")
     far = distances > max(OUTLANDISH[0], OUTLANDISH[1] * float(np.median(distances)))
-    _refuse(names, far.tolist(), "a shape far from all the others: mirrored, or not in correspondence")
+    _refuse(names, far.tolist(), "a shape far from all the others")
 
     *centre, size = np.median(frames, axis=0)
     placed = Similarity(turn, size, np.array(centre))
@@ -102,6 +103,16 @@ def _scrambled(mesh: Mesh, shapes: Floats) -> list[bool]:
     # Scrambling makes edges long, so the lower quartile stays sound even if most members are scrambled.
     change = np.abs(lengths - np.quantile(lengths, 0.25, axis=0))
     flags: list[bool] = (np.quantile(change, 0.75, axis=1) > 2 * SCRAMBLED).tolist()
+    return flags
+
+
+def _mirrored(mesh: Mesh, shapes: Floats) -> list[bool]:
+    """A mirror turns the sign of the volume that a centred shape encloses; a flat one has none to tell by."""
+    some = mesh.triangles[:: 1 + len(mesh.triangles) // 2000]
+    volumes = np.array([np.linalg.det(shape[some]) for shape in shapes])
+    totals = volumes.sum(axis=1) / (np.abs(volumes).sum(axis=1) + 1e-30)
+    usual = np.quantile(totals, 0.5, method="higher")
+    flags: list[bool] = (totals * usual < -0.25).tolist()
     return flags
 
 

@@ -52,8 +52,10 @@ class Aligner:
         for side in (scan, scan.inside_out()):
             found = self._search.candidates(cloud if side is scan else side.cloud(scan.to_unit), RIVALS)
             for pose, score in found:
-                if score >= min(NEAR_BEST * found[0][1], found[0][1]):
-                    starts.append(self.at(side, from_unit.after(pose), anchors))
+                frame = from_unit.after(pose)
+                tried = side is scan and any(self._near(frame, start.frame) for start in starts)
+                if score >= min(NEAR_BEST * found[0][1], found[0][1]) and not tried:
+                    starts.append(self.at(side, frame, anchors))
             # A sheet that hardly bulges gives no sign of which side is its outside.
             if scan.encloses or any(map(self._convinces, starts)):
                 break
@@ -68,6 +70,10 @@ class Aligner:
     def _evidence(self, start: Start) -> float:
         likeness = self._deformer.likeness(start.attempt)
         return float(max(likeness.overall, 0) ** 2 * np.sqrt(likeness.recognised))
+
+    def _near(self, one: Similarity, other: Similarity) -> bool:
+        points = self._search.probes.points
+        return bool(length(one(points) - other(points)).mean() < APART / 4 * one.scale)
 
     def _differ(self, one: Start, other: Start) -> bool:
         rows = self._deformer.matchers[0].rows

@@ -27,7 +27,7 @@ STEPS = (4, 3, 3)
 # A target that needs the kernels to move more than this many slacks is less like the reference than
 # the model expects. The prior is then loosened to suit it, and the first stage is run again.
 USUAL_MOTION, LOOSENINGS, LOOSEST = 2.0, 2, 6.0
-COLOUR_AGREES = 0.2  # correlation below which the two meshes are taken to be painted differently
+COLOUR_AGREES = 0.3  # agreement below which the two meshes are taken to be painted differently
 FAR = 2.0  # looseness from which the target is out of the class, and takes twice the steps
 LITTLE_CLUTTER = 0.02  # share of the surface
 
@@ -72,7 +72,7 @@ class Deformer:
     @property
     def _slack(self) -> float:
         """How far, in diameters, the kernels are expected to move a point."""
-        return float(length(self._amplitudes))
+        return float(np.linalg.norm(self._tuning.amplitudes))
 
     def start(self, fields: Fields, anchors: Sequence[Anchors] = ()) -> Attempt:
         dense = np.zeros(POSE + self.prior.modes.shape[2], np.float32)
@@ -98,7 +98,12 @@ class Deformer:
                 break
             state, match = self._solved(attempt, stage, self._loosened(state, looseness))
         attempt = replace(attempt, state=state, matches=(*attempt.matches, match))
-        if stage == 1 and self.matchers[stage].agreement(match, TONE) < COLOUR_AGREES:
+        # Shape alone has brought the two this far, so colour cannot yet have made itself agree.
+        if (
+            stage == 0
+            and attempt.present[TONE]
+            and self.matchers[1].agreement(state, attempt.fields, TONE) < COLOUR_AGREES
+        ):
             return replace(attempt, present=attempt.present & (np.arange(len(NAMES)) != TONE))
         return attempt
 
@@ -132,7 +137,7 @@ class Deformer:
             return attempt
         fresh = self.start(attempt.fields, attempt.anchors)
         state = replace(fresh.state, pose=attempt.state.pose, dense=attempt.state.dense)
-        return replace(attempt, state=state, matches=(), clutter=found)
+        return replace(fresh, state=state, clutter=found)
 
     def _solved(self, attempt: Attempt, stage: int, state: State) -> tuple[State, Match]:
         matcher = self.matchers[stage]

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..arrays import Bools, Floats, correlation, dot, length, unit, weighted_median
+from ..arrays import Bools, Floats, dot, length, unit, weighted_median
 from ..features.fields import DISTANCE, NAMES, NORMAL, OF_SHAPE, Fields
 from ..features.pyramid import SPACINGS
 from ..geometry.surface import Surface
@@ -68,11 +68,18 @@ class Matcher:
         """(q,) of one feature between corresponding points, as learned."""
         return self._moments[0][:, feature, feature]
 
-    def agreement(self, match: Match, feature: int) -> float:
-        """The correlation of one feature between the two, where they touch."""
-        return correlation(
-            self.expected[:, feature], match.seen[:, feature], self.samples.areas * match.belief
+    def agreement(self, state: State, fields: Fields, feature: int) -> float:
+        """How strongly the target shows the reference's pattern of a feature, whatever else it shows; 1 is in full."""
+        level, pose = self.samples.level, state.pose
+        seen = fields.at(pose(state.place(self.rows)), level, pose.turn(self.normals))
+        touching = seen.support * (np.abs(seen.values[:, DISTANCE]) < SPACINGS[level])
+        moments = np.cov(
+            self.expected[:, feature],
+            seen.values[:, feature],
+            aweights=self.samples.areas * touching + 1e-30,
+            ddof=0,
         )
+        return float(moments[0, 1] / (moments[0, 0] + 1e-30))
 
     def facing(self, deformed: Surface) -> Floats:
         return unit(self.samples.blend @ deformed.normals)

@@ -41,7 +41,7 @@ RULES = (
     Rule("coverage", 0.12, 0.04, "only {:.0%} of the reference lies on the target"),
     Rule("distance", 0.002, 0.008, "it lies {:.1%} of its diameter from the target"),
     Rule("folded", 0.004, 0.03, "{:.1%} of its edges are folded"),
-    Rule("rival", 0.8, 1.5, "another pose fits {:.0%} as well"),
+    Rule("rival", 0.5, 1.5, "another pose fits {:.0%} as well"),
     Rule("marker_miss", 0.03, 0.3, "a marker was missed by {:.0%} of the diameter"),
     Rule("two_way", 0.025, 0.08, "warped back, points land {:.1%} of the diameter from home"),
 )
