@@ -23,6 +23,11 @@ def within(progress: Progress, start: float, end: float) -> Progress:
     return lambda step, done: progress(step, start + (end - start) * done)
 
 
+def batches(count: int, size: int) -> list[slice]:
+    """At least one, so that an empty input gives an empty result of the right shape."""
+    return [slice(start, start + size) for start in range(0, max(count, 1), size)]
+
+
 def dot(a: Floats, b: Floats) -> Floats:
     return np.einsum("...i,...i->...", a, b)
 

@@ -109,7 +109,7 @@ def _read(archive: zipfile.ZipFile, name: str) -> Model:
     _require(header["format"] == FORMAT, "another format")
     if header["version"] > VERSION:
         raise _Unsupported(
-            f"written by a newer DenseCorr (format {header['version']}; this one reads up to {VERSION}). Please update"
+            f"written by a newer DenseCorr (format {header['version']}, not {VERSION}); please update"
         )
     arrays: Arrays = {}
     for entry in archive.namelist():

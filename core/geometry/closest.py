@@ -5,7 +5,7 @@ from functools import cached_property
 import numpy as np
 from scipy.spatial import cKDTree
 
-from ..arrays import Floats, Ints, dot, length, unit
+from ..arrays import Floats, Ints, batches, dot, length, unit
 from .cloud import kd_tree
 from .sampling import Places, scatter
 from .surface import Surface
@@ -30,8 +30,10 @@ class Locator:
 
     def closest(self, points: Floats, normals: Floats | None = None) -> Places:
         """With `normals`, a triangle that faces the same way is preferred to one that merely touches."""
-        batches = [slice(start, start + BATCH) for start in range(0, max(len(points), 1), BATCH)]
-        found = [self._closest(points[some], None if normals is None else normals[some]) for some in batches]
+        found = [
+            self._closest(points[some], None if normals is None else normals[some])
+            for some in batches(len(points), BATCH)
+        ]
         return Places(np.concatenate([f.triangle for f in found]), np.concatenate([f.shares for f in found]))
 
     def _closest(self, points: Floats, normals: Floats | None) -> Places:

@@ -5,13 +5,14 @@ from functools import cached_property
 import numpy as np
 from scipy.sparse import csr_matrix, diags, identity
 
-from ..arrays import Floats, length
+from ..arrays import Floats, batches, length
 from .closest import Locator
 from .kernels import BATCH, RADII, Kernels
 from .sampling import as_cloud, fill
 from .surface import Surface
 
 RIDGE = 0.03
+ON_SURFACE = 0.003  # diameters
 
 
 class Scaffold:
@@ -43,7 +44,8 @@ class Extension:
 
         self._scaffold, self._alphas = scaffold, []
         areas = scaffold.surface.vertex_areas.astype(np.float32)
-        rest = values.astype(np.float32)
+        self._values = values.astype(np.float32)
+        rest = self._values.copy()
         for scale, at_vertices in zip(scaffold.kernels, scaffold.at_vertices, strict=True):
             means = (at_vertices.T @ (areas[:, None] * rest)) / (at_vertices.T @ areas + 1e-12)[:, None]
             system = scale.gram + RIDGE * identity(len(means), np.float32)
@@ -54,17 +56,22 @@ class Extension:
     def at(self, points: Floats, normals: Floats | None = None) -> Floats:
         """(q, c). With `normals`, a point between surfaces that touch goes with the one facing its way."""
         values = np.empty((len(points), self._rest.shape[1]), np.float32)
-        for start in range(0, len(points), BATCH):
-            some = slice(start, start + BATCH)
+        for some in batches(len(points), BATCH):
             values[some] = self._at(points[some], None if normals is None else normals[some])
         return values
 
     def _at(self, points: Floats, normals: Floats | None) -> Floats:
         surface = self._scaffold.surface
         blend = self._scaffold.locator.closest(points, normals).blend(surface)
+        gaps = length(points - blend @ surface.vertices)
+        # On the surface the closest place says all, which spares a dense mesh the kernels.
+        off = np.clip((gaps - ON_SURFACE) / (2 * ON_SURFACE), 0, 1).astype(np.float32)
+        values: Floats = (diags(1 - off) @ blend).astype(np.float32) @ self._values
+        far = np.flatnonzero(off)
         # What the kernels are too smooth to hold is taken from the closest place, and reaches less far.
-        fade = np.exp(-((2 * length(points - blend @ surface.vertices) / RADII[-1]) ** 2))
-        values: Floats = (diags(fade) @ blend).astype(np.float32) @ self._rest
+        fade = np.exp(-((2 * gaps[far] / RADII[-1]) ** 2))
+        expansion = (diags(fade) @ blend[far]).astype(np.float32) @ self._rest
         for scale, alphas in zip(self._scaffold.kernels, self._alphas, strict=True):
-            values += scale.at(points) @ alphas
+            expansion += scale.at(points[far]) @ alphas
+        values[far] += off[far, None] * expansion
         return values

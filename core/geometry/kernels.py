@@ -7,7 +7,7 @@ import numpy as np
 from scipy.sparse import csr_matrix, vstack
 from scipy.spatial import cKDTree
 
-from ..arrays import Floats
+from ..arrays import Floats, batches
 from .cloud import Cloud, kd_tree
 
 RADII = (0.64, 0.32, 0.16, 0.08)  # in diameters
@@ -55,8 +55,7 @@ class Kernels:
     def at(self, points: Floats) -> csr_matrix:
         """(q, c) the value of every kernel at every point."""
         blocks = []
-        for start in range(0, max(len(points), 1), BATCH):
-            some = points[start : start + BATCH]
+        for some in (points[batch] for batch in batches(len(points), BATCH)):
             pairs = kd_tree(some).sparse_distance_matrix(self._tree, self.radius, output_type="ndarray")
             values = wendland((pairs["v"] / self.radius).astype(np.float32))
             blocks.append(csr_matrix((values, (pairs["i"], pairs["j"])), (len(some), len(self.centres))))

@@ -4,7 +4,7 @@ from dataclasses import dataclass, fields
 
 import numpy as np
 
-from ..arrays import Floats, dot, unit
+from ..arrays import Floats, batches, dot, unit
 from .cloud import Cloud
 
 NEIGHBOURS = 8
@@ -69,9 +69,7 @@ class Reader:
 
     def read_many(self, points: Floats, facing: Floats) -> Reading:
         """The same for any number of points, with the work space bounded."""
-        parts = [
-            self.read(points[i : i + BATCH], facing[i : i + BATCH]) for i in range(0, len(points), BATCH)
-        ]
+        parts = [self.read(points[some], facing[some]) for some in batches(len(points), BATCH)]
         return Reading(*(np.concatenate([getattr(part, f.name) for part in parts]) for f in fields(Reading)))
 
     def rough_distance(self, points: Floats) -> tuple[Floats, Floats]:

@@ -72,7 +72,7 @@ def weld(mesh: Mesh, keep: Bools | None = None) -> Surface:
     kept = np.arange(len(mesh.triangles))
     if not usable.all():
         kept = kept[usable[mesh.triangles].all(axis=1)]
-    joined = np.arange(len(mesh.vertices))
+    joined = np.arange(len(mesh.vertices), dtype=np.int32)
     kept, triangles, edges = _proper(mesh, joined, kept)
     # A seam can straddle the cells of one grid, but hardly those of two.
     for grid_offset in (0.0, 0.5):
@@ -85,7 +85,7 @@ def weld(mesh: Mesh, keep: Bools | None = None) -> Surface:
     used = np.zeros(len(joined), bool)
     used[triangles] = True
     source = np.flatnonzero(used)
-    index = np.where(used, np.cumsum(used) - 1, -1)
+    index = np.where(used, np.cumsum(used, dtype=np.int32) - 1, -1)
     rim = index[triangles.ravel()[edges.rim]]
     triangles = index[wound_alike(triangles, edges)]
     surface = Surface(mesh.vertices[source], triangles, index[edges.ends], index[joined], source, kept)
@@ -124,7 +124,7 @@ def _seam_twins(vertices: Floats, triangles: Ints, edges: Edges, grid_offset: fl
     _, first, place = np.unique(_hashed(np.floor(places)), return_index=True, return_inverse=True)
     if len(first) == len(rim):
         return None
-    twin = np.arange(len(vertices))
+    twin = np.arange(len(vertices), dtype=np.int32)
     twin[rim] = rim[first[place]]
     return twin
 

@@ -6,7 +6,9 @@ import numpy as np
 from scipy.sparse import coo_matrix
 from scipy.sparse.csgraph import connected_components
 
-from ..arrays import Bools, Floats, Ints, dot, length, sum_by
+from ..arrays import Bools, Floats, Ints, batches, dot, length, sum_by
+
+BATCH = 50_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,13 +24,13 @@ class Edges:
 def find_edges(triangles: Ints) -> Edges:
     start, end = triangles.ravel(), triangles[:, [1, 2, 0]].ravel()
     keys = (np.minimum(start, end).astype(np.int64) << 32) | np.maximum(start, end)
-    order = np.argsort(keys)
+    order = np.argsort(keys).astype(np.int32)
     keys = keys[order]
     first = np.flatnonzero(np.r_[True, keys[1:] != keys[:-1]])
     uses = np.diff(first, append=len(keys))
     paired, keys = first[uses == 2], keys[first]
     return Edges(
-        np.stack([keys >> 32, keys & 0xFFFFFFFF], axis=1),
+        np.stack([(keys >> 32).astype(np.int32), keys.astype(np.int32)], axis=1),
         np.stack([order[paired], order[paired + 1]], axis=1),
         order[first[uses == 1]],
         bool((uses > 2).any()),
@@ -44,8 +46,11 @@ def label_parts(links: Ints, count: int) -> Ints:
 
 def area_vectors(vertices: Floats, triangles: Ints) -> Floats:
     """(t, 3) triangle normals, as long as the triangles' areas."""
-    a, b, c = (vertices.take(corner, axis=0) for corner in triangles.T)
-    return np.cross(b - a, c - a) / 2
+    vectors = np.empty((len(triangles), 3))
+    for some in batches(len(triangles), BATCH):
+        a, b, c = (vertices.take(corner, axis=0) for corner in triangles[some].T)
+        vectors[some] = np.cross(b - a, c - a) / 2
+    return vectors
 
 
 def wound_alike(triangles: Ints, edges: Edges) -> Ints:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..arrays import Floats
+from ..arrays import Floats, batches
 
 NEGLIGIBLE = 1e-6  # of the first component's variance; float32 rounding lies below it
 COLUMNS = 8192
@@ -30,8 +30,8 @@ def principal_components(centred: Floats, most: int) -> Components:
     """PCA of (members, n, 3) deviations from the mean, through the members' Gram matrix."""
     rows = centred.reshape(len(centred), -1)
     gram = np.zeros((len(rows), len(rows)))
-    for start in range(0, rows.shape[1], COLUMNS):
-        block = rows[:, start : start + COLUMNS].astype(np.float64)
+    for some in batches(rows.shape[1], COLUMNS):
+        block = rows[:, some].astype(np.float64)
         gram += block @ block.T
     degrees = max(len(rows) - 1, 1)
     variances, mixes = np.linalg.eigh(gram / degrees)

@@ -33,10 +33,9 @@ def carry(model: Model, mesh: Mesh) -> Carried:
     ours = model.mesh
     if len(ours.vertices) == len(mesh.vertices) and np.array_equal(ours.corners, mesh.corners):
         onto = procrustes(ours.vertices, mesh.vertices)
-        parts = model.shape.offsets, model.colour.offsets
-        return Carried(
-            _rebuilt(model, mesh, onto, ours.vertices, ours.colours, *parts), np.zeros(len(mesh.vertices))
-        )
+        shape = model.shape.offsets @ _linear(onto)
+        carried = _rebuilt(model, mesh, onto, onto(ours.vertices), ours.colours, shape, model.colour.offsets)
+        return Carried(carried, np.zeros(len(mesh.vertices)))
 
     # The mesh's own fine relief stays with it, so only the smooth warp is undone.
     fit = Fitter(model, ours, Settings(detail=0)).fit(mesh)
@@ -52,21 +51,26 @@ def carry(model: Model, mesh: Mesh) -> Carried:
     gaps = length(points - blend @ fitted.vertices)
     home = points - np.exp(-((gaps / (2 * BEYOND)) ** 2))[:, None] * (blend @ warp.displacement)
 
-    shape, colour = (part.offsets.transpose(1, 0, 2)[rest.source] for part in (model.shape, model.colour))
-    values = np.hstack([warp.displacement, shape.reshape(len(shape), -1)])
-    moved = Extension(warp.scaffold, values).at(home, normals).reshape(len(home), -1, 3)
-    mean = warp.to_unit.inverse()(points - moved[:, 0])
+    onto = warp.pose.after(warp.to_unit)
+    # Components run along the last axis here, as the solver keeps them, so that nothing large is copied.
+    shape = (model.shape.offsets @ _linear(onto)).transpose(1, 2, 0)[rest.source]
+    values = np.concatenate([warp.displacement[:, :, None], shape], axis=2).reshape(len(shape), -1)
+    moved = Extension(warp.scaffold, values).at(home, normals).reshape(len(home), 3, -1)
     # Colour has no meaning off the surface, so it is simply the closest place's.
     colours = None if ours.colours is None else blend @ ours.colours[rest.source]
-    tints = (blend.astype(np.float32) @ colour.reshape(len(colour), -1)).reshape(
-        len(home), len(model.colour), 3
+    tints = blend.astype(np.float32) @ model.colour.offsets.transpose(1, 2, 0)[rest.source].reshape(
+        len(shape), -1
     )
-    onto = warp.pose.after(warp.to_unit)
-    carried = _rebuilt(
-        model, mesh, onto, mean, colours, moved[:, 1:].transpose(1, 0, 2), tints.transpose(1, 0, 2)
+    parts = (
+        part.transpose(2, 0, 1) for part in (moved[:, :, 1:], tints.reshape(len(home), 3, len(model.colour)))
     )
+    carried = _rebuilt(model, mesh, onto, warp.pose(points - moved[:, :, 0]), colours, *parts)
     doubt = f"The model fits {mesh.name} only roughly. {fit.verdict.reason}"
     return Carried(carried, np.clip(2 * gaps / BEYOND - 1, 0, 1), (doubt,) * (fit.verdict.grade != "good"))
+
+
+def _linear(onto: Similarity) -> Floats:
+    return (onto.scale * onto.rotation.T).astype(np.float32)
 
 
 def _rebuilt(
@@ -78,15 +82,13 @@ def _rebuilt(
     shape: Floats,
     tints: Floats,
 ) -> Model:
-    """The model with these arrays, which are in its own coordinates, taken to the mesh's by `onto`."""
+    """The model with these arrays on the mesh, and the rest of it taken there by `onto`."""
     painted = mesh if colours is None else replace(mesh, colours=colours, textures=())
     marks = model.landmarks
     return replace(
         model,
-        mesh=replace(painted, vertices=onto(mean)),
-        shape=Components(
-            shape @ (onto.scale * onto.rotation.T).astype(np.float32), model.shape.variance * onto.scale**2
-        ),
+        mesh=replace(painted, vertices=mean),
+        shape=Components(shape, model.shape.variance * onto.scale**2),
         colour=Components(tints, model.colour.variance),
         statistics=tuple(stage.moved(onto) for stage in model.statistics),
         landmarks=marks and Landmarks(onto(marks.points), marks.names),

@@ -69,7 +69,7 @@ class Matcher:
         return self._moments[0][:, feature, feature]
 
     def agreement(self, state: State, fields: Fields, feature: int) -> float:
-        """How strongly the target shows the reference's pattern of a feature, whatever else it shows; 1 is in full."""
+        """How strongly the target shows the reference's pattern of a feature; 1 is in full."""
         level, pose = self.samples.level, state.pose
         seen = fields.at(pose(state.place(self.rows)), level, pose.turn(self.normals))
         touching = seen.support * (np.abs(seen.values[:, DISTANCE]) < SPACINGS[level])

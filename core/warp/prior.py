@@ -6,11 +6,12 @@ from functools import cached_property
 import numpy as np
 from scipy.sparse import block_diag, csr_matrix, hstack
 
-from ..arrays import Floats, Ints
+from ..arrays import Floats, Ints, batches
 from ..geometry.linear import product
 from ..model.components import Components
 from ..model.template import Template
 
+BATCH = 1000
 POSE = 7  # shift, turn and growth
 # Surfaces differ more by swelling than by sliding, so kernels move this much more freely along normals.
 SWELLING = (1.5, 3.5, 3.5, 1.0)
@@ -63,8 +64,9 @@ class Prior:
         kernels, vertices, modes = self._scaffold.kernels, template.surface.vertices, len(shape)
         # Six stretches of the whole stand beside the learned modes, as kernels would ripple in making them.
         self.modes = np.empty((len(vertices), 3, modes + len(_STRAINS)), np.float32)
-        self.modes[:, :, :modes] = shape.offsets.transpose(1, 2, 0)[template.surface.source]
-        self.modes[:, :, :modes] *= template.to_unit.scale
+        offsets, scale = shape.offsets.transpose(1, 2, 0), np.float32(template.to_unit.scale)
+        for some in batches(len(vertices), BATCH):
+            self.modes[some, :, :modes] = offsets[template.surface.source[some]] * scale
         self.modes[:, :, modes:] = STRAIN * (vertices @ _STRAINS).transpose(1, 2, 0)
         self.counts = [len(scale.centres) for scale in kernels]
         self.ends: list[int] = np.cumsum([0, *self.counts]).tolist()
