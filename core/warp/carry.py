@@ -4,20 +4,23 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ..arrays import Floats, length
+from ..arrays import Floats, batches, dot, length
 from ..errors import InputError
 from ..geometry.closest import Locator
 from ..geometry.extension import Extension
 from ..geometry.landmarks import Landmarks
 from ..geometry.mesh import Mesh
 from ..geometry.similarity import Similarity, procrustes
-from ..geometry.surface import weld
+from ..geometry.springs import Springs
+from ..geometry.surface import Surface, weld
 from ..model.components import Components
 from ..model.model import Model
 from ..model.template import check_reference
 from .fitter import Fitter
 from .settings import Settings
 
+CLOSE = 0.003  # diameters from the model, within which a vertex has surely found its place
+RELAXATIONS = 15
 BEYOND = 0.08  # diameters from the model, at which a part of the mesh is something the model does not know
 
 
@@ -55,7 +58,10 @@ def carry(model: Model, mesh: Mesh) -> Carried:
     # Components run along the last axis here, as the solver keeps them, so that nothing large is copied.
     shape = (model.shape.offsets @ _linear(onto)).transpose(1, 2, 0)[rest.source]
     values = np.concatenate([warp.displacement[:, :, None], shape], axis=2).reshape(len(shape), -1)
-    moved = Extension(warp.scaffold, values).at(home, normals).reshape(len(home), 3, -1)
+    moved = Extension(warp.scaffold, values).at(home, normals)
+    doubt = (np.clip(gaps / CLOSE - 1, 0, 1) + (dot(normals, blend @ fitted.normals) < 0.7)) * (gaps < BEYOND)
+    _relax(moved, theirs, doubt)
+    moved = moved.reshape(len(home), 3, -1)
     # Colour has no meaning off the surface, so it is simply the closest place's.
     colours = None if ours.colours is None else blend @ ours.colours[rest.source]
     tints = blend.astype(np.float32) @ model.colour.offsets.transpose(1, 2, 0)[rest.source].reshape(
@@ -65,8 +71,17 @@ def carry(model: Model, mesh: Mesh) -> Carried:
         part.transpose(2, 0, 1) for part in (moved[:, :, 1:], tints.reshape(len(home), 3, len(model.colour)))
     )
     carried = _rebuilt(model, mesh, onto, warp.pose(points - moved[:, :, 0]), colours, *parts)
-    doubt = f"The model fits {mesh.name} only roughly. {fit.verdict.reason}"
-    return Carried(carried, np.clip(2 * gaps / BEYOND - 1, 0, 1), (doubt,) * (fit.verdict.grade != "good"))
+    note = f"The model fits {mesh.name} only roughly. {fit.verdict.reason}"
+    return Carried(carried, np.clip(2 * gaps / BEYOND - 1, 0, 1), (note,) * (fit.verdict.grade != "good"))
+
+
+def _relax(values: Floats, surface: Surface, doubt: Floats) -> None:
+    """Where model and mesh differ, as ears do, the closest place jumps about and would crumple the mesh."""
+    springs, welded = Springs(surface), values[surface.source]
+    springs.relax(welded, np.minimum(2 * (springs.averaging @ doubt[surface.source]), 1), RELAXATIONS)
+    for some in batches(len(values), 10_000):
+        index = surface.of_vertex[some]
+        values[some][index >= 0] = welded[index[index >= 0]]
 
 
 def _linear(onto: Similarity) -> Floats:

@@ -7,13 +7,14 @@ so lips and lids that touch each keep to their own side.
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.sparse import coo_matrix, csr_matrix, diags
+from scipy.sparse import diags
 
-from ..arrays import Floats, dot, length, weighted_median
+from ..arrays import Floats, dot, weighted_median
 from ..geometry.cloud import Cloud, kd_tree
 from ..geometry.linear import conjugate_gradients, product
 from ..geometry.reading import Reader
 from ..geometry.similarity import Similarity
+from ..geometry.springs import Springs
 from ..geometry.surface import Surface
 from ..model.template import Template
 from .damage import Damage
@@ -43,18 +44,10 @@ class Relief:
         surface = template.surface
         self._matched, self._damage, self._passes = template.matched, damage, PASSES * (settings.detail > 0)
         self._smoothing = COARSEST * (FINEST / COARSEST) ** settings.detail * np.sqrt(settings.stiffness)
-        self._areas = areas = surface.vertex_areas + 1e-3 * surface.vertex_areas.mean()
-        one, other = surface.edges.T
-        lengths = length(surface.vertices[one] - surface.vertices[other])
-        self._edge = float(np.median(lengths))
-        # As in a membrane, short edges are stiff; the limits keep slivers from spoiling the solve.
-        springs = np.clip((areas[one] + areas[other]) / (3 * lengths**2 + 1e-30), 0.1, 10)
-        links = coo_matrix(
-            (np.r_[springs, springs], (np.r_[one, other], np.r_[other, one])), (len(areas),) * 2
-        )
-        degrees = np.asarray(links.sum(axis=1)).ravel()
-        self._averaging = csr_matrix(diags(1 / degrees) @ links)
-        self._stiffness = csr_matrix(self._smoothing**2 * (diags(degrees) - links), dtype=np.float32)
+        springs = Springs(surface)
+        self._areas, self._averaging = springs.areas, springs.averaging
+        self._edge = float(np.median(springs.lengths))
+        self._stiffness = springs.laplacian * np.float32(self._smoothing**2)
         self._followers, leaders = np.flatnonzero(template.loose), np.flatnonzero(~template.loose)
         nearest = range(1, min(6, len(leaders)) + 1)
         self._leaders = leaders[
