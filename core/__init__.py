@@ -7,8 +7,10 @@ from .geometry.landmarks import Landmarks, Markers
 from .geometry.mesh import Mesh, Texture
 from .model.model import Model
 from .training.train import train
+from .warp.fit import Fit
 from .warp.pairing import pair_markers
-from .warp.solver import Fit, Settings, Solver
+from .warp.settings import Settings
+from .warp.solver import Solver
 
 __all__ = [
     "Fit",

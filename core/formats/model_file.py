@@ -115,7 +115,7 @@ def _read(archive: zipfile.ZipFile, name: str) -> Model:
     for entry in archive.namelist():
         if entry != "header.json":
             with archive.open(entry) as stream:
-                values = np.lib.format.read_array(stream, allow_pickle=False)
+                values = np.lib.format.read_array(stream, allow_pickle=False)  # type: ignore[no-untyped-call]
                 _require(entry.endswith(".npy") and not stream.read(), f"{entry} is out of place")
             _require(entry == "landmarks.npy" or np.isfinite(values).all(), f"{entry} is not finite")
             arrays[entry.removesuffix(".npy")] = values
@@ -140,7 +140,11 @@ def _read(archive: zipfile.ZipFile, name: str) -> Model:
         _require(
             count > 0 and shapes == [(count, 3)] * 2 + [(count, size, size)] * 2, "statistics do not fit"
         )
-    tuning = Tuning(**{key: tuple(v) if isinstance(v, list) else v for key, v in header["tuning"].items()})
+    stored = header["tuning"]
+    amplitudes, evidence, trust = (
+        tuple(map(float, stored[key])) for key in ("amplitudes", "evidence", "trust")
+    )
+    tuning = Tuning(amplitudes, evidence, trust, int(stored["eigenvectors"]))
     names = header["landmark_names"]
     marks = Landmarks(arrays["landmarks"], names and tuple(names)) if "landmarks" in arrays else None
     return Model(mesh, shape, colour, stages, tuning, int(header["members"]), marks)

@@ -55,7 +55,7 @@ class Cloud:
         )
 
     def merged(self, averaging: csc_matrix) -> "Cloud":
-        areas = np.bincount(averaging.indices, self.areas + 1e-30)
+        areas = np.bincount(averaging.indices, self.areas + 1e-30).astype(float)
         return Cloud(averaging @ self.points, unit(averaging @ self.normals), areas, averaging @ self.values)
 
 

@@ -20,7 +20,7 @@ class Springs:
         self.laplacian = csr_matrix(diags(degrees) - links, dtype=np.float32)
 
     def relax(self, values: Floats, freedom: Floats, rounds: int) -> None:
-        """Draws (m, c) values toward their neighbours' in place, each as far as its freedom, 0 to 1, allows."""
+        """Draws (m, c) values toward their neighbours', in place; `freedom` is 0 to 1 for each vertex."""
         free = np.flatnonzero(freedom)
         averaging, steps = self.averaging[free], (0.8 * freedom[free, None]).astype(values.dtype)
         for _ in range(rounds):

@@ -69,10 +69,10 @@ class Surface:
 def weld(mesh: Mesh, keep: Bools | None = None) -> Surface:
     """The mesh with seams shut and normals outward, less non-finite vertices and those not in `keep`."""
     usable = np.isfinite(mesh.vertices).all(axis=1) & (True if keep is None else keep)
-    kept = np.arange(len(mesh.triangles))
+    kept: Ints = np.arange(len(mesh.triangles))
     if not usable.all():
         kept = kept[usable[mesh.triangles].all(axis=1)]
-    joined = np.arange(len(mesh.vertices), dtype=np.int32)
+    joined: Ints = np.arange(len(mesh.vertices), dtype=np.int32)
     kept, triangles, edges = _proper(mesh, joined, kept)
     # A seam can straddle the cells of one grid, but hardly those of two.
     for grid_offset in (0.0, 0.5):

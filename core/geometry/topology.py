@@ -78,4 +78,4 @@ def bulge(points: Floats, area_normals: Floats, parts: Ints) -> Floats:
     """For each part, three times the volume that it encloses about its own centre; negative if inside out."""
     count, areas = int(parts.max()) + 1, length(area_normals)
     centres = sum_by(parts, points * areas[:, None], count) / (np.bincount(parts, areas)[:, None] + 1e-300)
-    return np.bincount(parts, dot(points - centres[parts], area_normals))
+    return sum_by(parts, dot(points - centres[parts], area_normals)[:, None], count)[:, 0]

@@ -125,9 +125,7 @@ class Template:
 
 def check_reference(mesh: Mesh) -> None:
     if len(mesh.vertices) > MAX_REFERENCE_VERTICES:
-        raise InputError(
-            f"{mesh.name}: a reference can have {MAX_REFERENCE_VERTICES:,} vertices, not {len(mesh.vertices):,}"
-        )
+        raise InputError(f"{mesh.name}: a reference can have {MAX_REFERENCE_VERTICES:,} vertices at most")
     if len(broken := np.flatnonzero(~np.isfinite(mesh.vertices).all(axis=1))):
         raise InputError(
             f"{mesh.name}: {len(broken)} vertices are NaN or infinite (the first is {broken[0]})"

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from functools import reduce
 
 import numpy as np
 
@@ -35,7 +36,8 @@ class Collection:
 
 def collect(members: Iterable[Mesh], progress: Progress, count: int | None) -> Collection:
     """Only each member's vertices and their colours are kept."""
-    first, names, kinds, shapes, colours, frames = None, [], [], [], [], []
+    names: list[str] = []
+    first, kinds, shapes, colours, frames = None, [], [], [], []
     for mesh in members:
         if len(names) == MOST:
             raise InputError(f"A collection can have {MOST:,} members at most")
@@ -77,9 +79,9 @@ def collect(members: Iterable[Mesh], progress: Progress, count: int | None) -> C
     for shape in aligned:
         shape[:] = size * placed.turn(shape)
     painted = [colour for colour in colours if colour is not None]
-    colour = sum(c.astype(float) for c in painted) / len(painted) if painted else None
+    tone = reduce(np.add, painted, np.zeros(mean.shape)) / len(painted) if painted else None
     return Collection(
-        replace(first, vertices=placed(mean), colours=colour, textures=(), name="mean"), aligned, colours
+        replace(first, vertices=placed(mean), colours=tone, textures=(), name="mean"), aligned, colours
     )
 
 

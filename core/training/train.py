@@ -45,7 +45,7 @@ def train(
         return observe(template, *described(index), np.random.default_rng(index))
 
     chosen = _spread(len(collection), MOST_OBSERVED)
-    observations = {}
+    observations: dict[int, list[Observation]] = {}
     for index, observation in zip(chosen, in_threads(observed, chosen), strict=True):
         progress("Measuring features", 0.15 + 0.4 * len(observations) / len(chosen))
         observations[index] = observation

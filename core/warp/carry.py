@@ -34,8 +34,7 @@ class Carried:
 def carry(model: Model, mesh: Mesh) -> Carried:
     check_reference(mesh)
     ours = model.mesh
-    if len(ours.vertices) == len(mesh.vertices) and np.array_equal(ours.corners, mesh.corners):
-        onto = procrustes(ours.vertices, mesh.vertices)
+    if onto := _in_correspondence(ours, mesh):
         shape = model.shape.offsets @ _linear(onto)
         carried = _rebuilt(model, mesh, onto, onto(ours.vertices), ours.colours, shape, model.colour.offsets)
         return Carried(carried, np.zeros(len(mesh.vertices)))
@@ -73,6 +72,15 @@ def carry(model: Model, mesh: Mesh) -> Carried:
     carried = _rebuilt(model, mesh, onto, warp.pose(points - moved[:, :, 0]), colours, *parts)
     note = f"The model fits {mesh.name} only roughly. {fit.verdict.reason}"
     return Carried(carried, np.clip(2 * gaps / BEYOND - 1, 0, 1), (note,) * (fit.verdict.grade != "good"))
+
+
+def _in_correspondence(mean: Mesh, mesh: Mesh) -> Similarity | None:
+    """The mean's pose on a mesh that shares its vertices, as a member does, and so needs no fit."""
+    if len(mean.vertices) != len(mesh.vertices) or not np.array_equal(mean.corners, mesh.corners):
+        return None
+    onto = procrustes(mean.vertices, mesh.vertices)
+    left = (onto(mean.vertices) - mesh.vertices).var(axis=0).sum()
+    return onto if left < 0.2**2 * mesh.vertices.var(axis=0).sum() else None
 
 
 def _relax(values: Floats, surface: Surface, doubt: Floats) -> None:

@@ -47,7 +47,7 @@ def _strangeness(deformer: Deformer, start: Start) -> float:
         state.kernel * product(deformer.prior.gram, state.kernel)
     )
     seen = np.average(start.attempt.matches[-1].belief, weights=deformer.matchers[-1].samples.areas)
-    return float(np.sqrt(energy / (USUAL_ENERGY * max(seen, 0.05))) * state.looseness)
+    return float(np.sqrt(energy / (USUAL_ENERGY * max(float(seen), 0.05))) * state.looseness)
 
 
 def vertex_confidence(contact: Contact, stretch: Floats) -> Floats:

@@ -6,7 +6,7 @@ from typing import Protocol
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from ..arrays import Floats, Ints, dot, length
+from ..arrays import Floats, Ints
 from ..geometry.cloud import Cloud
 from ..geometry.similarity import Similarity
 
@@ -67,9 +67,9 @@ def by_tree(cloud: Cloud) -> Nearest:
 
 def by_grid(cloud: Cloud) -> Nearest:
     """Less exact than the tree, and a hundred times as fast."""
-    from scipy.ndimage import distance_transform_edt  # noqa: PLC0415  Aligned input never needs this import.
+    from scipy.ndimage import distance_transform_edt  # aligned input never needs it
 
-    low, high = np.quantile(cloud.points, [0.002, 0.998], axis=0) + [[-0.1], [0.1]]
+    low, high = np.quantile(cloud.points, [0.002, 0.998], axis=0) + np.array([[-0.1], [0.1]])
     cell = float(np.prod(high - low) / GRID_CELLS) ** (1 / 3)
     shape = np.ceil((high - low) / cell).astype(np.int32)
     corner, last = low.astype(np.float32)[:, None], (shape - 1).astype(np.float32)[:, None]

@@ -12,6 +12,7 @@ from ..model.components import Components
 from ..model.template import Template
 
 BATCH = 1000
+FAINT = 0.002  # kernel values below this are a quarter of the work and a thousandth of the motion
 POSE = 7  # shift, turn and growth
 # Surfaces differ more by swelling than by sliding, so kernels move this much more freely along normals.
 SWELLING = (1.5, 3.5, 3.5, 1.0)
@@ -104,6 +105,8 @@ class Prior:
         flat = self.modes.reshape(len(self.modes), -1)
         dense[:, :, POSE:] = (blend.astype(np.float32) @ flat).reshape(count, 3, modes)
         sparse = hstack([scale.at(points) for scale in self._scaffold.kernels[:scales]], format="csr")
+        sparse.data[sparse.data < FAINT] = 0
+        sparse.eliminate_zeros()
         return Rows(points, dense.reshape(3 * count, -1), sparse)
 
     def deformed(self, dense: Floats, alphas: Floats) -> Floats:

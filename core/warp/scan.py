@@ -51,7 +51,7 @@ class Scan:
 
     @property
     def encloses(self) -> bool:
-        """Whether it is round enough for its outside to be beyond doubt; a sphere scores 1, a hemisphere 0.7."""
+        """Whether it is round enough for its outside to be beyond doubt; a sphere scores 1."""
         own = self._own
         volume = bulge(own.points, own.normals * own.areas[:, None], np.zeros(len(own), np.intp))[0]
         return bool(volume * self.to_unit.scale**3 * 2 / np.pi > 0.4)

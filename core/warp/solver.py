@@ -59,7 +59,7 @@ class Solver:
         exclude: Floats | None = None,
         progress: Progress = silent,
     ) -> Fit:
-        """Warp the reference onto `target`, whose vertices with an `exclude` weight of 0.5 or more are ignored."""
+        """Warp the reference onto `target`, less its vertices whose `exclude` weight is 0.5 or more."""
         _check_weights(target, exclude)
         share = 0.5 if self.settings.two_way else 1
         fit = self._fitter.fit(target, markers, exclude, within(progress, 0, share))

@@ -1,6 +1,6 @@
 import json
 import zipfile
-from dataclasses import replace
+from dataclasses import asdict, replace
 
 import numpy as np
 import pytest
@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from shapes import error, member, model, scan, trained_solver
 
 from densecorr.core import InputError, Landmarks, Model, Solver, load_model, save_model
+from densecorr.core.model.model import Tuning
 
 
 @pytest.fixture(scope="module")
@@ -66,8 +67,8 @@ def test_a_newer_file_is_refused_by_name(small, tmp_path):
     [
         {"format": "other"},
         {"stages": 3},
-        {"tuning": {"amplitudes": [1]}},
-        {"tuning": {"evidence": [1, -1, 1]}},
+        {"tuning": asdict(Tuning()) | {"amplitudes": [1]}},
+        {"tuning": asdict(Tuning()) | {"evidence": [1, -1, 1]}},
         {"tuning": []},
         {"shape": None},
     ],

@@ -151,6 +151,11 @@ def test_a_model_carried_onto_another_topology_keeps_its_accuracy():
     assert error(fit.warp.move(base.vertices), fit.vertices) < 1e-4
 
 
+def test_a_member_as_the_reference_gets_the_models_own_fit():
+    solver = Solver(model(), moved(member(7), any_pose(4, 50.0)))
+    assert error(solver.fit(scan(1)).vertices, trained_solver().fit(scan(1)).vertices) < 0.003
+
+
 def test_carrying_moves_components_colour_and_landmarks():
     marks = Landmarks(model().mesh.vertices[::500])
     pose = any_pose(4, 50.0)
