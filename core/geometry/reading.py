@@ -81,18 +81,22 @@ class Reader:
 
 def tangent_inverse(spread: Floats, normal: Floats, ridge: float) -> Floats:
     """(q, 3, 3) inverses of the spreads within the tangent planes, and zero across them."""
-    x, y, z = normal.T
+    # Along the first axis, each entry of the matrices is one contiguous array.
+    x, y, z = np.ascontiguousarray(normal.T)
+    entries = np.ascontiguousarray(spread.transpose(1, 2, 0))
     sign = np.where(z < 0, np.float32(-1), np.float32(1))
     fold = -1 / (sign + z)
     shear = x * y * fold
-    axes = np.stack(
-        [1 + sign * x * x * fold, sign * shear, -sign * x, shear, sign + y * y * fold, -y], axis=1
+    u, v = (
+        np.array([1 + sign * x * x * fold, sign * shear, -sign * x]),
+        np.array([shear, sign + y * y * fold, -y]),
     )
-    axes = axes.reshape(-1, 2, 3)
-    turned = axes @ spread
-    uu, uv = dot(turned[:, 0], axes[:, 0]) + np.float32(ridge), dot(turned[:, 0], axes[:, 1])
-    vv = dot(turned[:, 1], axes[:, 1]) + np.float32(ridge)
-    inverse = (
-        np.stack([vv, -uv, -uv, uu], axis=1) / np.maximum(uu * vv - uv * uv, np.float32(ridge**2))[:, None]
-    ).reshape(-1, 2, 2)
-    return axes.transpose(0, 2, 1) @ inverse @ axes
+    along_u, along_v = (entries * u).sum(axis=1), (entries * v).sum(axis=1)
+    uu, uv, vv = (
+        (along_u * u).sum(axis=0) + ridge,
+        (along_u * v).sum(axis=0),
+        (along_v * v).sum(axis=0) + ridge,
+    )
+    scale = 1 / np.maximum(uu * vv - uv * uv, ridge**2)
+    inverse = u[:, None] * (scale * (vv * u - uv * v)) + v[:, None] * (scale * (uu * v - uv * u))
+    return np.ascontiguousarray(inverse.transpose(2, 0, 1))

@@ -12,6 +12,7 @@ from .mesh import Mesh
 from .topology import Edges, area_vectors, bulge, find_edges, label_parts, wound_alike
 
 WELD_DISTANCE = 1e-3  # of a typical edge
+CONTAINERS = 4  # the largest parts, in which cavities are looked for
 
 
 @dataclass(frozen=True, eq=False)
@@ -134,12 +135,11 @@ def _facing_outward(surface: Surface, rim: Ints) -> Surface:
     volumes = bulge(surface.vertices, surface.normals * surface.vertex_areas[:, None], parts)
     # A closed part that faces inward within a larger one is the wall of a cavity, and stays so.
     closed = np.bincount(parts[rim], minlength=len(volumes)) == 0
-    largest = np.abs(volumes).argmax()
-    inward = volumes < 0
-    if len(volumes) > 1:
-        hull = surface.vertices[parts == largest]
-        outside = ((surface.vertices < hull.min(axis=0)) | (surface.vertices > hull.max(axis=0))).any(axis=1)
-        inward[closed & (np.bincount(parts, outside) == 0)] = inward[largest]
+    sizes, inward = np.abs(volumes), volumes < 0
+    for outer in np.argsort(-sizes)[: min(len(sizes) - 1, CONTAINERS)][::-1]:
+        hull = surface.vertices[parts == outer]
+        beyond = ((surface.vertices < hull.min(axis=0)) | (surface.vertices > hull.max(axis=0))).any(axis=1)
+        inward[closed & (np.bincount(parts, beyond) == 0) & (sizes < sizes[outer])] = volumes[outer] < 0
     if not inward.any():
         return surface
     turn = inward[parts[surface.triangles[:, 0]]]

@@ -6,12 +6,11 @@ import numpy as np
 
 from ..arrays import Floats
 from ..features.fields import FEATURES, NORMAL
-from ..features.pyramid import SPACINGS
 from ..geometry.cloud import kd_tree
 from ..geometry.similarity import Similarity
 
 NORMAL_FLOOR, NORMAL_GENERIC = 0.03, 0.1
-DISTANCE_FLOOR = 0.1  # of a level's spacing
+DISTANCE_FLOORS = (0.01, 0.005, 0.0025, 0.001)  # at each pyramid level
 SIDE_LENGTH = 0.01  # diameters: how far apart two places count for facing at right angles
 REACH = 0.1  # diameters from a trained place, beyond which its statistics give way to the mean
 
@@ -45,7 +44,7 @@ class Statistics:
 
 def noise_floor(level: int) -> Floats:
     """(F,) deviations that scanning and remeshing add, which a clean collection does not show."""
-    return np.array([DISTANCE_FLOOR * SPACINGS[level], *[NORMAL_FLOOR] * 3, *(f.floor for f in FEATURES)])
+    return np.array([DISTANCE_FLOORS[level], *[NORMAL_FLOOR] * 3, *(f.floor for f in FEATURES)])
 
 
 def generic_moments() -> Floats:

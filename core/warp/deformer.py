@@ -22,13 +22,14 @@ from .prior import POSE, Prior
 from .settings import Settings
 from .step import State, step
 
-SCALES = (3, 4, 4)  # kernel scales in use at each stage
-STEPS = (4, 3, 3)
+SCALES = (3, 3, 4)  # kernel scales in use at each stage
+MOST_STEPS, SETTLED = (8, 8, 6), (0.008, 0.003, 0.002)  # at each stage; diameters a step
+MARKER_STEPS = 4
 # A target that needs the kernels to move more than this many slacks is less like the reference than
 # the model expects. The prior is then loosened to suit it, and the first stage is run again.
 USUAL_MOTION, LOOSENINGS, LOOSEST = 2.0, 2, 6.0
 COLOUR_AGREES = 0.3  # agreement below which the two meshes are taken to be painted differently
-FAR = 2.0  # looseness from which the target is out of the class, and takes twice the steps
+FAR = 2.0  # looseness from which the target is out of the class
 LITTLE_CLUTTER = 0.02  # share of the surface
 
 
@@ -67,7 +68,7 @@ class Deformer:
 
     @property
     def _amplitudes(self) -> Floats:
-        return np.array(self._tuning.amplitudes) / np.sqrt(self._stiffness)
+        return np.array(self._tuning.amplitudes) / self._stiffness
 
     @property
     def _slack(self) -> float:
@@ -83,7 +84,7 @@ class Deformer:
             state = self._loosened(
                 state, max(0.4 * float(np.median(length(markers.gaps(state)))) / self._slack, 1)
             )
-            for _ in range(STEPS[0]):
+            for _ in range(MARKER_STEPS):
                 terms = [some.term(state, self.matchers[0].rows) for some in anchors]
                 state = step(self.prior, state, terms + self._membranes[0].terms(state), self._stiffness)
         return Attempt(fields, state, fields.present & self.template.fields.present, anchors)
@@ -147,10 +148,15 @@ class Deformer:
         clutter: Floats | float = 0.0
         if attempt.clutter is not None:
             clutter = Clutter.spread(attempt.clutter, matcher.rows.sparse[:, self.prior.scale(REGION)])
-        for _ in range(STEPS[stage] * (2 if state.looseness > FAR else 1)):
+        for _ in range(MOST_STEPS[stage]):
             match = matcher.match(state, attempt.fields, present, facing, clutter)
             terms = [match.term, *(anchors.term(state, matcher.rows) for anchors in attempt.anchors)]
+            before = state.pose(state.place(matcher.rows))
             state = step(self.prior, state, terms + self._membranes[stage].terms(state), self._stiffness)
+            # A high quantile, since one small part, such as a lip, may be all that is still on its way.
+            motion = length(state.pose(state.place(matcher.rows)) - before)[match.belief > 0.1]
+            if not len(motion) or np.quantile(motion, 0.97) < SETTLED[stage]:
+                break
         return state, match
 
     def _loosened(self, state: State, looseness: float) -> State:

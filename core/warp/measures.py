@@ -44,7 +44,7 @@ def _strangeness(deformer: Deformer, start: Start) -> float:
     """The size of the deformation in the prior's own measure; about 1 for a usual member of the class."""
     state = start.attempt.state
     energy = deformer.prior.mode_costs(state.looseness) @ state.dense[POSE:] ** 2 + np.sum(
-        state.kernel * product(deformer.prior.gram, state.kernel)
+        state.kernel * product(deformer.prior.grams[len(state.kernel)], state.kernel)
     )
     seen = np.average(start.attempt.matches[-1].belief, weights=deformer.matchers[-1].samples.areas)
     return float(np.sqrt(energy / (USUAL_ENERGY * max(float(seen), 0.05))) * state.looseness)

@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from ..arrays import Bools, Floats, dot, length
+from ..arrays import Bools, Floats, dot, length, unit
 from ..geometry.cloud import kd_tree
+from ..geometry.linear import times
 from ..geometry.similarity import nearest_rotation
 from .prior import Rows
 from .step import State, Term
@@ -31,22 +32,26 @@ class Membrane:
         self._rows, self._rest, (self._one, self._other) = rows, rest[linked], pairs[linked].T
         self._squares = dot(self._rest, self._rest)
         self._regions = rows.sparse[self._one][:, regions]
+        self._members, self._per_length = self._regions.T.tocsr(), self._rest / self._squares[:, None]
 
     def terms(self, state: State) -> list[Term]:
         """None while no link is near being crushed, which is usual."""
         placed = state.place(self._rows)
         links = placed[self._other] - placed[self._one]
-        if not (dot(links, self._rest) < WATCHED * self._squares).any():
+        suspects = np.flatnonzero(dot(links, self._rest) < WATCHED * self._squares)
+        if not len(suspects):
             return []
         # Each link is compared with its rest, turned as the whole region around it has turned.
-        moments = (links[:, :, None] * (self._rest / self._squares[:, None])[:, None]).reshape(-1, 9)
-        turns = nearest_rotation((self._regions.T @ moments).reshape(-1, 3, 3))
-        turned = np.einsum("nij,nj->ni", (self._regions @ turns.reshape(-1, 9)).reshape(-1, 3, 3), self._rest)
-        gauge = turned / (length(turned) * np.sqrt(self._squares) + 1e-30)[:, None]
-        shares = dot(links, gauge)
-        if not len(active := np.flatnonzero(shares < WATCHED)):
+        near = self._regions[suspects]
+        regions = np.unique(near.indices)
+        moments = (links[:, :, None] * self._per_length[:, None]).reshape(-1, 9)
+        turns = nearest_rotation((self._members[regions] @ moments).reshape(-1, 3, 3))
+        turned = times((near[:, regions] @ turns.reshape(-1, 9)).reshape(-1, 3, 3), self._rest[suspects])
+        gauge = unit(turned) / np.sqrt(self._squares[suspects, None])
+        shares = dot(links[suspects], gauge)
+        if not (active := shares < WATCHED).any():
             return []
         gauge = (gauge[active] / STRAIN_ERROR).astype(np.float32)
         short = (np.minimum(shares[active] - CRUSHED, 0) / STRAIN_ERROR).astype(np.float32)
-        rows = self._rows.between(self._one[active], self._other[active])
+        rows = self._rows.between(self._one[suspects[active]], self._other[suspects[active]])
         return [Term(rows, gauge[:, :, None] * gauge[:, None], gauge * short[:, None])]

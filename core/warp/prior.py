@@ -71,7 +71,8 @@ class Prior:
         self.modes[:, :, modes:] = STRAIN * (vertices @ _STRAINS).transpose(1, 2, 0)
         self.counts = [len(scale.centres) for scale in kernels]
         self.ends: list[int] = np.cumsum([0, *self.counts]).tolist()
-        self.gram = block_diag([scale.gram for scale in kernels], format="csr")
+        gram = block_diag([scale.gram for scale in kernels], format="csr")
+        self.grams = {end: gram[:end, :end] for end in self.ends[1:]}  # by the number of centres in use
         normals = np.concatenate([scale.normals for scale in kernels])
         self._swelling = (
             np.repeat(SWELLING, self.counts)[:, None, None] * normals[:, :, None] * normals[:, None]

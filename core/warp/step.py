@@ -45,7 +45,7 @@ class State:
 def step(prior: Prior, state: State, terms: list[Term], stiffness: float) -> State:
     """The state that minimises the terms and the prior."""
     size, centres = len(state.dense), terms[0].rows.sparse.shape[1]
-    gram, freedom = prior.gram[:centres, :centres], state.freedom[:centres]
+    gram, freedom = prior.grams[centres], state.freedom[:centres]
     costs = np.r_[DAMPING, stiffness * prior.mode_costs(state.looseness)].astype(np.float32)
 
     def gathered(x: Floats, forces: list[Floats]) -> Floats:

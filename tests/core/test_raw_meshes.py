@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from scipy.spatial import cKDTree
 from shapes import (
     any_pose,
     ball,
@@ -214,19 +215,27 @@ def test_colour_helps_or_does_no_harm(clean, colours, share):
 
 
 def lips(count, gap):
-    """Two knobbly halves whose flat sides face each other across a gap."""
-    points = member(0, count).vertices
-    half = np.c_[points[:, :2], np.maximum(points[:, 2], 0)]
-    upper, lower = (half * [1, side, side] + [0, 0, side * gap / 2] for side in (1, -1))
-    return joined(*(replace(sphere(count), vertices=part) for part in (upper, lower * [0.9, 1, 1])))
+    """Two knobbly rolls, side by side along their length."""
+    roll = member(0, count).vertices * [1.6, 0.5, 0.5]
+    roll[:, 2] = 0.3 * np.tanh(roll[:, 2] / 0.2) + 0.3 * np.tanh(1.75)
+    return joined(
+        *(
+            replace(sphere(count), vertices=(roll + gap / 2 * np.eye(3)[2]) * [1, side, side])
+            for side in (1, -1)
+        )
+    )
 
 
-def test_surfaces_that_touch_each_keep_to_their_own_side():
-    fit = Solver(reference=lips(2500, 0.004)).fit(lips(6000, 0.02))
-    upper, lower = fit.vertices[:2500, 2], fit.vertices[2500:, 2]
-    lip, inside = (truth(0)[:, 2] > 0) & (truth(0)[:, 2] < 0.03), truth(0)[:, 2] < 0
-    assert upper[lip].min() > 0 > lower[lip].max()
-    assert upper[inside].mean() > lower[inside].mean()
+@pytest.mark.parametrize("gap", [0.01, 0.08])
+def test_surfaces_that_touch_each_keep_to_their_own_side(gap):
+    reference, target = lips(2500, 0.03), lips(6000, gap + 0.03)
+    fit = Solver(reference=reference).fit(target)
+    on_lower = cKDTree(target.vertices).query(fit.vertices)[1] >= 6000
+    assert (
+        np.array_equal(on_lower[~fit.unseen], (np.arange(5000) >= 2500)[~fit.unseen])
+        and fit.unseen.mean() < 0.35
+    )
+    assert fit.vertices[:2500, 2].min() > fit.vertices[2500:, 2].max()
 
 
 def test_each_side_of_a_thin_sheet_matches_the_side_that_faces_its_way():

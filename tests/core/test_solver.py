@@ -22,7 +22,9 @@ from shapes import (
 )
 
 from densecorr.core import InputError, Landmarks, Settings, Solver
+from densecorr.core.geometry.closest import Locator
 from densecorr.core.geometry.similarity import Similarity, procrustes
+from densecorr.core.geometry.surface import weld
 from densecorr.core.warp.carry import carry
 from densecorr.core.warp.verdict import judge
 
@@ -82,17 +84,17 @@ def rippled(count):
 def test_more_detail_takes_on_finer_relief():
     target, reference = rippled(40_000), member(0, 20_000)
     fits = [Solver(None, reference, Settings(detail=detail)).fit(target) for detail in (0, 0.3, 1)]
-    rough, middling, fine = (fit.distance.mean() for fit in fits)
-    assert rough > middling > 5 * fine
-    assert error(fits[2].vertices, rippled(20_000).vertices) < 0.002
+    surface = weld(target)
+    feet = [Locator(surface).closest(fit.vertices).blend(surface) @ surface.vertices for fit in fits]
+    rough, middling, fine = (error(fit.vertices, foot) for fit, foot in zip(fits, feet, strict=True))
+    assert rough > middling > 3 * fine and fine < 2e-4
 
 
-def test_a_stiffer_reference_keeps_farther_from_the_target():
-    gaps = [
-        Solver(None, member(0), Settings(stiffness, 0)).fit(scan(2)).distance.mean()
-        for stiffness in (0.1, 1, 10)
-    ]
-    assert gaps[0] < gaps[1] < gaps[2] / 1.5
+def test_a_stiffer_reference_takes_on_less_of_a_growth():
+    target, _, growth = with_growth()
+    fits = [Solver(None, member(0), Settings(stiffness, 0)).fit(target) for stiffness in (0.1, 1, 10)]
+    supple, usual, stiff = (fit.distance[growth > 0].mean() for fit in fits)
+    assert supple < usual < stiff / 2
 
 
 @pytest.mark.parametrize("wrong", [{"stiffness": 0}, {"detail": 1.5}, {"detail": np.nan}])
