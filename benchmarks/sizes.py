@@ -64,16 +64,14 @@ def main() -> None:
     print("| Case | Seconds | Peak GB | Verdict |\n|---|---|---|---|")
     with TemporaryDirectory() as name:
         folder = Path(name)
+        # A child's peak counts from its parent's, so the largest mesh is made last.
+        base_file, scan = write(refined(base, 500_000), folder / "base.ply"), folder / "scan.ply"
+        both: list[str | Path] = ["--reference", base_file, write(refined(person, 50_000), scan)]
+        measure("Reference of 500,000 vertices, untrained", both, folder / "out")
+        measure("The same with the head model carried onto it", ["--model", "head", *both], folder / "out")
         for count, suffix in ((50_000, "ply"), (2_000_000, "ply"), (2_000_000, "obj"), (10_000_000, "ply")):
             target = write(refined(person, count), folder / f"{count}.{suffix}")
             measure(f"Target of {count:,} vertices, {suffix.upper()}", [target], folder / "out")
-        both: list[str | Path] = [
-            "--reference",
-            write(refined(base, 500_000), folder / "base.ply"),
-            folder / "50000.ply",
-        ]
-        measure("Reference of 500,000 vertices, untrained", both, folder / "out")
-        measure("The same with the head model carried onto it", ["--model", "head", *both], folder / "out")
 
 
 if __name__ == "__main__":

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.sparse import coo_matrix, csr_matrix, diags
 
-from ..arrays import Floats, length
+from ..arrays import length
 from .surface import Surface
 
 
@@ -18,10 +18,3 @@ class Springs:
         degrees = np.asarray(links.sum(axis=1)).ravel()
         self.averaging = csr_matrix(diags(1 / degrees) @ links, dtype=np.float32)
         self.laplacian = csr_matrix(diags(degrees) - links, dtype=np.float32)
-
-    def relax(self, values: Floats, freedom: Floats, rounds: int) -> None:
-        """Draws (m, c) values toward their neighbours', in place; `freedom` is 0 to 1 for each vertex."""
-        free = np.flatnonzero(freedom)
-        averaging, steps = self.averaging[free], (0.8 * freedom[free, None]).astype(values.dtype)
-        for _ in range(rounds):
-            values[free] += steps * (averaging @ values - values[free])

@@ -6,7 +6,7 @@ import numpy as np
 
 from ..arrays import Floats
 from ..features.fields import Fields
-from ..features.pyramid import SPACINGS
+from ..geometry.kernels import RADII
 from ..geometry.surface import Surface
 from ..model.template import Template
 from ..model.weights import Statistics, generic_moments
@@ -30,8 +30,8 @@ def observe(
     for samples in template.stages:
         points, normals = samples.on(surface)
         some = rng.choice(len(points), RANDOM_POINTS, p=samples.areas / samples.areas.sum())
-        # Random points lie as far off the surface as the solver's samples may at this stage.
-        off = points[some] + normals[some] * rng.uniform(-2, 2, (RANDOM_POINTS, 1)) * SPACINGS[samples.level]
+        # Random points lie up to one kernel radius off the surface, as in the paper.
+        off = points[some] + normals[some] * rng.uniform(-1, 1, (RANDOM_POINTS, 1)) * RADII[samples.level]
         values = fields.at(np.r_[points, off], samples.level, np.r_[normals, normals[some]]).values + lacking
         observations.append(Observation(values[: len(points)], values[len(points) :]))
     return observations

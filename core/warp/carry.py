@@ -3,8 +3,9 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy.sparse import csr_matrix
 
-from ..arrays import Floats, batches, dot, length
+from ..arrays import Floats, dot, length
 from ..errors import InputError
 from ..geometry.closest import Locator
 from ..geometry.extension import Extension
@@ -18,6 +19,7 @@ from ..model.model import Model
 from ..model.template import check_reference
 from .fitter import Fitter
 from .settings import Settings
+from .warp import Warp
 
 CLOSE = 0.003  # diameters from the model, within which a vertex has surely found its place
 RELAXATIONS = 15
@@ -42,36 +44,37 @@ def carry(model: Model, mesh: Mesh) -> Carried:
     # The mesh's own fine relief stays with it, so only the smooth warp is undone.
     fit = Fitter(model, ours, Settings(detail=0)).fit(mesh)
     if fit.verdict.grade == "failed":
-        raise InputError(
-            f"The model does not fit {mesh.name}, so it cannot be carried onto it. {fit.verdict.reason}"
-        )
-    warp, theirs = fit.warp, weld(mesh)
+        advice = "warp that mesh without a model"
+        raise InputError(f"The model does not fit {mesh.name}; {advice}. {fit.verdict.reason}")
+    note = f"The model fits {mesh.name} only roughly. {fit.verdict.reason}"
+    return replace(_across(model, mesh, fit.warp), notes=(note,) * (fit.verdict.grade != "good"))
+
+
+def _across(model: Model, mesh: Mesh, warp: Warp) -> Carried:
+    """Each vertex takes what the model has at the place that `warp` brings to it."""
+    theirs, rest = weld(mesh), warp.scaffold.surface
+    points = warp.pose.inverse()(mesh.vertices)
     normals = np.r_[warp.pose.inverse().turn(theirs.normals), np.zeros((1, 3))][theirs.of_vertex]
-    points, rest = warp.pose.inverse()(mesh.vertices), warp.scaffold.surface
     fitted = rest.moved_to(rest.vertices + warp.displacement)
     blend = Locator(fitted).closest(points, normals).blend(fitted)
     gaps = length(points - blend @ fitted.vertices)
     home = points - np.exp(-((gaps / (2 * BEYOND)) ** 2))[:, None] * (blend @ warp.displacement)
 
-    onto = warp.pose.after(warp.to_unit)
     # Components run along the last axis here, as the solver keeps them, so that nothing large is copied.
+    onto = warp.pose.after(warp.to_unit)
     shape = (model.shape.offsets @ _linear(onto)).transpose(1, 2, 0)[rest.source]
     values = np.concatenate([warp.displacement[:, :, None], shape], axis=2).reshape(len(shape), -1)
     moved = Extension(warp.scaffold, values).at(home, normals)
-    doubt = (np.clip(gaps / CLOSE - 1, 0, 1) + (dot(normals, blend @ fitted.normals) < 0.7)) * (gaps < BEYOND)
-    _relax(moved, theirs, doubt)
-    moved = moved.reshape(len(home), 3, -1)
+    doubt = np.clip(gaps / CLOSE - 1, 0, 1) + (dot(normals, blend @ fitted.normals) < 0.7)
+    _relax(moved, theirs, doubt * (gaps < BEYOND))
+    moved = moved.reshape(len(points), 3, -1)
+    mean, offsets = warp.pose(points - moved[:, :, 0]), moved[:, :, 1:].transpose(2, 0, 1)
+
     # Colour has no meaning off the surface, so it is simply the closest place's.
-    colours = None if ours.colours is None else blend @ ours.colours[rest.source]
-    tints = blend.astype(np.float32) @ model.colour.offsets.transpose(1, 2, 0)[rest.source].reshape(
-        len(shape), -1
-    )
-    parts = (
-        part.transpose(2, 0, 1) for part in (moved[:, :, 1:], tints.reshape(len(home), 3, len(model.colour)))
-    )
-    carried = _rebuilt(model, mesh, onto, warp.pose(points - moved[:, :, 0]), colours, *parts)
-    note = f"The model fits {mesh.name} only roughly. {fit.verdict.reason}"
-    return Carried(carried, np.clip(2 * gaps / BEYOND - 1, 0, 1), (note,) * (fit.verdict.grade != "good"))
+    colours = None if model.mesh.colours is None else blend @ model.mesh.colours[rest.source]
+    tints = np.array([blend @ tint[rest.source] for tint in model.colour.offsets], np.float32)
+    carried = _rebuilt(model, mesh, onto, mean, colours, offsets, tints.reshape(-1, len(points), 3))
+    return Carried(carried, np.clip(2 * gaps / BEYOND - 1, 0, 1))
 
 
 def _in_correspondence(mean: Mesh, mesh: Mesh) -> Similarity | None:
@@ -85,11 +88,17 @@ def _in_correspondence(mean: Mesh, mesh: Mesh) -> Similarity | None:
 
 def _relax(values: Floats, surface: Surface, doubt: Floats) -> None:
     """Where model and mesh differ, as ears do, the closest place jumps about and would crumple the mesh."""
-    springs, welded = Springs(surface), values[surface.source]
-    springs.relax(welded, np.minimum(2 * (springs.averaging @ doubt[surface.source]), 1), RELAXATIONS)
-    for some in batches(len(values), 10_000):
-        index = surface.of_vertex[some]
-        values[some][index >= 0] = welded[index[index >= 0]]
+    averaging = Springs(surface).averaging
+    freedom = np.append(np.minimum(2 * (averaging @ doubt[surface.source]), 1), 0)[surface.of_vertex]
+    free = np.flatnonzero(freedom)
+    # Only the free vertices and their neighbours are taken out, as the values may be very large.
+    links = averaging[surface.of_vertex[free]]
+    rows, inner = np.unique(np.r_[free, surface.source[links.indices]], return_inverse=True)
+    links = csr_matrix((links.data, inner[len(free) :], links.indptr), (len(free), len(rows)))
+    patch, own, steps = values[rows], inner[: len(free)], 0.8 * freedom[free, None].astype(np.float32)
+    for _ in range(RELAXATIONS):
+        patch[own] += steps * (links @ patch - patch[own])
+    values[free] = patch[own]
 
 
 def _linear(onto: Similarity) -> Floats:

@@ -25,6 +25,8 @@ from .step import State, step
 SCALES = (3, 3, 4)  # kernel scales in use at each stage
 MOST_STEPS, SETTLED = (8, 8, 6), (0.008, 0.003, 0.002)  # at each stage; diameters a step
 MARKER_STEPS = 4
+# Exponents by scale: a stiff reference keeps its local shape sooner than its proportions.
+STIFFENING = (1, 2, 2, 2)
 # A target that needs the kernels to move more than this many slacks is less like the reference than
 # the model expects. The prior is then loosened to suit it, and the first stage is run again.
 USUAL_MOTION, LOOSENINGS, LOOSEST = 2.0, 2, 6.0
@@ -68,7 +70,8 @@ class Deformer:
 
     @property
     def _amplitudes(self) -> Floats:
-        return np.array(self._tuning.amplitudes) / self._stiffness
+        exponents = np.array(STIFFENING) if self._stiffness > 1 else 0.5
+        return np.array(self._tuning.amplitudes) / self._stiffness**exponents
 
     @property
     def _slack(self) -> float:
