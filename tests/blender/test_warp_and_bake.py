@@ -19,7 +19,7 @@ from scenes import (
     shape_error,
 )
 
-from densecorr.core import Mesh, Settings
+from densecorr.core import Mesh, Settings, Solver
 from densecorr.densecorr_addon.files.session import all_data
 from densecorr.densecorr_addon.inputs import solver_settings
 
@@ -211,7 +211,8 @@ def test_the_panel_gives_what_arguments_leave_out_and_arguments_do_not_stick(hea
     ops.bake(key_name="Stiff")
     stiff = coordinates(head.data.shape_keys.key_blocks["Stiff"].data)
     assert settings.stiffness == 10
-    assert error(stiff, OWN.vertices) < error(free, OWN.vertices)
+    expected = Solver(None, OWN, Settings(stiffness=10)).fit(SCAN).vertices
+    assert shape_error(stiff, expected) < 0.3 * shape_error(free, expected)
 
 
 def test_a_pinned_group_keeps_its_shape(head, scan):
