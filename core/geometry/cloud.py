@@ -7,7 +7,7 @@ import numpy as np
 from scipy.sparse import csc_matrix
 from scipy.spatial import cKDTree
 
-from ..arrays import Bools, Floats, Ints, unit
+from ..arrays import Bools, Floats, Ints, dot, unit
 from .similarity import Similarity
 
 
@@ -43,7 +43,7 @@ class Cloud:
         # Any one point's normal tells the two sides of a sheet apart, where their mean would cancel.
         witness = np.empty(cell.max() + 1, np.intp)
         witness[cell] = np.arange(len(cell))
-        sided = 2 * cell + (np.einsum("ni,ni->n", self.normals, self.normals.take(witness[cell], axis=0)) < 0)
+        sided = 2 * cell + (dot(self.normals, self.normals.take(witness[cell], axis=0)) < 0)
         labels: Ints = (np.cumsum(np.bincount(sided) > 0) - 1)[sided]
         return labels
 

@@ -73,7 +73,7 @@ class Reader:
         return Reading(*(np.concatenate([getattr(part, f.name) for part in parts]) for f in fields(Reading)))
 
     def rough_distance(self, points: Floats) -> tuple[Floats, Floats]:
-        """Signed distance and normal from the nearest point's tangent plane alone, at a fifth of the cost."""
+        """Signed distance and normal from the nearest point's tangent plane alone, which is cheaper."""
         nearest = self.cloud.tree.query(points, eps=0.1, workers=-1)[1]
         rows = self._columns.take(nearest, axis=0)
         return dot(points - rows[..., :3], rows[..., 3:6]), rows[..., 3:6]

@@ -28,6 +28,12 @@ class Similarity:
         return Similarity(self.rotation @ first.rotation, self.scale * first.scale, self(first.shift))
 
 
+def unit_frame(points: Floats, areas: Floats) -> Similarity:
+    """Takes a surface to its centre, and to diameters of the sphere with the same area."""
+    diameter = float(np.sqrt(areas.sum() / np.pi))
+    return Similarity(scale=1 / diameter, shift=-(areas @ points) / areas.sum() / diameter)
+
+
 def nearest_rotation(matrices: Floats) -> Floats:
     """The proper rotations closest to (..., 3, 3) matrices."""
     left, _, right = np.linalg.svd(matrices)

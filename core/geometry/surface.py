@@ -1,6 +1,6 @@
 """The welded, outward-facing triangles behind a user's mesh."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -62,9 +62,7 @@ class Surface:
         )
 
     def moved_to(self, vertices: Floats) -> "Surface":
-        return Surface(
-            vertices, self.triangles, self.edges, self.of_vertex, self.source, self.source_triangle
-        )
+        return replace(self, vertices=vertices)
 
 
 def weld(mesh: Mesh, keep: Bools | None = None) -> Surface:
@@ -144,6 +142,4 @@ def _facing_outward(surface: Surface, rim: Ints) -> Surface:
         return surface
     turn = inward[parts[surface.triangles[:, 0]]]
     triangles = np.where(turn[:, None], surface.triangles[:, ::-1], surface.triangles)
-    return Surface(
-        surface.vertices, triangles, surface.edges, surface.of_vertex, surface.source, surface.source_triangle
-    )
+    return replace(surface, triangles=triangles)

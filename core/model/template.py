@@ -15,7 +15,7 @@ from ..geometry.exposure import exposed
 from ..geometry.extension import Scaffold
 from ..geometry.mesh import Mesh
 from ..geometry.sampling import as_cloud, fill
-from ..geometry.similarity import Similarity
+from ..geometry.similarity import unit_frame
 from ..geometry.surface import Surface, weld
 
 MAX_REFERENCE_VERTICES = 2_000_000
@@ -52,8 +52,7 @@ class Template:
         area = given.vertex_areas * wanted
         if not area.sum() > 1e-4 * given.vertex_areas.sum():
             raise InputError(f"{mesh.name}: all of it is excluded")
-        diameter = float(np.sqrt(area.sum() / np.pi))
-        self.to_unit = Similarity(scale=1 / diameter, shift=-(area @ given.vertices) / area.sum() / diameter)
+        self.to_unit = unit_frame(given.vertices, area)
         self.surface = given.moved_to(self.to_unit(given.vertices))
         self.scaffold = Scaffold(self.surface)
         self._filling = fill(self.surface, SPACINGS[FINEST])

@@ -60,13 +60,17 @@ class Nearest(Protocol):
         """For (h, 3, n) points, the (6, h, n) position and normal of a nearest point of the target."""
 
 
+def _table(cloud: Cloud) -> Floats:
+    return np.c_[cloud.points, cloud.normals].T.astype(np.float32, order="C")
+
+
 def by_tree(cloud: Cloud) -> Nearest:
-    table = np.c_[cloud.points, cloud.normals].T.astype(np.float32, order="C")
+    table = _table(cloud)
     return lambda points: table.take(cloud.tree.query(points.transpose(0, 2, 1), eps=0.2)[1], axis=1)
 
 
 def by_grid(cloud: Cloud) -> Nearest:
-    """Less exact than the tree, and a hundred times as fast."""
+    """Less exact than the tree, and much faster."""
     from scipy.ndimage import distance_transform_edt  # aligned input never needs it
 
     low, high = np.quantile(cloud.points, [0.002, 0.998], axis=0) + np.array([[-0.1], [0.1]])
@@ -83,7 +87,7 @@ def by_grid(cloud: Cloud) -> Nearest:
     owner[index(cloud.points.T[None])[0]] = np.arange(len(cloud))
     filled = distance_transform_edt((owner < 0).reshape(shape), return_distances=False, return_indices=True)
     owner = owner[np.ravel_multi_index(tuple(filled.reshape(3, -1)), tuple(shape))]
-    table = np.c_[cloud.points, cloud.normals].T.astype(np.float32, order="C")
+    table = _table(cloud)
     return lambda points: table.take(owner.take(index(points)), axis=1)
 
 

@@ -12,7 +12,7 @@ from ..model.components import Components
 from ..model.template import Template
 
 BATCH = 1000
-FAINT = 0.002  # kernel values below this are a quarter of the work and a thousandth of the motion
+FAINT = 0.002  # kernel values below this cost as much as any other, and move next to nothing
 POSE = 7  # shift, turn and growth
 # Surfaces differ more by swelling than by sliding, so kernels move this much more freely along normals.
 SWELLING = (1.5, 3.5, 3.5, 1.0)

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..arrays import Bools, Floats
+from ..arrays import Bools, Floats, dot
 from ..errors import InputError
 from ..features.pyramid import FINEST, SPACINGS
 from ..geometry.cloud import Cloud
@@ -13,7 +13,7 @@ from ..geometry.colour import cloud_colours
 from ..geometry.mesh import Mesh
 from ..geometry.point_normals import oriented
 from ..geometry.sampling import as_cloud, fill
-from ..geometry.similarity import Similarity
+from ..geometry.similarity import Similarity, unit_frame
 from ..geometry.surface import Surface, weld
 from ..geometry.topology import bulge
 
@@ -44,9 +44,7 @@ class Scan:
                     f"{mesh.name}: it has no faces, and fewer than {FEWEST_POINTS} different points"
                 )
             self._own = oriented(points, points[:, :0] if mesh.colours is None else mesh.colours[keep])
-        area = float(self._own.areas.sum())
-        scale = float(np.sqrt(np.pi / area))
-        self.to_unit = Similarity(scale=scale, shift=-scale * (self._own.areas @ self._own.points) / area)
+        self.to_unit = unit_frame(self._own.points, self._own.areas)
         self._side = 1
 
     @property
@@ -75,7 +73,7 @@ class Scan:
         cloud = cloud.moved(frame)
         if self._side < 0:
             cloud = replace(cloud, normals=-cloud.normals)
-        near = np.einsum("ni,ni->n", cloud.points, cloud.points) < reach**2
+        near = dot(cloud.points, cloud.points) < reach**2
         return cloud if near.all() or near.sum() < FEWEST_POINTS else cloud[near]
 
 
