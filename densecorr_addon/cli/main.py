@@ -5,8 +5,8 @@ import sys
 from collections.abc import Sequence
 from importlib import import_module
 
-from .arguments import parse
 from .console import Console
+from .grammar import parse
 
 _INTERRUPTED = 130
 

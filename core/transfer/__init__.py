@@ -1,0 +1,1 @@
+"""What is carried across a finished warp: colour, rigs and attributes."""

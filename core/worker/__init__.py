@@ -1,0 +1,1 @@
+"""Running jobs of the core in a process of their own."""

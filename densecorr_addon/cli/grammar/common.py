@@ -1,0 +1,42 @@
+"""Arguments that several commands share."""
+
+import argparse
+from collections.abc import Callable
+from pathlib import Path
+from typing import TypeAlias
+
+from ... import controls
+
+# Adds a command, given its name and purpose. Its parser's default `fault` may name a function that
+# takes the parsed options and says what is wrong with them together.
+NewCommand: TypeAlias = Callable[[str, str], argparse.ArgumentParser]
+
+
+def output(parser: argparse.ArgumentParser, kind: str, purpose: str, default: Path | None = None) -> None:
+    parser.add_argument(
+        "-o", "--output", type=Path, metavar=kind, help=purpose, default=default, required=not default
+    )
+
+
+def fit_options(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("fit").add_argument
+    for flag, slider in (("--stiffness", controls.STIFFNESS), ("--detail", controls.DETAIL)):
+        purpose = f"{slider.purpose} ({slider.least:g} to {slider.most:g}, default: {slider.default:g})"
+        add(flag, type=within(slider), default=slider.default, metavar="X", help=purpose)
+    add("--keep-placement", action="store_true", help=controls.KEEP_PLACEMENT)
+    add("--two-way", action="store_true", help=controls.TWO_WAY)
+
+
+def count(word: str) -> int:
+    if not word.isdecimal() or int(word) < 1:
+        raise argparse.ArgumentTypeError(f"{word!r} is not a whole number of at least 1")
+    return int(word)
+
+
+def within(slider: controls.Slider) -> Callable[[str], float]:
+    def number(word: str) -> float:
+        if not slider.least <= float(word) <= slider.most:
+            raise argparse.ArgumentTypeError(f"{word} is not between {slider.least:g} and {slider.most:g}")
+        return float(word)
+
+    return number

@@ -1,0 +1,43 @@
+"""The grammar of `warp`."""
+
+import argparse
+from pathlib import Path
+
+from ... import controls
+from .common import NewCommand, count, fit_options, output
+
+
+def add_commands(command: NewCommand) -> None:
+    warp = command("warp", "Fit the reference to each target")
+    warp.set_defaults(fault=_fault)
+    add = warp.add_argument
+    add("targets", nargs="+", type=Path, metavar="TARGET", help="OBJ, PLY, STL, glTF, FBX, USD or .blend")
+    output(warp, "DIR", "Folder for one OBJ a target, and report.csv")
+    add("--model", help=f"A model file, or '{controls.HEAD}', which is the default without --reference")
+    add("--reference", type=Path, metavar="MESH", help="The mesh to fit (default: the model's own)")
+    add("--jobs", type=count, default=1, metavar="N", help="Targets to fit at once (default: %(default)s)")
+    add("--per-vertex", action="store_true", help="Also write each vertex's measures to STEM.vertices.csv")
+
+    fit_options(warp)
+
+    add = warp.add_argument_group("markers").add_argument
+    add("--markers", type=Path, metavar="FILE", help="Landmarks on the reference (default: the model's own)")
+    add("--target-markers", metavar="PATTERN", help="Landmarks on each target, as in '{dir}/{stem}.json'")
+
+    add = warp.add_argument_group("vertex groups", "Each option may be repeated.").add_argument
+    purposes = {
+        "--exclude": controls.EXCLUDE,
+        "--pin": controls.PIN,
+        "--target-exclude": controls.TARGET_EXCLUDE,
+    }
+    for flag, purpose in purposes.items():
+        add(flag, action="append", default=[], metavar="GROUP", help=purpose)
+
+
+def _fault(options: argparse.Namespace) -> str | None:
+    pattern = options.target_markers
+    if options.markers and not pattern:
+        return "--markers needs --target-markers"
+    if pattern and len(options.targets) > 1 and "{stem}" not in pattern and "{dir}" not in pattern:
+        return "with several targets, --target-markers needs {stem} or {dir} to name a file for each"
+    return None

@@ -1,0 +1,10 @@
+"""Settings."""
+
+import bpy
+
+
+class MorphSettings(bpy.types.PropertyGroup):
+    pass
+
+
+CLASSES: tuple[type, ...] = (MorphSettings,)

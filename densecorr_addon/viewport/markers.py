@@ -1,0 +1,9 @@
+"""Markers."""
+
+
+def register() -> None:
+    pass
+
+
+def unregister() -> None:
+    pass
