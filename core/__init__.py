@@ -1,7 +1,7 @@
 """The headless core: numpy, scipy and the standard library. See docs/python.md."""
 
 from .errors import InputError
-from .formats.landmarks import read_landmarks
+from .formats.landmarks import read_landmarks, write_landmarks
 from .formats.model_file import head_model, load_model, save_model
 from .geometry.landmarks import Landmarks, Markers
 from .geometry.mesh import Mesh, Texture
@@ -28,4 +28,5 @@ __all__ = [
     "read_landmarks",
     "save_model",
     "train",
+    "write_landmarks",
 ]

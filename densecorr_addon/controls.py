@@ -19,3 +19,21 @@ TWO_WAY = "Also warp the target back onto the reference, for a surer verdict. Sl
 EXCLUDE = "Vertex group of the reference that is not fitted and only follows its surroundings"
 PIN = "Vertex group of the reference that keeps its shape"
 TARGET_EXCLUDE = "Vertex group of the target to ignore, such as hair"
+
+# What the viewport can show of a result: each view's label and purpose.
+VIEWS = {
+    "FIT": ("Fit", "The fitted mesh as a wireframe on the target"),
+    "CHECKER": ("Checker", "One pattern on both meshes, on which corresponding places look alike"),
+    "DISTANCE": ("Distance", "How far the fitted mesh lies from the target"),
+    "STRETCH": ("Stretch", "How much the reference's edges grew or shrank"),
+    "CONFIDENCE": ("Confidence", "How surely each place has found its partner"),
+    "FEATURE": ("Features", "The values of a feature that the warp compares, on both meshes"),
+    "IMPORTANCE": ("Importance", "Where the model relies on a feature"),
+}
+FEATURES = {
+    "distance": "Surface",
+    "normal": "Normal",
+    "ball 3%": "Fine Curvature",
+    "ball 8%": "Broad Curvature",
+    "colour": "Colour",
+}

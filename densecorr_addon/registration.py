@@ -4,23 +4,53 @@ import atexit
 
 import bpy
 
+from . import running, worker
 from .cli.main import run
-from .operators.bake import Bake, StoreMeasures
-from .operators.models import AddModelMesh, DeleteModel, LoadModel, SaveModel, Train
-from .operators.warp import Warp
-from .ui.panels import MarkersPanel, MeshesPanel, ModelPanel, RegionsPanel, ResultPanel, WarpPanel
-from .ui.settings import SceneSettings, StoredResult
+from .operators import example, job, markers, models, morph, rig, views, warp
+from .ui import (
+    markers_panel,
+    markers_settings,
+    morph_panel,
+    morph_settings,
+    panels,
+    result_panel,
+    rig_panel,
+    rig_settings,
+    settings,
+)
+from .viewport import markers as marker_overlay
+from .viewport import views as view_overlay
 
-_OPERATORS = (Train, LoadModel, SaveModel, DeleteModel, AddModelMesh, Warp, Bake, StoreMeasures)
-_PANELS = (MeshesPanel, ModelPanel, MarkersPanel, RegionsPanel, WarpPanel, ResultPanel)
-_CLASSES = (StoredResult, SceneSettings, *_OPERATORS, *_PANELS)
+_SETTINGS = (markers_settings, morph_settings, rig_settings, settings)
+_OPERATORS = (job, example, models, markers, warp, views, morph, rig)
+_CLASSES = (
+    *(cls for module in (*_SETTINGS, *_OPERATORS) for cls in module.CLASSES),
+    *panels.INPUTS,
+    *markers_panel.CLASSES,
+    *panels.WARP,
+    *(cls for module in (result_panel, morph_panel, rig_panel) for cls in module.CLASSES),
+)
 _commands: list[object] = []
+
+
+@bpy.app.handlers.persistent  # type: ignore[untyped-decorator]
+def _interrupt(*_: object) -> None:
+    """The data that a run holds does not outlive these events."""
+    running.cancel()
+
+
+_EVENTS = (bpy.app.handlers.load_pre, bpy.app.handlers.undo_pre, bpy.app.handlers.redo_pre)
 
 
 def register() -> None:
     for cls in _CLASSES:
         bpy.utils.register_class(cls)
-    bpy.types.Scene.densecorr = bpy.props.PointerProperty(type=SceneSettings)  # type: ignore[attr-defined]
+    bpy.types.Scene.densecorr = bpy.props.PointerProperty(type=settings.SceneSettings)  # type: ignore[attr-defined]
+    for handlers in _EVENTS:
+        handlers.append(_interrupt)
+    bpy.types.VIEW3D_HT_header.append(panels.draw_progress)
+    view_overlay.register()
+    marker_overlay.register()
     _commands.append(bpy.utils.register_cli_command("densecorr", run))
     if not bpy.app.binary_path:  # as a Python module, Blender 4.5 hangs at exit with operators registered
         atexit.register(unregister)
@@ -28,8 +58,16 @@ def register() -> None:
 
 def unregister() -> None:
     atexit.unregister(unregister)
-    if _commands:
-        bpy.utils.unregister_cli_command(_commands.pop())
-        del bpy.types.Scene.densecorr  # type: ignore[attr-defined]
-        for cls in reversed(_CLASSES):
-            bpy.utils.unregister_class(cls)
+    if not _commands:
+        return
+    running.cancel()
+    worker.stop()
+    bpy.utils.unregister_cli_command(_commands.pop())
+    marker_overlay.unregister()
+    view_overlay.unregister()
+    bpy.types.VIEW3D_HT_header.remove(panels.draw_progress)
+    for handlers in _EVENTS:
+        handlers.remove(_interrupt)
+    del bpy.types.Scene.densecorr  # type: ignore[attr-defined]
+    for cls in reversed(_CLASSES):
+        bpy.utils.unregister_class(cls)

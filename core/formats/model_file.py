@@ -5,7 +5,7 @@ import zipfile
 import zlib
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import numpy as np
 from numpy.typing import NDArray
@@ -37,6 +37,11 @@ def head_model() -> Model:
 
 
 def save_model(model: Model, path: str | Path) -> None:
+    with atomic(Path(path)) as scratch, scratch.open("wb") as file:
+        write_model(model, file)
+
+
+def write_model(model: Model, file: BinaryIO) -> None:
     mesh, marks = model.mesh, model.landmarks
     arrays: Arrays = {"vertices": mesh.vertices, "face_sizes": mesh.face_sizes, "corners": mesh.corners}
     optional = {"uvs": mesh.uvs, "colours": mesh.colours} | {
@@ -68,7 +73,7 @@ def save_model(model: Model, path: str | Path) -> None:
             {"step": step, "variance": components.variance},
         )
     header["arrays"] = sorted(arrays)
-    with atomic(Path(path)) as scratch, zipfile.ZipFile(scratch, "w") as archive:
+    with zipfile.ZipFile(file, "w") as archive:
         # ZipInfo's fixed date makes equal models equal files.
         archive.writestr(zipfile.ZipInfo("header.json"), json.dumps(header, indent=1))
         for name, values in arrays.items():
@@ -82,14 +87,19 @@ def load_model(path: str | Path) -> Model:
     path = Path(path)
     try:
         with path.open("rb") as file:
-            try:
-                return _read(zipfile.ZipFile(file), path.stem)
-            except _Unsupported as error:
-                raise InputError(f"{path}: {error}") from error
-            except _DAMAGE as error:
-                raise InputError(f"{path}: damaged, or not a DenseCorr model ({error})") from error
+            return read_model(file, path)
     except OSError as error:
         raise InputError(f"{path}: cannot be read ({error.strerror})") from error
+
+
+def read_model(file: BinaryIO, path: Path) -> Model:
+    """`path` only names the model and its faults."""
+    try:
+        return _read(zipfile.ZipFile(file), path.stem)
+    except _Unsupported as error:
+        raise InputError(f"{path}: {error}") from error
+    except _DAMAGE as error:
+        raise InputError(f"{path}: damaged, or not a DenseCorr model ({error})") from error
 
 
 class _Unsupported(Exception):

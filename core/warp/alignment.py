@@ -1,7 +1,9 @@
 """Choosing the pose from which a fit goes on: the markers', the given one, or the best one found."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
+from typing import TypeAlias
 
 import numpy as np
 
@@ -13,12 +15,15 @@ from .anchors import Anchors
 from .deformer import Attempt, Deformer
 from .scan import Scan
 from .search import APART, SIZES, Search
+from .step import State
 
 MARGIN = 0.5  # diameters around the reference, beyond which the target is cut off
 PROMISING = 0.1  # score of a rigid pose that makes the given one worth a try
 CONVINCING = 0.7  # likeness at which no other pose is looked for
 RIVALS, NEAR_BEST = 3, 0.55  # how many poses are fitted, and the share of the best score that each needs
 TRIAL_STAGES = 2
+
+Stepped: TypeAlias = Callable[[Similarity, State], None]  # given an attempt's frame and its new state
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,28 +39,38 @@ class Aligner:
         self._deformer, self._search = deformer, Search(deformer.template.skin)
         self._reach = float(length(deformer.template.skin.points).max()) + MARGIN
 
-    def at(self, scan: Scan, frame: Similarity, anchors: Sequence[Anchors]) -> Start:
+    def at(self, scan: Scan, frame: Similarity, anchors: Sequence[Anchors], stepped: Stepped) -> Start:
         """The first stages of a fit from one pose."""
-        cloud = scan.cloud(frame.inverse(), self._reach)
-        attempt = self._deformer.start(Fields(cloud), [some.seen_from(frame) for some in anchors])
+
+        def described() -> tuple[Cloud, Fields]:
+            cloud = scan.cloud(frame.inverse(), self._reach)
+            return cloud, Fields(cloud)
+
+        cloud, fields = scan.remembered(
+            (self._reach, frame.scale, *frame.shift, *frame.rotation.flat), described
+        )
+        attempt = self._deformer.start(fields, [some.seen_from(frame) for some in anchors])
+        attempt = replace(attempt, stepped=partial(stepped, frame))
         return Start(frame, cloud, self._deformer.advanced(attempt, TRIAL_STAGES))
 
-    def best(self, scan: Scan, given: Similarity, anchors: Sequence[Anchors]) -> Start:
+    def best(self, scan: Scan, given: Similarity, anchors: Sequence[Anchors], stepped: Stepped) -> Start:
         from_unit, starts = scan.to_unit.inverse(), []
-        cloud, given = scan.cloud(scan.to_unit), scan.to_unit.after(given)
+        given = scan.to_unit.after(given)
         if SIZES.min() < given.scale < SIZES.max() and length(given.shift) < 1 + given.scale:
-            pose, score = self._search.refined(given, cloud)
+            pose, score = scan.remembered(
+                (self, "given"), lambda: self._search.refined(given, scan.unit_cloud)
+            )
             if score > PROMISING:
-                starts.append(self.at(scan, from_unit.after(pose), anchors))
+                starts.append(self.at(scan, from_unit.after(pose), anchors, stepped))
                 if self._convinces(starts[0]):
                     return starts[0]
         for side in (scan, scan.inside_out()):
-            found = self._search.candidates(cloud if side is scan else side.cloud(scan.to_unit), RIVALS)
+            found = side.remembered(self, partial(self._search.candidates, side.unit_cloud, RIVALS))
             for pose, score in found:
                 frame = from_unit.after(pose)
                 tried = side is scan and any(self._near(frame, start.frame) for start in starts)
                 if score >= min(NEAR_BEST * found[0][1], found[0][1]) and not tried:
-                    starts.append(self.at(side, frame, anchors))
+                    starts.append(self.at(side, frame, anchors, stepped))
             # A sheet that hardly bulges gives no sign of which side is its outside.
             if scan.encloses or any(map(self._convinces, starts)):
                 break

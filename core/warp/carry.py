@@ -18,6 +18,7 @@ from ..model.components import Components
 from ..model.model import Model
 from ..model.template import check_reference
 from .fitter import Fitter
+from .scan import Scan
 from .settings import Settings
 from .warp import Warp
 
@@ -42,7 +43,7 @@ def carry(model: Model, mesh: Mesh) -> Carried:
         return Carried(carried, np.zeros(len(mesh.vertices)))
 
     # The mesh's own fine relief stays with it, so only the smooth warp is undone.
-    fit = Fitter(model, ours, Settings(detail=0)).fit(mesh)
+    fit = Fitter(model, ours, Settings(detail=0)).fit(Scan(mesh))
     if fit.verdict.grade == "failed":
         advice = "warp that mesh without a model"
         raise InputError(f"The model does not fit {mesh.name}; {advice}. {fit.verdict.reason}")

@@ -1,6 +1,6 @@
 """The smooth part of a warp, solved coarse to fine."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from copy import copy
 from dataclasses import dataclass, replace
 
@@ -35,6 +35,10 @@ FAR = 2.0  # looseness from which the target is out of the class
 LITTLE_CLUTTER = 0.02  # share of the surface
 
 
+def _unwatched(state: State) -> None:
+    """For an attempt that nobody follows."""
+
+
 @dataclass(frozen=True, eq=False)
 class Attempt:
     """A fit under way from one starting pose. Its frame is the target under that pose's inverse."""
@@ -43,6 +47,7 @@ class Attempt:
     state: State
     present: Bools  # the features in use
     anchors: Sequence[Anchors] = ()
+    stepped: Callable[[State], None] = _unwatched  # called after each step; it cancels by raising
     matches: tuple[Match, ...] = ()  # the last one of each finished stage
     clutter: Floats | None = None  # see Clutter.found
 
@@ -141,7 +146,7 @@ class Deformer:
             return attempt
         fresh = self.start(attempt.fields, attempt.anchors)
         state = replace(fresh.state, pose=attempt.state.pose, dense=attempt.state.dense)
-        return replace(fresh, state=state, clutter=found)
+        return replace(fresh, state=state, stepped=attempt.stepped, clutter=found)
 
     def _solved(self, attempt: Attempt, stage: int, state: State) -> tuple[State, Match]:
         matcher = self.matchers[stage]
@@ -156,6 +161,7 @@ class Deformer:
             terms = [match.term, *(anchors.term(state, matcher.rows) for anchors in attempt.anchors)]
             before = state.pose(state.place(matcher.rows))
             state = step(self.prior, state, terms + self._membranes[stage].terms(state), self._stiffness)
+            attempt.stepped(state)
             # A high quantile, since one small part, such as a lip, may be all that is still on its way.
             motion = length(state.pose(state.place(matcher.rows)) - before)[match.belief > 0.1]
             if not len(motion) or np.quantile(motion, 0.97) < SETTLED[stage]:

@@ -1,10 +1,18 @@
 """What a fit gives back."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import TypeAlias
+
+import numpy as np
 
 from ..arrays import Bools, Floats
 from .verdict import Verdict
 from .warp import Warp
+
+# Given the reference's (n, 3) vertices in the target's coordinates, after each step of a fit.
+Watch: TypeAlias = Callable[[Floats], None]
+MEASURES = ("distance", "stretch", "confidence", "unseen")
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,3 +28,8 @@ class Fit:
     stretch: Floats  # (n,) the factor, 1 or more, by which the vertex's worst edge grew or shrank
     confidence: Floats  # (n,) 0 to 1
     unseen: Bools  # (n,) the target shows nothing here, so the shape is the model's guess
+
+    @property
+    def measures(self) -> dict[str, Floats]:
+        """The four values per vertex by name, as numbers."""
+        return {name: np.asarray(getattr(self, name), float) for name in MEASURES}

@@ -1,11 +1,13 @@
 """The whole of one fit: pose, smooth warp, relief and verdict."""
 
 from dataclasses import replace
+from itertools import count
 
 import numpy as np
 
 from ..arrays import Floats, Progress, silent
 from ..errors import InputError
+from ..geometry.cloud import kd_tree
 from ..geometry.extension import Scaffold
 from ..geometry.landmarks import Markers
 from ..geometry.mesh import Mesh
@@ -13,15 +15,16 @@ from ..geometry.similarity import Similarity, procrustes
 from ..geometry.surface import Surface
 from ..model.model import Model
 from ..model.template import Template
-from .alignment import Aligner, Start
+from .alignment import Aligner, Start, Stepped
 from .anchors import Anchors
 from .damage import Damage
 from .deformer import Deformer
-from .fit import Fit
+from .fit import Fit, Watch
 from .measures import measure, vertex_confidence
 from .relief import Relief
 from .scan import Scan
 from .settings import Settings
+from .step import State
 from .stray_markers import fixes_pose, stray_pair
 from .verdict import judge
 from .warp import Warp
@@ -43,7 +46,7 @@ class Fitter:
         exclude: Floats | None = None,
         pin: Floats | None = None,
     ) -> None:
-        self.reference, self._settings = reference, settings
+        self.reference, self.settings = reference, settings
         pin = None if pin is None or not pin.any() else np.clip(pin, 0, 1)
         unmatched = [weights for weights in (exclude, pin) if weights is not None]
         self.template = template = Template(model.mesh, np.max(unmatched, axis=0) if unmatched else None)
@@ -60,15 +63,20 @@ class Fitter:
 
     def fit(
         self,
-        target: Mesh,
+        scan: Scan,
         markers: Markers | None = None,
-        exclude: Floats | None = None,
         progress: Progress = silent,
+        watch: Watch | None = None,
     ) -> Fit:
-        progress("Aligning", 0)
-        scan = Scan(target, exclude)
-        start, notes = self._start(scan, markers)
-        progress("Warping", 0.5)
+        steps = count(1)
+
+        def stepped(frame: Similarity, state: State) -> None:
+            progress("Warping", 0.8 * (1 - 0.9 ** next(steps)))  # how many steps it takes is not known
+            if watch:
+                surface = self._deformer.surface(state)
+                watch(frame(state.pose(surface.vertices))[surface.of_vertex])
+
+        start, notes = self._start(scan, markers, stepped)
         attempt = self._deformer.finish(start.attempt)
         start = replace(start, attempt=attempt)
         progress("Fitting detail", 0.8)
@@ -96,9 +104,17 @@ class Fitter:
             unseen=np.append(contact.belief < UNSEEN, True)[index],
         )
 
-    def _start(self, scan: Scan, markers: Markers | None) -> tuple[Start, list[str]]:
+    def importance(self, points: Floats) -> Floats:
+        matcher = self._deformer.matchers[1]
+        feet = matcher.samples.blend @ self._basis.surface.vertices
+        gaps, near = kd_tree(feet).query(self.template.to_unit(points), 6)
+        nearness = (gaps[:, -1:] - gaps + 1e-9) ** 2
+        shares = matcher.importance(self.template.fields)[near]
+        return np.einsum("qk,qkf->qf", nearness / nearness.sum(axis=1, keepdims=True), shares)
+
+    def _start(self, scan: Scan, markers: Markers | None, stepped: Stepped) -> tuple[Start, list[str]]:
         given, anchors, notes = self.template.to_unit.inverse(), list(self._pins), []
-        frame = given if self._settings.keep_placement else None
+        frame = given if self.settings.keep_placement else None
         if markers is not None and len(markers.names):
             ours, theirs = self.template.to_unit(markers.reference), markers.target
             if len(ours) > MOST_MARKERS or not np.isfinite([ours, theirs]).all():
@@ -114,9 +130,9 @@ class Fitter:
             if frame is None and leading:
                 frame = procrustes(ours, theirs)
         start = (
-            self._aligner.best(scan, given, anchors)
+            self._aligner.best(scan, given, anchors, stepped)
             if frame is None
-            else self._aligner.at(scan, frame, anchors)
+            else self._aligner.at(scan, frame, anchors, stepped)
         )
         return start, notes
 
@@ -131,7 +147,7 @@ class Fitter:
         surface, pinned = self.template.surface, np.flatnonzero(pin > 0)
         pinned = pinned[:: 1 + len(pinned) // MOST_PINS]
         rows = self._deformer.prior.rows(surface.vertices[pinned], surface.picking(pinned))
-        goals, fixed = self._basis.surface.vertices[pinned], self._settings.keep_placement
+        goals, fixed = self._basis.surface.vertices[pinned], self.settings.keep_placement
         goals = self.template.to_unit.inverse()(goals) if fixed else goals
         return Anchors(rows, goals, pin[pinned] ** 4 / PIN_ERROR**2, on_target=fixed)
 
@@ -140,12 +156,12 @@ class Fitter:
         if self._pin is None:
             return surface
         home = self._basis.surface.vertices
-        if self._settings.keep_placement:
+        if self.settings.keep_placement:
             home = pose.inverse()(self.template.to_unit.inverse()(home))
         return surface.moved_to(surface.vertices + self._pin[:, None] * (home - surface.vertices))
 
     def _in_place(self, vertices: Floats, surface: Surface, pose: Similarity) -> Floats:
-        if self._settings.keep_placement:
+        if self.settings.keep_placement:
             return vertices
         basis, unposed = self._basis.surface, pose.inverse()(vertices)
         if self._pin is None:

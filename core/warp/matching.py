@@ -64,6 +64,12 @@ class Matcher:
             self._weights[key] = weights
         return self._weights[key]
 
+    def importance(self, fields: Fields) -> Floats:
+        """(q, F) each feature's share of the cost of being at a wrong place: the paper's figure 2."""
+        spread = self.expected.std(axis=0) + noise_floor(self.samples.level)
+        sizes = length(self.weights(fields.present)) * spread
+        return sizes / sizes.sum(axis=1, keepdims=True)
+
     def variance(self, feature: int) -> Floats:
         """(q,) of one feature between corresponding points, as learned."""
         return self._moments[0][:, feature, feature]

@@ -1,7 +1,9 @@
 """A target, cleaned of what should attract nothing, as oriented points."""
 
+from collections.abc import Callable, Hashable
 from copy import copy
 from dataclasses import replace
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -20,6 +22,9 @@ from ..geometry.topology import bulge
 FEWEST_POINTS = 50
 DEBRIS = 0.01  # share of the largest part's area below which a loose part is debris
 MOST_DEBRIS = 0.2  # share of the whole area; any more, and the pieces are the object
+REMEMBERED = 8
+
+Answer = TypeVar("Answer")
 
 
 class Scan:
@@ -46,6 +51,20 @@ class Scan:
             self._own = oriented(points, points[:, :0] if mesh.colours is None else mesh.colours[keep])
         self.to_unit = unit_frame(self._own.points, self._own.areas)
         self._side = 1
+        self._known: dict[Hashable, Any] = {}
+
+    def remembered(self, question: Hashable, find: Callable[[], Answer]) -> Answer:
+        """The poses and fields of the last fit, which a fit with one more marker asks for again."""
+        key = self._side, question
+        answer: Answer = self._known.pop(key) if key in self._known else find()
+        self._known[key] = answer
+        if len(self._known) > REMEMBERED:
+            del self._known[next(iter(self._known))]
+        return answer
+
+    @property
+    def unit_cloud(self) -> Cloud:
+        return self.remembered("unit cloud", lambda: self.cloud(self.to_unit))
 
     @property
     def encloses(self) -> bool:

@@ -1,6 +1,7 @@
 """The one entry to fitting, for every interface."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -11,8 +12,9 @@ from ..geometry.mesh import Mesh
 from ..model.components import Components
 from ..model.model import Model
 from .carry import carry
-from .fit import Fit
+from .fit import Fit, Watch
 from .fitter import Fitter
+from .scan import Scan
 from .settings import Settings
 from .verdict import judge
 
@@ -40,7 +42,7 @@ class Solver:
                 raise InputError("A warp needs a model, a reference or both")
             reference = model.mesh
         _check_weights(reference, exclude, pin)
-        self.reference, self.settings = reference, settings
+        self.reference = reference
         self._notes: tuple[str, ...] = ()
         if model is None:
             model = Model.from_mesh(reference)
@@ -49,20 +51,39 @@ class Solver:
             carried = carry(replace(model, colour=Components.none(len(model.mesh.vertices))), reference)
             model, self._notes = carried.model, carried.notes
             exclude = carried.beyond if exclude is None else np.maximum(exclude, carried.beyond)
-        self._fitter = Fitter(model, reference, settings, exclude, pin)
+        self._fitter_under = partial(Fitter, model, reference, exclude=exclude, pin=pin)
+        self._fitter = self._fitter_under(settings)
+
+    @property
+    def settings(self) -> Settings:
+        """Changing them is quicker than making a new solver, since the model is not carried again."""
+        return self._fitter.settings
+
+    @settings.setter
+    def settings(self, settings: Settings) -> None:
+        if settings != self.settings:
+            self._fitter = self._fitter_under(settings)
+
+    def importance(self, points: Floats) -> Floats:
+        """(q, F) each feature's share in holding the reference in place, at points in its coordinates."""
+        return self._fitter.importance(points)
 
     def fit(
         self,
-        target: Mesh,
+        target: Mesh | Scan,
         markers: Markers | None = None,
         *,
         exclude: Floats | None = None,
         progress: Progress = silent,
+        watch: Watch | None = None,
     ) -> Fit:
         """Warp the reference onto `target`, less its vertices whose `exclude` weight is 0.5 or more."""
-        _check_weights(target, exclude)
+        progress("Aligning", 0)
+        if isinstance(target, Mesh):
+            _check_weights(target, exclude)
+            target = Scan(target, exclude)
         share = 0.5 if self.settings.two_way else 1
-        fit = self._fitter.fit(target, markers, exclude, within(progress, 0, share))
+        fit = self._fitter.fit(target, markers, within(progress, 0, share), watch)
         if self.settings.two_way and fit.verdict.grade != "failed":
             progress("Warping back", share)
             fit = replace(fit, verdict=judge({**fit.verdict.measures, "two_way": self._round_trip(fit)}))
@@ -74,7 +95,7 @@ class Solver:
         returner = Fitter(
             Model.from_mesh(there), there, Settings(detail=0, keep_placement=True), fit.unseen * 1.0
         )
-        missed = length(returner.fit(self.reference).vertices - self.reference.vertices)
+        missed = length(returner.fit(Scan(self.reference)).vertices - self.reference.vertices)
         template, surface = self._fitter.template, self._fitter.template.surface
         weights = surface.vertex_areas * ~fit.unseen[surface.source]
         return float(np.average(missed[surface.source], weights=weights)) * template.to_unit.scale

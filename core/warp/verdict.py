@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 Grade = Literal["good", "check", "failed"]
+WORST = 1000.0
 
 
 @dataclass(frozen=True)
@@ -13,6 +14,12 @@ class Verdict:
     grade: Grade
     reason: str
     measures: Mapping[str, float]
+
+    @property
+    def severity(self) -> float:
+        """For ranking fits: under 0 if good, 0 to 1 to check, and above 1, up to WORST, if failed."""
+        worst = max(r.severity(self.measures[r.measure]) for r in RULES if r.measure in self.measures)
+        return min(worst, WORST) if self.grade == "failed" else min(worst, 1.0)
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,9 @@ import numpy as np
 
 from ..arrays import Floats
 from ..geometry.extension import Extension, Scaffold
-from ..geometry.similarity import Similarity
+from ..geometry.mesh import Mesh
+from ..geometry.similarity import Similarity, procrustes, unit_frame
+from ..geometry.surface import weld
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,6 +20,15 @@ class Warp:
     scaffold: Scaffold  # on the welded reference, in diameters
     displacement: Floats  # (m, 3) of that surface
     pose: Similarity
+
+    @classmethod
+    def between(cls, reference: Mesh, fitted: Floats) -> "Warp":
+        """The warp that takes the reference's vertices to `fitted`, (n, 3)."""
+        given = weld(reference)
+        to_unit = unit_frame(given.vertices, given.vertex_areas)
+        rest, goal = to_unit(given.vertices), np.asarray(fitted, float)[given.source]
+        pose = procrustes(rest, goal, given.vertex_areas)
+        return cls(to_unit, Scaffold(given.moved_to(rest)), pose.inverse()(goal) - rest, pose)
 
     @cached_property
     def _extension(self) -> Extension:

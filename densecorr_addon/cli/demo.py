@@ -5,11 +5,11 @@ from dataclasses import replace
 from typing import Any
 
 import bpy
-import numpy as np
 from scipy.spatial.transform import Rotation
 
-from ...core import Mesh, Model, Solver, head_model, train
+from ...core import Mesh, Solver, train
 from ...core.arrays import Floats, length
+from ...core.example import example
 from ...core.formats.atomic import atomic
 from ..files.session import quiet, scratch_data
 from ..scene.keys import add_shape_key
@@ -20,7 +20,6 @@ from .console import Console
 from .outputs import prepare
 
 _MEMBERS = 30
-_SEED = 0
 _MM = 1000  # in a metre, the bundled model's unit
 _TURN = Rotation.from_euler("xyz", (70, -25, 140), degrees=True)
 
@@ -30,11 +29,11 @@ def run(options: Namespace, console: Console) -> int:
     prepare([blend, picture])
     with quiet():
         bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
-    people, rng = head_model(), np.random.default_rng(_SEED)
-    scan, truth = _remeshed(_stranger(people, rng))
+    heads = example(_MEMBERS)
+    scan, truth = _remeshed(heads.stranger)
 
     console.say(f"Training on {_MEMBERS} generated heads")
-    model = train((people.draw(rng) for _ in range(_MEMBERS)), console.progress, count=_MEMBERS)
+    model = train(heads.members, console.progress, count=_MEMBERS)
 
     console.say(f"Warping onto an unseen head: remeshed to {len(scan.vertices):,} vertices, turned, in mm")
     posed = replace(scan, vertices=_MM * _TURN.apply(scan.vertices))
@@ -58,16 +57,10 @@ def run(options: Namespace, console: Console) -> int:
     return 0
 
 
-def _stranger(people: Model, rng: np.random.Generator) -> Mesh:
-    """The least average of some new heads, so that the morph is easy to see."""
-    candidates = (people.draw(rng) for _ in range(20))
-    return max(candidates, key=lambda head: length(head.vertices - people.mesh.vertices).mean())
-
-
 def _remeshed(head: Mesh) -> tuple[Mesh, Floats]:
     """The head with new vertices and triangles, and where its own vertices lie on that surface."""
     with scratch_data():
-        obj = add_object(replace(head, uvs=None, groups={}), "Scan", bpy.context.scene.collection)
+        obj = add_object(head, "Scan", bpy.context.scene.collection)
         obj.modifiers.new("Smooth", "SUBSURF")
         truth = local_mesh(obj).vertices[: len(head.vertices)]  # subdivision puts the old vertices first
         decimate: Any = obj.modifiers.new("Remesh", "DECIMATE")

@@ -6,11 +6,12 @@ import bpy
 from bpy.props import StringProperty
 from bpy_extras.io_utils import ExportHelper, ImportHelper
 
+from ..steps import Steps, remote
 from ..ui.settings import settings_of
-from .job import Job, chosen, progress_cursor
+from .job import Job, LongJob, chosen
 
 
-class Train(Job):
+class Train(LongJob):
     """Learn how the collection's meshes vary. The model is kept in this file"""
 
     bl_idname = "densecorr.train"
@@ -19,16 +20,17 @@ class Train(Job):
 
     collection: StringProperty(name="Collection", description="Collection name", options={"SKIP_SAVE"})
 
-    def run(self, context: bpy.types.Context) -> None:
-        from ..scene.jobs import train_on
+    def steps(self, context: bpy.types.Context) -> Steps[None]:
+        from ..scene.jobs import members_of, train_on
         from ..scene.models import keep_model
 
-        settings = settings_of(context)
-        collection = chosen(self.collection, bpy.data.collections, settings.collection, "collection")
-        with progress_cursor(context) as progress:
-            model = train_on(collection, progress)
-        name = keep_model(settings, model, collection.name).name
-        self.report({"INFO"}, f"Trained the model '{name}' on {model.members} meshes")
+        collection = chosen(
+            self.collection, bpy.data.collections, settings_of(context).collection, "collection"
+        )
+        scene, count = context.scene, len(members_of(collection))
+        model = yield from train_on(collection)
+        name = keep_model(scene.densecorr, model).name
+        self.report({"INFO"}, f"Trained the model '{name}' on {count} meshes")
 
 
 class _ModelFile:
@@ -48,10 +50,12 @@ class LoadModel(_ModelFile, Job, ImportHelper):  # type: ignore[misc]
     bl_options = {"UNDO"}
 
     def run(self, context: bpy.types.Context) -> None:
-        from ...core import load_model
+        from ...core.formats.packed import PackedModel
         from ..scene.models import keep_model
 
-        keep_model(settings_of(context), load_model(self.path()), self.path().stem)
+        packed = PackedModel.from_file(self.path())
+        self.report({"INFO"}, f"Loaded a model of {packed.model.members} members")
+        keep_model(settings_of(context), packed)
 
 
 class DeleteModel(Job):
@@ -69,43 +73,51 @@ class DeleteModel(Job):
         bpy.data.texts.remove(settings_of(context).model)
 
 
-class _ModelJob(Job):
+class ModelJob(Job):
+    """Works on the model that the panel shows."""
+
     @classmethod
     def poll(cls, context: bpy.types.Context) -> bool:
         settings = settings_of(context)
         source = settings.model_source
-        return cls.needs(
-            source == "HEAD" or (source == "OWN" and settings.model), "Train or load a model first"
-        )
+        present = source == "HEAD" or (source == "OWN" and settings.model)
+        return cls.needs(present, "Train or load a model first") and super().poll(context)
 
 
-class SaveModel(_ModelFile, _ModelJob, ExportHelper):  # type: ignore[misc]
+class SaveModel(_ModelFile, ModelJob, ExportHelper):  # type: ignore[misc]
     """Write the model to a file, for other projects and the command line"""
 
     bl_idname = "densecorr.save_model"
     bl_label = "Save Model"
 
     def run(self, context: bpy.types.Context) -> None:
-        from ...core import InputError, save_model
+        from ...core import InputError
+        from ...core.formats.atomic import atomic
         from ..scene.models import panel_model
 
         if not self.path().name:
             raise InputError("Name a file to save the model to")
-        save_model(panel_model(settings_of(context)), self.path())
+        with atomic(self.path()) as scratch:
+            scratch.write_bytes(panel_model(settings_of(context)).content)
         self.report({"INFO"}, f"Saved {self.path()}")
 
 
-class AddModelMesh(_ModelJob):
+class AddModelMesh(ModelJob, LongJob):
     """Add the model's mean shape to the scene, and use it as the reference"""
 
     bl_idname = "densecorr.add_model_mesh"
     bl_label = "Add as Reference"
     bl_options = {"UNDO"}
 
-    def run(self, context: bpy.types.Context) -> None:
+    def steps(self, context: bpy.types.Context) -> Steps[None]:
+        from ...core.jobs import mean_job
         from ..scene.models import panel_model
         from ..scene.write import add_object
 
-        settings = settings_of(context)
+        scene, settings = context.scene, settings_of(context)
         name = "Head" if settings.model_source == "HEAD" else f"{settings.model.name} Mean"
-        settings.reference = add_object(panel_model(settings).mesh, name, context.scene.collection)
+        mean = yield from remote(mean_job, panel_model(settings))
+        scene.densecorr.reference = add_object(mean.mesh, name, scene.collection)
+
+
+CLASSES = (Train, LoadModel, SaveModel, DeleteModel, AddModelMesh)

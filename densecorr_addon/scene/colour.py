@@ -6,8 +6,9 @@ import bpy
 import numpy as np
 from numpy.typing import NDArray
 
-from ...core.arrays import Floats, Ints, sum_by
+from ...core.arrays import Floats, Ints, batches, sum_by
 from ...core.geometry.mesh import Texture
+from ..steps import Steps, finish
 from . import bulk
 
 # Pixels by image name, so that objects which share an image share one array.
@@ -30,6 +31,15 @@ def vertex_colours(data: bpy.types.Mesh | bpy.types.PointCloud, corners: Ints | 
     return sum_by(corners, colours, count) / np.bincount(corners, minlength=count).clip(1)[:, None]
 
 
+def images_of(obj: bpy.types.Object) -> Steps[ImageCache]:
+    """The pixels that `textures` will ask for."""
+    shown = [_base_colour_image(slot.material) for slot in obj.material_slots if slot.material]
+    cache: ImageCache = {}
+    for image in filter(None, dict.fromkeys(shown)):
+        cache[image.name_full] = yield from _pixels(image)
+    return cache
+
+
 def textures(obj: bpy.types.Object, data: bpy.types.Mesh, cache: ImageCache) -> tuple[Texture, ...]:
     """The base colour image of each material. An image whose file is missing is left out."""
     indices = data.attributes.get("material_index")
@@ -41,7 +51,7 @@ def textures(obj: bpy.types.Object, data: bpy.types.Mesh, cache: ImageCache) -> 
         if image is None:
             continue
         if image.name_full not in cache:
-            cache[image.name_full] = _pixels(image)
+            cache[image.name_full] = finish(_pixels(image))
         if (pixels := cache[image.name_full]) is not None:
             found.append(Texture(pixels, polygons))
     return tuple(found)
@@ -64,7 +74,7 @@ def _base_colour_image(material: bpy.types.Material) -> bpy.types.Image | None:
     return None
 
 
-def _pixels(image: bpy.types.Image) -> NDArray[np.uint8] | None:
+def _pixels(image: bpy.types.Image) -> Steps[NDArray[np.uint8] | None]:
     width, height = image.size
     if not width or image.source == "TILED":
         return None
@@ -72,12 +82,17 @@ def _pixels(image: bpy.types.Image) -> NDArray[np.uint8] | None:
         smaller = image.copy()
         try:
             smaller.scale(min(width, _LARGEST_SIDE), min(height, _LARGEST_SIDE))
-            return _pixels(smaller)
+            return (yield from _pixels(smaller))
         finally:
             bpy.data.images.remove(smaller)
-    values = np.empty((height, width, image.channels), np.float32)
+    yield None
+    values, linear = np.empty((height, width, image.channels), np.float32), image.is_float
     image.pixels.foreach_get(values.ravel())  # type: ignore[attr-defined]
-    rgb = values[..., :3].clip(0, 1) if image.channels >= 3 else values[..., [0, 0, 0]].clip(0, 1)
-    if image.is_float:  # these are linear, while byte images come as they are stored
-        rgb = np.where(rgb < 0.0031308, 12.92 * rgb, 1.055 * rgb ** (1 / 2.4) - 0.055)
-    return np.asarray(rgb * 255 + 0.5, np.uint8)
+    pixels = np.empty((height, width, 3), np.uint8)
+    for rows in batches(height, 64):
+        yield None
+        rgb = (values[rows] if values.shape[2] >= 3 else values[rows, :, [0, 0, 0]]).clip(0, 1)
+        if linear:  # byte images come as they are stored
+            rgb = np.where(rgb < 0.0031308, 12.92 * rgb, 1.055 * rgb ** (1 / 2.4) - 0.055)
+        pixels[rows] = (rgb * 255 + 0.5).astype(np.uint8)[..., :3]
+    return pixels

@@ -1,79 +1,136 @@
 """Training and warping, on objects. Both work in world space."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 import bpy
 import numpy as np
 
-from ...core import InputError, Model, Solver, pair_markers, read_landmarks, train
-from ...core.arrays import Progress
-from ..inputs import group_weights, reference_landmarks, solver_settings
-from ..ui.settings import StoredResult
+from ...core import InputError, Landmarks, Mesh
+from ...core.arrays import Floats
+from ...core.formats.packed import PackedModel
+from ...core.geometry.colour import vertex_colours
+from ...core.jobs import Subject, fit_job, train_job
+from ...core.warp.verdict import WORST
+from ..inputs import group_weights, solver_settings
+from ..steps import Status, Steps, part, remote
+from . import result
 from .combine import moved, transformed
-from .read import GEOMETRY_TYPES, local_mesh, world_matrix
-from .result import store
+from .markers import object_landmarks
+from .read import GEOMETRY_TYPES, in_scene, reading, world_matrix
 
 
-def train_on(collection: bpy.types.Collection, progress: Progress) -> Model:
-    """A model of the meshes in a collection and its children. The first by name lends its vertex groups."""
-    objects = sorted((obj for obj in collection.all_objects if obj.type == "MESH"), key=lambda obj: obj.name)
-    members = (transformed(local_mesh(obj, groups=obj == objects[0]), world_matrix(obj)) for obj in objects)
-    return train(members, progress, count=len(objects))
+def members_of(collection: bpy.types.Collection, types: Sequence[str] = ("MESH",)) -> list[bpy.types.Object]:
+    """The objects in a collection and its children, by name."""
+    return sorted((obj for obj in collection.all_objects if obj.type in types), key=lambda obj: obj.name)
+
+
+def train_on(collection: bpy.types.Collection) -> Steps[PackedModel]:
+    """A model of a collection's meshes. The first by name lends its vertex groups."""
+    name, objects, members = collection.name, members_of(collection), list[Mesh]()
+    for obj in objects:
+        yield Status(f"Reading {obj.name}", 0.05 * len(members) / len(objects))
+        mesh = transformed((yield from reading(obj, groups=not members)), world_matrix(obj))
+        members.append(_lightened(mesh) if members else mesh)
+    return (yield from part(remote(train_job, members, name), "", 0.05, 1))
+
+
+def _lightened(member: Mesh) -> Mesh:
+    """Without the images and UVs that training has no use for, since all members are held at once."""
+    return replace(member, colours=vertex_colours(member), uvs=None, textures=(), groups={})
 
 
 def warp_objects(
     reference: bpy.types.Object,
-    target: bpy.types.Object,
-    model: Model | None,
+    targets: Sequence[bpy.types.Object],
+    model: PackedModel | None,
     options: Mapping[str, Any],
-    result: StoredResult,
-    progress: Progress,
-) -> None:
-    """Fits `reference` to `target` under the values of `WarpOptions`, and fills in `result`."""
-    _check(reference, target)
-    own = local_mesh(reference, at_rest=True, groups=bool(options["exclude"] or options["pin"]))
-    scan = local_mesh(target, groups=bool(options["target_exclude"]))
-    own_matrix, scan_matrix = world_matrix(reference), world_matrix(target)
-    exclude, pin = (group_weights(own, [options[name]]) for name in ("exclude", "pin"))
-    ignored = group_weights(scan, [options["target_exclude"]])
+    preview: Callable[[Mesh, Floats], None] | None = None,
+) -> Steps[None]:
+    """Fits `reference` to each target under the values of `WarpOptions`, and stores the results.
 
-    markers = None
-    notes: tuple[str, ...] = ()
-    own_file, scan_file = (_path(options[name]) for name in ("markers", "target_markers"))
-    if scan_file:
-        on_own, on_scan = reference_landmarks(own_file, own, model), read_landmarks(scan_file, scan)
-        pairs, notes = pair_markers(on_own, on_scan, own, scan)
-        in_world = moved(pairs.reference, own_matrix), moved(pairs.target, scan_matrix)
-        markers = replace(pairs, reference=in_world[0], target=in_world[1])
-    elif own_file:
-        raise InputError(
-            f"'{target.name}' has no markers to pair with the reference's; give a file for it too"
-        )
+    `preview` is given the reference and its vertices in world space, as they converge.
+    """
+    scene = bpy.context.scene
+    _check_reference(reference)
+    own_matrix, own_digest = world_matrix(reference), result.digest(reference)
+    own = yield from subject(reference, [options["exclude"]], [options["pin"]], at_rest=True)
+    watcher = preview and (lambda vertices: preview(own.mesh, vertices))
 
-    solver = Solver(model, transformed(own, own_matrix), solver_settings(options), exclude=exclude, pin=pin)
-    fit = solver.fit(transformed(scan, scan_matrix), markers, exclude=ignored, progress=progress)
-    offsets = np.linalg.solve(own_matrix[:3, :3], (fit.shape - solver.reference.vertices).T).T
-    store(result, reference, target, fit, offsets, (*notes, *fit.notes))
+    def fitted(target: bpy.types.Object) -> Steps[dict[str, object]]:
+        _check_target(target, reference)
+        matrix, digest = world_matrix(target), result.digest(target)
+        scan = yield from subject(target, [options["target_exclude"]])
+        fit = yield from remote(fit_job, model, own, scan, solver_settings(options))
+        offsets = np.linalg.solve(own_matrix[:3, :3], (fit.shape - own.mesh.vertices).T).T
+        arrays = {"offsets": offsets, "placed": moved(fit.vertices, np.linalg.inv(matrix)), **fit.measures}
+        content = result.packed({k: v.astype(np.float32) for k, v in arrays.items()} | {"matrix": matrix})
+        verdict = fit.verdict
+        return _judged(verdict.grade, verdict.reason, verdict.severity) | {
+            "target_digest": digest,
+            "notes": "\n".join(fit.notes),
+            "arrays": content,
+        }
+
+    rows, count = [], len(targets)
+    for index, (target, name) in enumerate([(target, target.name) for target in targets]):
+        prefix = f"{index + 1}/{count} " * (count > 1)
+        try:
+            row = yield from part(fitted(target), prefix, index / count, (index + 1) / count, watcher)
+        except ReferenceError:
+            continue
+        except InputError as error:  # one bad scan must not cost the rest of a collection
+            if count == 1:
+                raise
+            row = _judged("failed", str(error), WORST)
+        rows.append(row | {"target": target, "name": name, "target_name": name})
+    if not any("arrays" in row for row in rows) and rows:
+        raise InputError(str(rows[0]["reason"]))
+    rows = [row for row in rows if in_scene(row["target"])]  # type: ignore[arg-type]
+    if not rows or not in_scene(reference):
+        raise InputError(f"The {'reference' if rows else 'target'} was deleted during the warp")
+    shared = {"reference": reference, "reference_digest": own_digest}
+    result.store(scene.densecorr, [row | shared for row in rows])  # type: ignore[attr-defined]
 
 
-def _path(setting: str) -> Path | None:
-    return Path(bpy.path.abspath(setting)) if setting else None
+def subject(
+    obj: bpy.types.Object, exclude: Sequence[str] = (), pin: Sequence[str] = (), *, at_rest: bool = False
+) -> Steps[Subject]:
+    """The object in world space, with its markers and the named vertex groups."""
+    mesh = yield from reading(obj, at_rest=at_rest, groups=any([*exclude, *pin]))
+    matrix, marks = world_matrix(obj), object_landmarks(obj, mesh)
+    return Subject(
+        transformed(replace(mesh, groups={}), matrix),
+        marks and Landmarks(moved(marks.points, matrix), marks.names),
+        group_weights(mesh, exclude),
+        group_weights(mesh, pin),
+    )
 
 
-def _check(reference: bpy.types.Object, target: bpy.types.Object) -> None:
+def _judged(verdict: str, reason: str, severity: float) -> dict[str, object]:
+    return {"verdict": verdict, "reason": reason, "severity": severity}
+
+
+def _check_target(target: bpy.types.Object, reference: bpy.types.Object) -> None:
     if reference == target:
         raise InputError(f"'{reference.name}' is both reference and target; choose two objects")
-    for obj, types in ((reference, ("MESH",)), (target, GEOMETRY_TYPES)):
-        if obj.type not in types:
-            raise InputError(f"'{obj.name}' is not a mesh; convert it first")
-        if np.linalg.matrix_rank(world_matrix(obj)[:3, :3], tol=1e-12) < 3:
-            raise InputError(f"'{obj.name}' is scaled to zero along an axis")
-    for modifier in reference.modifiers:
-        if modifier.type == "MIRROR" and modifier.show_viewport:
-            raise InputError(
-                f"'{reference.name}' has a Mirror modifier, so a shape key would hold only one side; "
-                "apply the modifier first"
-            )
+    _check_object(target, GEOMETRY_TYPES)
+
+
+def _check_reference(reference: bpy.types.Object) -> None:
+    _check_object(reference, ("MESH",))
+    if any(modifier.type == "MIRROR" and modifier.show_viewport for modifier in reference.modifiers):
+        raise InputError(
+            f"'{reference.name}' has a Mirror modifier, so a shape key would hold only one side; "
+            "apply the modifier first"
+        )
+
+
+def _check_object(obj: bpy.types.Object, types: Sequence[str]) -> None:
+    if obj.type not in types:
+        raise InputError(f"'{obj.name}' is not a mesh; convert it first")
+    if not in_scene(obj):
+        raise InputError(f"'{obj.name}' has been deleted from the scene")
+    if np.linalg.matrix_rank(world_matrix(obj)[:3, :3], tol=1e-12) < 3:
+        raise InputError(f"'{obj.name}' is scaled to zero along an axis")

@@ -9,10 +9,19 @@ import numpy as np
 
 from ...core.arrays import Floats
 from ...core.geometry.mesh import Mesh
+from ..steps import Steps
 from . import bulk
-from .colour import ImageCache, textures, vertex_colours
+from .colour import ImageCache, images_of, textures, vertex_colours
 
 GEOMETRY_TYPES = ("MESH", "POINTCLOUD")
+
+
+def in_scene(obj: bpy.types.Object | None) -> bool:
+    """False for a deleted object, which a pointer of ours may be keeping alive outside every scene."""
+    try:
+        return bool(obj and obj.users_scene)
+    except ReferenceError:
+        return False
 
 
 def world_matrix(obj: bpy.types.Object) -> Floats:
@@ -47,6 +56,14 @@ def local_mesh(
             groups=_groups(obj, data) if groups else {},
             name=obj.name,
         )
+
+
+def reading(obj: bpy.types.Object, *, at_rest: bool = False, groups: bool = False) -> Steps[Mesh]:
+    """`local_mesh`, with pauses while large images are read."""
+    images = yield from images_of(obj)
+    mesh = local_mesh(obj, at_rest=at_rest, groups=groups, images=images)
+    yield None
+    return mesh
 
 
 def rest_geometry(obj: bpy.types.Object) -> bytes:

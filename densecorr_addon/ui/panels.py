@@ -1,37 +1,47 @@
-"""The DenseCorr tab of the 3D viewport's sidebar."""
+"""The top of the DenseCorr tab in the 3D viewport's sidebar: what goes into a warp."""
 
-import textwrap
-from typing import Any
+from functools import cache
 
 import bpy
 
+from .. import running, worker
+from .layout import Sidebar, big, job_button, progress_bar
 from .settings import settings_of
 
-_VERDICT_ICONS: dict[str, Any] = {"good": "CHECKMARK", "check": "ERROR", "failed": "CANCEL"}
+
+@cache
+def _warm_up_once() -> None:
+    """Whoever opens the tab is about to need the worker and the core."""
+    portions = worker.warm_up()
+    bpy.app.timers.register(lambda: 0.02 if next(portions, True) is None else None)
 
 
-class _Sidebar(bpy.types.Panel):
-    bl_space_type = "VIEW_3D"
-    bl_region_type = "UI"
-    bl_category = "DenseCorr"
-
-    def form(self) -> bpy.types.UILayout:
-        column = self.layout.column()
-        column.use_property_split, column.use_property_decorate = True, False
-        return column
+def draw_progress(header: bpy.types.Header, context: bpy.types.Context) -> None:
+    """In the viewport's header, where it shows whichever panels are open."""
+    if run := running.now.run:
+        row = header.layout.row()
+        row.ui_units_x = 9
+        progress_bar(row, run)
 
 
-class MeshesPanel(_Sidebar):
+class MeshesPanel(Sidebar):
     bl_idname = "DENSECORR_PT_meshes"
     bl_label = "Meshes"
 
     def draw(self, context: bpy.types.Context) -> None:
-        layout = self.form()
-        layout.prop(settings_of(context), "reference")
-        layout.prop(settings_of(context), "target")
+        _warm_up_once()
+        layout, settings = self.form(), settings_of(context)
+        layout.prop(settings, "reference")
+        row = layout.row(align=True)
+        row.prop(settings, "target" if settings.target_kind == "OBJECT" else "targets")
+        kinds = row.row(align=True)
+        kinds.use_property_split = False
+        kinds.prop(settings, "target_kind", icon_only=True)
+        if not settings.reference:
+            job_button(self.layout, "load_example", icon="MONKEY")
 
 
-class ModelPanel(_Sidebar):
+class ModelPanel(Sidebar):
     bl_idname = "DENSECORR_PT_model"
     bl_label = "Model"
 
@@ -40,34 +50,42 @@ class ModelPanel(_Sidebar):
         layout.row().prop(settings, "model_source", expand=True)
         if settings.model_source == "OWN":
             self.form().prop(settings, "collection")
-            layout.operator("densecorr.train")
+            job_button(layout, "train")
             self.form().prop(settings, "model")
             row = layout.row(align=True)
             row.operator("densecorr.load_model", text="Load")
             row.operator("densecorr.save_model", text="Save")
             row.operator("densecorr.delete_model", text="Delete")
         if settings.model_source != "NONE":
-            layout.operator("densecorr.add_model_mesh", icon="ADD")
+            job_button(layout, "add_model_mesh", icon="ADD")
 
 
-class MarkersPanel(_Sidebar):
-    bl_idname = "DENSECORR_PT_markers"
-    bl_label = "Markers"
-    bl_options = {"DEFAULT_CLOSED"}
+class WarpPanel(Sidebar):
+    bl_idname = "DENSECORR_PT_warp"
+    bl_label = "Warp"
 
     def draw(self, context: bpy.types.Context) -> None:
-        layout = self.form()
-        layout.prop(settings_of(context), "markers")
-        layout.prop(settings_of(context), "target_markers")
+        layout, settings = self.form(), settings_of(context)
+        layout.prop(settings, "stiffness")
+        layout.prop(settings, "detail", slider=True)
+        target = settings.target if settings.target_kind == "OBJECT" else settings.targets
+        # The operator's poll cannot ask for these, since scripts may name them as arguments.
+        lacking = "a reference" if not settings.reference else "" if target else "a target"
+        row = big(self.layout)
+        row.enabled = not lacking
+        job_button(row, "warp", icon="MOD_SHRINKWRAP", text=f"Choose {lacking} first" if lacking else "Warp")
 
 
-class RegionsPanel(_Sidebar):
-    bl_idname = "DENSECORR_PT_regions"
-    bl_label = "Vertex Groups"
+class AdvancedPanel(Sidebar):
+    bl_idname = "DENSECORR_PT_warp_advanced"
+    bl_parent_id = WarpPanel.bl_idname
+    bl_label = "Advanced"
     bl_options = {"DEFAULT_CLOSED"}
 
     def draw(self, context: bpy.types.Context) -> None:
         layout, settings = self.form(), settings_of(context)
+        layout.prop(settings, "keep_placement")
+        layout.prop(settings, "two_way")
         owners = {"exclude": settings.reference, "pin": settings.reference, "target_exclude": settings.target}
         for name, owner in owners.items():
             if owner:
@@ -76,50 +94,5 @@ class RegionsPanel(_Sidebar):
                 layout.prop(settings, name, icon="GROUP_VERTEX")
 
 
-class WarpPanel(_Sidebar):
-    bl_idname = "DENSECORR_PT_warp"
-    bl_label = "Warp"
-
-    def draw(self, context: bpy.types.Context) -> None:
-        layout, settings = self.form(), settings_of(context)
-        column = layout.column()
-        column.prop(settings, "stiffness")
-        column.prop(settings, "detail", slider=True)
-        column = layout.column()
-        column.use_property_split = False
-        column.prop(settings, "keep_placement")
-        column.prop(settings, "two_way")
-        row = layout.row()
-        row.scale_y = 1.4
-        row.operator("densecorr.warp", icon="MOD_SHRINKWRAP")
-
-
-class ResultPanel(_Sidebar):
-    bl_idname = "DENSECORR_PT_result"
-    bl_label = "Result"
-
-    def draw(self, context: bpy.types.Context) -> None:
-        layout, result = self.layout, settings_of(context).result
-        if result.verdict:
-            box = layout.box()
-            box.alert = result.verdict == "failed"
-            title = f"{result.verdict.capitalize()}: {result.target_name}"
-            box.label(text=title, icon=_VERDICT_ICONS[result.verdict], translate=False)
-            for remark in (result.reason, *result.notes.splitlines()):
-                _paragraph(box, remark, context)
-        row = layout.row()
-        row.scale_y = 1.4
-        row.operator("densecorr.bake", icon="SHAPEKEY_DATA")
-        keys = result.reference and result.reference.data.shape_keys
-        if keys and (key := keys.key_blocks.get(result.key)):
-            layout.prop(key, "value", text=key.name, slider=True, translate=False)
-        layout.operator("densecorr.store_measures")
-
-
-def _paragraph(layout: bpy.types.UILayout, text: str, context: bpy.types.Context) -> None:
-    """Labels do not wrap by themselves."""
-    letters = int((context.region.width / context.preferences.system.ui_scale - 60) / 6)
-    column = layout.column(align=True)
-    column.scale_y = 0.8
-    for line in textwrap.wrap(text, max(letters, 16)):
-        column.label(text=line, translate=False)
+INPUTS = (MeshesPanel, ModelPanel)
+WARP = (WarpPanel, AdvancedPanel)

@@ -1,25 +1,27 @@
 """What the panel holds. It is saved with the scene."""
 
-from typing import Any
-
 import bpy
-from bpy.props import BoolProperty, EnumProperty, FloatProperty, PointerProperty, StringProperty
+from bpy.props import (
+    BoolProperty,
+    CollectionProperty,
+    EnumProperty,
+    FloatProperty,
+    IntProperty,
+    PointerProperty,
+    StringProperty,
+)
 
 from .. import controls
+from .markers_settings import MarkerSettings
+from .morph_settings import MorphSettings
+from .rig_settings import RigSettings
 
 MODEL_BYTES = "densecorr_model"  # the custom property of a text data-block that holds a model file
-
-_PATH_OPTIONS: set[Any] = {"PATH_SUPPORTS_BLEND_RELATIVE"} if bpy.app.version >= (4, 5) else set()
 
 
 def _slider(name: str, slider: controls.Slider) -> object:
     default, least, most, purpose = slider
     return FloatProperty(name=name, description=purpose, default=default, min=least, max=most, options=set())
-
-
-def _marker_file(side: str) -> object:
-    purpose = f"Landmark file, in the {side.lower()}'s own coordinates. Points pair by name, or else by order"
-    return StringProperty(name=side, description=purpose, subtype="FILE_PATH", options=_PATH_OPTIONS)
 
 
 class WarpOptions:
@@ -32,19 +34,18 @@ class WarpOptions:
     exclude: StringProperty(name="Exclude", description=controls.EXCLUDE)
     pin: StringProperty(name="Pin", description=controls.PIN)
     target_exclude: StringProperty(name="Ignore on Target", description=controls.TARGET_EXCLUDE)
-    markers: _marker_file("Reference")
-    target_markers: _marker_file("Target")
 
 
 class StoredResult(bpy.types.PropertyGroup):
-    """The last warp."""
+    """The warp onto one target, whose name it has."""
 
     reference: PointerProperty(type=bpy.types.Object)
     target: PointerProperty(type=bpy.types.Object)
     target_name: StringProperty(description="The name of the target when it was warped onto")
     reference_digest: StringProperty()
     target_digest: StringProperty()
-    verdict: StringProperty(name="Verdict", description="good, check or failed; empty before the first warp")
+    verdict: StringProperty(name="Verdict", description="good, check or failed")
+    severity: FloatProperty(description="Higher is worse")
     reason: StringProperty(name="Reason")
     notes: StringProperty(name="Notes", description="One remark on the input a line")
     arrays: StringProperty(subtype="BYTE_STRING", options={"HIDDEN"})
@@ -63,6 +64,14 @@ def _is_model(_: object, text: bpy.types.Text) -> bool:
     return text.get(MODEL_BYTES) is not None
 
 
+def _result_chosen(settings: "SceneSettings", _: object) -> None:
+    from ..viewport import views
+
+    if settings.target_kind == "COLLECTION" and settings.result:
+        settings.target = settings.result.target  # so that markers go on it
+    views.follow_result()
+
+
 class SceneSettings(WarpOptions, bpy.types.PropertyGroup):
     reference: PointerProperty(
         name="Reference", description="The mesh that gets the shape key", type=bpy.types.Object, poll=_is_mesh
@@ -72,6 +81,18 @@ class SceneSettings(WarpOptions, bpy.types.PropertyGroup):
         description="The scan to morph into, as it is displayed. It is never changed",
         type=bpy.types.Object,
         poll=_has_points,
+    )
+    target_kind: EnumProperty(
+        name="Warp Onto",
+        description="Whether there is one target or many",
+        items=(
+            ("OBJECT", "Object", "One scan", "OBJECT_DATA", 0),
+            ("COLLECTION", "Collection", "Every mesh in a collection", "OUTLINER_COLLECTION", 1),
+        ),
+        options=set(),
+    )
+    targets: PointerProperty(
+        name="Targets", description="The scans to morph into, one key for each", type=bpy.types.Collection
     )
     collection: PointerProperty(
         name="Collection",
@@ -91,9 +112,24 @@ class SceneSettings(WarpOptions, bpy.types.PropertyGroup):
     model: PointerProperty(
         name="Model", description="One of the models kept in this file", type=bpy.types.Text, poll=_is_model
     )
-    result: PointerProperty(type=StoredResult)
+    results: CollectionProperty(type=StoredResult)
+    active_result: IntProperty(
+        name="Result", description="The result to show and to work on", options=set(), update=_result_chosen
+    )
+    marker_tool: PointerProperty(type=MarkerSettings)
+    morph: PointerProperty(type=MorphSettings)
+    rig: PointerProperty(type=RigSettings)
+
+    @property
+    def result(self) -> StoredResult | None:
+        """The one that is chosen in the list."""
+        results = self.results
+        return results[max(0, min(self.active_result, len(results) - 1))] if results else None
 
 
 def settings_of(context: bpy.types.Context) -> SceneSettings:
     settings: SceneSettings = context.scene.densecorr
     return settings
+
+
+CLASSES = (StoredResult, SceneSettings)

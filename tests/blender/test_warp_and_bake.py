@@ -19,9 +19,11 @@ from scenes import (
     shape_error,
 )
 
-from densecorr.core import Mesh, Settings, Solver
+from densecorr.core import Landmarks, Mesh, Settings, Solver
 from densecorr.densecorr_addon.files.session import all_data
 from densecorr.densecorr_addon.inputs import solver_settings
+from densecorr.densecorr_addon.scene.markers import set_markers
+from densecorr.densecorr_addon.scene.write import add_object
 
 NOSE = (OWN.vertices[:, 0] > 0.9).astype(float)
 ops = bpy.ops.densecorr
@@ -232,21 +234,37 @@ def test_an_excluded_group_is_not_fitted(head, option):
     assert abs(left) < 0.3 * followed
 
 
-def test_marker_files_are_in_each_objects_own_coordinates(head, scan, tmp_path):
+def test_markers_are_in_each_objects_own_coordinates_and_a_lone_one_is_noted(head, scan):
     head.location, scan.location, scan.rotation_euler = (0, 5, 0), (9, 0, 0), (0, 3, 1)
     picked = np.arange(0, len(OWN.vertices), 60)
-    files = {}
-    for option, points, extra in (
-        ("markers", OWN.vertices, "lonely,1,0,0\n"),
-        ("target_markers", FITTED, ""),
-    ):
-        rows = "".join(f"p{i},{x},{y},{z}\n" for i, (x, y, z) in enumerate(points[picked]))
-        (tmp_path / f"{option}.csv").write_text(f"name,x,y,z\n{rows}{extra}")
-        files[option] = str(tmp_path / f"{option}.csv")
-    assert shape_error(morph(**files), FITTED) < CLOSE
+    names = tuple(f"p{index}" for index in picked)
+    set_markers(head, Landmarks(OWN.vertices[[*picked, 1]], (*names, "lonely")))
+    assert not warp().notes
+    set_markers(scan, Landmarks(FITTED[picked], names))
+    assert shape_error(morph(), FITTED) < CLOSE
     assert "lonely" in bpy.context.scene.densecorr.result.notes
-    refused(warp, "'Scan' has no markers", markers=files["markers"])
-    refused(warp, "Head has no markers", target_markers=files["target_markers"])
+
+
+def test_a_collection_gives_a_result_for_each_mesh_worst_first(head):
+    scans = bpy.data.collections.new("Scans")
+    bpy.context.scene.collection.children.link(scans)
+    rough = SCAN.vertices * np.random.default_rng(0).uniform(0.9, 1.1, (len(SCAN.vertices), 1))
+    for name, mesh in (
+        ("Fine", SCAN),
+        ("Nothing", Mesh(np.zeros((0, 3)))),
+        ("Rough", replace(SCAN, vertices=rough)),
+    ):
+        add_object(mesh, name, scans)
+    scans.objects.link(head)
+    ops.warp(reference="Head", collection="Scans")
+    settings = bpy.context.scene.densecorr
+    assert settings.results.keys() == ["Nothing", "Rough", "Fine"]
+    assert (settings.result.name, settings.result.verdict) == ("Nothing", "failed")
+    ops.warp(reference="Head", target="Fine", stiffness=2)
+    assert settings.results.keys() == ["Nothing", "Rough", "Fine"] and settings.result.name == "Fine"
+    add(SCAN, "Scan")
+    warp()
+    assert settings.results.keys() == ["Scan"]
 
 
 def test_measures_mark_the_part_that_the_scan_lacks(head):

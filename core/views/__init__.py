@@ -1,0 +1,1 @@
+"""Pictures of a fit: colours for the vertices of both meshes, and their legend."""

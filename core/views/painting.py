@@ -1,0 +1,118 @@
+"""Each view's colours on the reference and on the target."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..arrays import Floats, Progress, batches, length, silent
+from ..errors import InputError
+from ..features.fields import NAMES, NORMAL, Fields
+from ..features.pyramid import FINEST
+from ..formats.packed import PackedModel
+from ..geometry.closest import Locator
+from ..geometry.mesh import Mesh
+from ..geometry.similarity import Similarity
+from ..jobs import Subject, solver_for
+from ..warp.scan import Scan
+from ..warp.settings import Settings
+from ..warp.warp import Warp
+from .legend import HEAT, SIGNED, Legend
+
+CHECKS = 16  # cells of the checker to a diameter
+COVERED = 0.02  # diameters from the fitted mesh, beyond which the target is left grey
+FAR = 0.005  # diameters: the top of the distance scale, about 1 mm on a head
+OFF_SURFACE = 0.02  # diameters: the ends of the scale of signed distance
+
+
+@dataclass(frozen=True, eq=False)
+class Painting:
+    # For each mesh, (n, 4): sRGB, or a place in the checker, and then 0 to 1 how far it applies.
+    paints: list[Floats]
+    legend: Legend
+
+
+def paint(
+    view: str,
+    feature: str,
+    fitted: Floats,
+    measures: dict[str, Floats],
+    reference: Mesh,
+    target: Mesh | None = None,
+    *,
+    model: PackedModel | None = None,
+    progress: Progress = silent,
+) -> Painting:
+    """`fitted` and `measures` are a fit's `vertices` and `measures`."""
+    progress("Painting", 0)
+    warp = Warp.between(reference, fitted)
+    if view == "FEATURE":
+        return _feature(feature, warp, reference, target)
+    if view == "CHECKER":
+        colours, legend = CHECKS * warp.to_unit(reference.vertices) + 0.5, Legend("Like cells correspond")
+    else:
+        shares, legend = (
+            _importance(feature, reference, model) if view == "IMPORTANCE" else _measure(view, measures, warp)
+        )
+        colours = legend.of(shares)
+    seen = 1 - measures["unseen"]
+    paints = [np.c_[colours, seen if view == "DISTANCE" else np.ones(len(seen))]]
+    if target is not None:
+        progress("Painting", 0.5)
+        paints.append(_across(paints[0], warp, target))
+    return Painting(paints, legend)
+
+
+def _measure(view: str, measures: dict[str, Floats], warp: Warp) -> tuple[Floats, Legend]:
+    if view == "DISTANCE":
+        far = float(f"{FAR * warp.pose.scale:.1g}")
+        return measures["distance"] / far, Legend("Distance (grey: unseen)", "0", f"{far:g} or more", HEAT)
+    if view == "STRETCH":
+        return np.log2(measures["stretch"]), Legend("Stretch", "none", "halved or doubled", HEAT)
+    return measures["confidence"], Legend("Confidence", "none", "full", HEAT[::-1])
+
+
+def _importance(feature: str, reference: Mesh, model: PackedModel | None) -> tuple[Floats, Legend]:
+    if model is None or not model.model.statistics:
+        raise InputError("Without a trained model, each feature counts the same everywhere; choose a model")
+    shares = solver_for(model, Subject(reference), Settings()).importance(reference.vertices)
+    share = shares[:, NORMAL].sum(axis=1) if feature == "normal" else shares[:, NAMES.index(feature)]
+    if not (top := float(np.quantile(share, 0.98))) > 0:
+        raise InputError(f"The model makes no use of {feature}")
+    return share / top, Legend(f"Importance of {feature}", "0%", f"{top:.0%} of all features", HEAT)
+
+
+def _across(paints: Floats, warp: Warp, target: Mesh) -> Floats:
+    """Each of the target's vertices takes the paint of the place that was fitted to it."""
+    rest = warp.scaffold.surface
+    surface = rest.moved_to(rest.vertices + warp.displacement)
+    points = warp.pose.inverse()(np.nan_to_num(target.vertices, posinf=0, neginf=0))
+    blend = Locator(surface).closest(points).blend(surface)
+    theirs: Floats = blend @ paints[rest.source]
+    theirs[:, 3] *= np.clip(2 - 2 * length(points - blend @ surface.vertices) / COVERED, 0, 1)
+    return theirs
+
+
+def _feature(feature: str, warp: Warp, reference: Mesh, target: Mesh | None) -> Painting:
+    """The paper's figure 1. The target's features are measured in the reference's frame, as the warp's are."""
+    sides = [(reference, warp.to_unit), *([(target, warp.pose.inverse())] if target else [])]
+    values = [_values(feature, mesh, frame) for mesh, frame in sides]
+    if feature == "normal":
+        legend = Legend("Normal: red, green and blue are the reference's X, Y and Z")
+        colours = [0.5 + 0.5 * normals for normals in values]
+    else:
+        top = OFF_SURFACE if feature == "distance" else max(float(np.quantile(np.abs(values[0]), 0.9)), 1e-6)
+        ends = {"distance": ("inside", "outside"), "colour": ("darker", "lighter")}
+        legend = Legend(f"Feature: {feature}", *ends.get(feature, ("concave", "convex")), SIGNED)
+        colours = [legend.of(0.5 + 0.5 * column / top) for column in values]
+    return Painting([np.c_[rgb, np.ones(len(rgb))] for rgb in colours], legend)
+
+
+def _values(feature: str, mesh: Mesh, frame: Similarity) -> Floats:
+    fields = Fields(Scan(mesh).cloud(frame))
+    columns = NORMAL if feature == "normal" else NAMES.index(feature)
+    if not fields.present[columns].all():
+        raise InputError(f"'{mesh.name}' has no {feature}")
+    points = frame(np.nan_to_num(mesh.vertices, posinf=0, neginf=0))
+    return np.concatenate(
+        [fields.at(points[some], FINEST).values[:, columns] for some in batches(len(points), 50_000)]
+    )
