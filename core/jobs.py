@@ -63,7 +63,7 @@ def solver_for(model: PackedModel | None, reference: Subject, settings: Settings
     mesh, exclude, pin = reference.mesh, reference.exclude, reference.pin
     solver = _solvers.made(
         (model, mesh, exclude, pin),
-        lambda: Solver(model and model.model, mesh, settings, exclude=exclude, pin=pin),
+        lambda: Solver(model.model if model else None, mesh, settings, exclude=exclude, pin=pin),
     )
     solver.settings = settings
     return solver

@@ -39,7 +39,7 @@ class Run:
             return None
         with closing(worker.current().run(call)) as replies:
             for reply in replies:
-                kind, value = reply or ("", None)
+                kind, value = reply or ("", ())
                 if kind == "result":
                     break
                 if kind == "progress":

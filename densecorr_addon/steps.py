@@ -86,7 +86,9 @@ def finish(steps: Steps[Result], progress: Callable[[str, float], None] = lambda
         yield from ()
         if isinstance(step, Call):
             return step.function(*step.args, **step.kwargs, progress=lambda *at: progress(*step.overall(*at)))
-        return step and progress(step.step, step.done)
+        if step:
+            progress(step.step, step.done)
+        return None
 
     try:
         next(relayed(steps, at_once))

@@ -74,11 +74,11 @@ def _measure(view: str, measures: dict[str, Floats], warp: Warp) -> tuple[Floats
 def _importance(feature: str, reference: Mesh, model: PackedModel | None) -> tuple[Floats, Legend]:
     if model is None or not model.model.statistics:
         raise InputError("Without a trained model, each feature counts the same everywhere; choose a model")
-    shares = solver_for(model, Subject(reference), Settings()).importance(reference.vertices)
-    share = shares[:, NORMAL].sum(axis=1) if feature == "normal" else shares[:, NAMES.index(feature)]
-    if not (top := float(np.quantile(share, 0.98))) > 0:
+    firmness = solver_for(model, Subject(reference), Settings()).importance(reference.vertices)
+    hold = length(firmness[:, NORMAL]) if feature == "normal" else firmness[:, NAMES.index(feature)]
+    if not (top := float(np.quantile(hold, 0.98))) > 0:
         raise InputError(f"The model makes no use of {feature}")
-    return share / top, Legend(f"Importance of {feature}", "0%", f"{top:.0%} of all features", HEAT)
+    return hold / top, Legend(f"Importance of {feature}", "none", "most", HEAT)
 
 
 def _across(paints: Floats, warp: Warp, target: Mesh) -> Floats:
@@ -93,7 +93,7 @@ def _across(paints: Floats, warp: Warp, target: Mesh) -> Floats:
 
 
 def _feature(feature: str, warp: Warp, reference: Mesh, target: Mesh | None) -> Painting:
-    """The paper's figure 1. The target's features are measured in the reference's frame, as the warp's are."""
+    """The paper's figure 1. As in a warp, both meshes are measured in the reference's frame."""
     sides = [(reference, warp.to_unit), *([(target, warp.pose.inverse())] if target else [])]
     values = [_values(feature, mesh, frame) for mesh, frame in sides]
     if feature == "normal":

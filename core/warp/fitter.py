@@ -109,8 +109,8 @@ class Fitter:
         feet = matcher.samples.blend @ self._basis.surface.vertices
         gaps, near = kd_tree(feet).query(self.template.to_unit(points), 6)
         nearness = (gaps[:, -1:] - gaps + 1e-9) ** 2
-        shares = matcher.importance(self.template.fields)[near]
-        return np.einsum("qk,qkf->qf", nearness / nearness.sum(axis=1, keepdims=True), shares)
+        firmness = matcher.importance(self.template.fields)[near]
+        return np.einsum("qk,qkf->qf", nearness / nearness.sum(axis=1, keepdims=True), firmness)
 
     def _start(self, scan: Scan, markers: Markers | None, stepped: Stepped) -> tuple[Start, list[str]]:
         given, anchors, notes = self.template.to_unit.inverse(), list(self._pins), []

@@ -65,10 +65,9 @@ class Matcher:
         return self._weights[key]
 
     def importance(self, fields: Fields) -> Floats:
-        """(q, F) each feature's share of the cost of being at a wrong place: the paper's figure 2."""
-        spread = self.expected.std(axis=0) + noise_floor(self.samples.level)
-        sizes = length(self.weights(fields.present)) * spread
-        return sizes / sizes.sum(axis=1, keepdims=True)
+        """(q, F) how firmly each feature holds each sample: the size of its weights times its slope."""
+        slopes = fields.at(self.rows.points, self.samples.level, self.normals).gradients
+        return length(self.weights(fields.present)) * np.linalg.norm(slopes, axis=1)
 
     def variance(self, feature: int) -> Floats:
         """(q,) of one feature between corresponding points, as learned."""

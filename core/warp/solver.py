@@ -65,7 +65,7 @@ class Solver:
             self._fitter = self._fitter_under(settings)
 
     def importance(self, points: Floats) -> Floats:
-        """(q, F) each feature's share in holding the reference in place, at points in its coordinates."""
+        """(q, F) how firmly each feature holds the reference, at points in its coordinates."""
         return self._fitter.importance(points)
 
     def fit(

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import bpy
@@ -52,11 +53,11 @@ def warp_objects(
 
     `preview` is given the reference and its vertices in world space, as they converge.
     """
-    scene = bpy.context.scene
+    scene: Any = bpy.context.scene
     _check_reference(reference)
     own_matrix, own_digest = world_matrix(reference), result.digest(reference)
     own = yield from subject(reference, [options["exclude"]], [options["pin"]], at_rest=True)
-    watcher = preview and (lambda vertices: preview(own.mesh, vertices))
+    watcher = partial(preview, own.mesh) if preview else None
 
     def fitted(target: bpy.types.Object) -> Steps[dict[str, object]]:
         _check_target(target, reference)
@@ -91,7 +92,7 @@ def warp_objects(
     if not rows or not in_scene(reference):
         raise InputError(f"The {'reference' if rows else 'target'} was deleted during the warp")
     shared = {"reference": reference, "reference_digest": own_digest}
-    result.store(scene.densecorr, [row | shared for row in rows])  # type: ignore[attr-defined]
+    result.store(scene.densecorr, [row | shared for row in rows])
 
 
 def subject(

@@ -1,6 +1,7 @@
 """What all panels share."""
 
 import textwrap
+from typing import TYPE_CHECKING
 
 import bpy
 
@@ -11,6 +12,8 @@ class Sidebar(bpy.types.Panel):
     bl_space_type = "VIEW_3D"
     bl_region_type = "UI"
     bl_category = "DenseCorr"
+    if TYPE_CHECKING:
+        layout: bpy.types.UILayout  # never None while a panel draws
 
     def form(self) -> bpy.types.UILayout:
         column = self.layout.column()
@@ -28,7 +31,7 @@ def big(layout: bpy.types.UILayout) -> bpy.types.UILayout:
 def job_button(layout: bpy.types.UILayout, operator: str, **look: object) -> None:
     """A long job's button, which turns into its progress bar while it runs."""
     run = running.now.run
-    if run and run.title == getattr(bpy.ops.densecorr, operator).get_rna_type().name:
+    if run and run.title == getattr(bpy.ops.densecorr, operator).get_rna_type().name:  # type: ignore[attr-defined]
         progress_bar(layout, run)
     else:
         layout.operator(f"densecorr.{operator}", **look)  # type: ignore[arg-type]

@@ -26,7 +26,7 @@ void main() {
 _FRAGMENT = """
 void main() {
   vec3 colour = shade.rgb;
-  if (style == 1) {
+  if (STYLE == 1) {
     vec3 cell = floor(shade.xyz);
     colour = mix(0.5 + 0.5 * sin(0.45 * cell + vec3(0.0, 2.0, 4.0)), vec3(1.0), 0.3);
     colour *= 1.0 - 0.55 * mod(cell.x + cell.y + cell.z, 2.0);
@@ -34,19 +34,20 @@ void main() {
   vec3 normal = cross(dFdx(place), dFdy(place));
   float light = length(normal) > 0.0 ? 0.55 + 0.45 * abs(normalize(normal).z) : 1.0;
   result = vec4(pow(light * mix(vec3(0.45), colour, shade.a), vec3(2.2)), 1.0);
-  if (style == 2) result = vec4(light * light * vec3(0.1, 0.45, 0.9), 0.2);
-  if (style == 3) result = vec4(0.02, 0.2, 0.6, 0.4);
+  if (STYLE == 2) result = vec4(light * light * vec3(0.1, 0.45, 0.9), 0.05);
+  if (STYLE == 3) result = vec4(0.05, 0.3, 0.7, 0.16);
 }"""
 
 
 @cache
-def _shader() -> Any:  # noqa: ANN401
+def _shader(style: int) -> Any:  # noqa: ANN401
     between: Any = gpu.types.GPUStageInterfaceInfo("densecorr_layer")  # type: ignore[call-arg]
     between.smooth("VEC3", "place")
     between.smooth("VEC4", "shade")
     info: Any = gpu.types.GPUShaderCreateInfo()
-    for kind, name in (("MAT4", "to_view"), ("MAT4", "to_screen"), ("INT", "style")):
-        info.push_constant(kind, name)
+    info.push_constant("MAT4", "to_view")
+    info.push_constant("MAT4", "to_screen")  # the two fill the 128 bytes that Vulkan promises
+    info.define("STYLE", str(style))
     info.vertex_in(0, "VEC3", "position")
     info.vertex_in(1, "VEC4", "paint")
     info.vertex_out(between)
@@ -57,7 +58,7 @@ def _shader() -> Any:  # noqa: ANN401
 
 
 def _batches(layer: Layer) -> list[tuple[int, Any]]:
-    mesh, shader = layer.mesh, _shader()
+    mesh, shader = layer.mesh, _shader(_PAINT)
     paint = np.zeros((len(layer.vertices), 4)) if layer.paint is None else layer.paint
     content: Any = {"position": layer.vertices, "paint": np.ascontiguousarray(paint, np.float32)}
     if not len(mesh.triangles):
@@ -75,22 +76,22 @@ def _batches(layer: Layer) -> list[tuple[int, Any]]:
 
 def draw_layers(layers: Sequence[Layer]) -> None:
     """In front of the scene, since a layer and the object beneath it lie in the same place."""
-    shader, view = _shader(), bpy.context.region_data
-    gpu.state.active_framebuffer_get().clear(depth=1.0)  # type: ignore[attr-defined]
+    view: Any = bpy.context.region_data
+    gpu.state.active_framebuffer_get().clear(depth=1.0)  # type: ignore[call-arg]
     gpu.state.depth_test_set("LESS_EQUAL")
     gpu.state.depth_mask_set(True)
     gpu.state.blend_set("ALPHA")
     gpu.state.point_size_set(3)
-    shader.bind()
     for layer in layers:
         if (matrix := layer.matrix()) is None:
             continue
         layer.batches = layer.batches or _batches(layer)
         to_view = view.view_matrix @ Matrix(matrix.tolist())
         for style, batch in layer.batches:
+            shader = _shader(style)
+            shader.bind()
             shader.uniform_float("to_view", to_view)
             shader.uniform_float("to_screen", _lifted(view) if style == _WIRE else view.window_matrix)
-            shader.uniform_int("style", style)
             if style == _VEIL:  # its depth comes first, so that only the nearest faces tint the scan
                 gpu.state.color_mask_set(False, False, False, False)
                 batch.draw(shader)

@@ -33,7 +33,7 @@ class Layer:
         if self._owner is None:
             return np.eye(4)
         owner = next((obj for obj in bpy.context.visible_objects if obj.session_uid == self._owner), None)
-        return owner and np.array(owner.matrix_world)
+        return np.array(owner.matrix_world) if owner else None
 
     def follow(self, depsgraph: bpy.types.Depsgraph) -> None:
         """Paint stays on an owner that shape keys or a rig deform."""
