@@ -1,9 +1,123 @@
-"""Markers."""
+"""The markers of an object. Each is tied both to the object's own mesh and to what is displayed."""
+
+from itertools import repeat
+from typing import Any
 
 import bpy
+import numpy as np
 
-from ...core import Landmarks, Mesh
+from ...core import InputError, Landmarks, Mesh
+from ...core.arrays import Floats, length
+from .marker_names import markers_of, names_on, spelling
+from .marker_shapes import Shapes
+from .marker_ties import Anchorage, copy_tie
+
+MAX_MARKERS = 2000
+NEAR = 0.01  # of the diagonal: how far a marker goes to meet a surface that was edited
 
 
 def object_landmarks(obj: bpy.types.Object, mesh: Mesh) -> Landmarks | None:
-    return None
+    """The markers in the object's own coordinates, on `mesh`: the object at rest or as displayed."""
+    if not markers_of(obj):
+        return None
+    shapes, surface = Shapes(obj), Anchorage(mesh)
+    return Landmarks(np.array([_located(m, shapes, surface) for m in markers_of(obj)]), tuple(names_on(obj)))
+
+
+def set_markers(obj: bpy.types.Object, landmarks: Landmarks) -> None:
+    """As `add_markers`, and removes all others."""
+    names = add_markers(obj, landmarks)
+    markers = markers_of(obj)
+    for row, name in enumerate(names):
+        markers.move(markers.find(name), row)
+    while len(markers) > len(names):
+        markers.remove(len(names))
+
+
+def add_markers(obj: bpy.types.Object, landmarks: Landmarks) -> list[str]:
+    """Adds or moves markers, on the object at rest or as displayed, whichever the points lie nearer to."""
+    require_own(obj)
+    if len(landmarks.points) > MAX_MARKERS:
+        raise InputError(f"{len(landmarks.points):,} markers are more than the limit of {MAX_MARKERS:,}")
+    points = by_name(landmarks)
+    shapes, some = Shapes(obj), list(points.values())[:: 1 + len(points) // 10]
+    at_rest = sum(map(shapes.at_rest.gap, some)) <= sum(map(shapes.displayed.gap, some))
+    for name, point in points.items():
+        _tie(_named(obj, name), shapes, point, at_rest)
+    return list(points)
+
+
+def by_name(landmarks: Landmarks) -> dict[str, Floats]:
+    """Points without a name are numbered, and missing ones are left out."""
+    given = enumerate(zip(landmarks.names or repeat(""), landmarks.points, strict=False), 1)
+    return {name or str(row): point for row, (name, point) in given if np.isfinite(point).all()}
+
+
+def put_marker(shapes: Shapes, name: str, point: Floats) -> None:
+    """Adds the marker, or moves it, to the displayed surface's nearest place."""
+    require_own(shapes.obj)
+    on_surface = shapes.displayed.nearest(point)
+    _tie(_named(shapes.obj, spelling(shapes.obj, name)), shapes, on_surface, at_rest=False)
+
+
+def displayed_points(shapes: Shapes) -> Floats:
+    """(k, 3) in the object's own coordinates."""
+    return np.array([_located(m, shapes, shapes.displayed) for m in markers_of(shapes.obj)]).reshape(-1, 3)
+
+
+def settle(obj: bpy.types.Object) -> None:
+    """After an edit: notes where the markers are now, and ties again those whose triangle is gone."""
+    shapes = Shapes(obj)
+    rest = shapes.at_rest
+    for marker in markers_of(obj) if rest.diagonal else ():
+        alike = marker.displayed.counts[:] == marker.at_rest.counts[:]
+        if rest.holds(marker.at_rest):
+            marker.at_rest.point = rest.point_of(marker.at_rest)
+        else:
+            rest.tie(marker.at_rest, _located(marker, shapes, rest))
+        if alike:
+            copy_tie(marker.at_rest, marker.displayed)
+
+
+def require_own(obj: bpy.types.Object) -> None:
+    if obj.library or obj.override_library:
+        raise InputError(
+            f"'{obj.name}' is linked from another file and would lose its markers; make it local"
+        )
+
+
+def _named(obj: bpy.types.Object, name: str) -> Any:  # noqa: ANN401
+    marker = markers_of(obj).get(name) or markers_of(obj).add()
+    marker.name = name
+    return marker
+
+
+def _tie(marker: Any, shapes: Shapes, point: Floats, at_rest: bool) -> None:  # noqa: ANN401
+    if at_rest:
+        shapes.at_rest.tie(marker.at_rest, point)
+        copy_tie(marker.at_rest, marker.displayed)
+        if not shapes.displayed.holds(marker.at_rest):
+            shown = shapes.displayed.nearest(shapes.cage.point_of(marker.at_rest))
+            shapes.displayed.tie(marker.displayed, shown)
+    else:
+        shapes.displayed.tie(marker.displayed, point)
+        copy_tie(marker.displayed, marker.at_rest)
+        if not shapes.at_rest.holds(marker.displayed):
+            shapes.cage.tie(marker.at_rest, shapes.cage.nearest(point))
+        marker.at_rest.point = shapes.at_rest.point_of(marker.at_rest)
+
+
+def _located(marker: Any, shapes: Shapes, surface: Anchorage) -> Floats:  # noqa: ANN401
+    for tie in (marker.at_rest, marker.displayed):
+        if surface.holds(tie):
+            return surface.point_of(tie)
+    near = NEAR * surface.diagonal
+    # Placed on what a modifier made, such as a mirrored half, which the object's own mesh may lack.
+    on_modified = marker.displayed.counts[:] != marker.at_rest.counts[:]
+    if on_modified and surface.gap(point := np.array(marker.displayed.point)) <= near:
+        return surface.nearest(point)
+    if shapes.obj.mode != "EDIT" and shapes.at_rest.holds(marker.at_rest):  # only the modifiers changed
+        return surface.nearest(shapes.cage.point_of(marker.at_rest))
+    # Where the surface was cut away, the marker stays in the air, and does not jump to a wrong place.
+    nearest = surface.nearest(point := np.array(marker.at_rest.point))
+    return nearest if length(nearest - point) <= near else point

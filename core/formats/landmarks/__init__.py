@@ -2,5 +2,14 @@
 
 from .reading import MAX_BYTES, SUFFIXES, read_landmarks, read_specimens
 from .tps import Specimen
+from .writing import WRITTEN_SUFFIXES, write_landmarks
 
-__all__ = ["MAX_BYTES", "SUFFIXES", "Specimen", "read_landmarks", "read_specimens"]
+__all__ = [
+    "MAX_BYTES",
+    "SUFFIXES",
+    "WRITTEN_SUFFIXES",
+    "Specimen",
+    "read_landmarks",
+    "read_specimens",
+    "write_landmarks",
+]

@@ -34,9 +34,14 @@ def parse_table(text: str, mesh: Mesh | None) -> Landmarks:
     return in_space_of(mesh, landmarks, columns.space) if columns.space else landmarks
 
 
+def as_text(name: str) -> str:
+    """Behind a spreadsheet's apostrophe, if the name could be taken for a formula, a comment or a sum."""
+    return f"'{name}" if re.match(r"\W", name) or name.lower() in _SUMMARIES else name
+
+
 def points_in(body: Sequence[Row], columns: Columns) -> Landmarks:
     filled = [row for row in body if any(row.cells)]
-    names = [] if columns.name is None else [cell_at(row, columns.name) for row in filled]
+    names = [] if columns.name is None else [cell_at(row, columns.name).removeprefix("'") for row in filled]
     if not any(names) and len(filled) < len(body):
         # Without names the order is all there is, and skipping a missing point would shift the rest.
         place = next(row.place for row in body if not any(row.cells))

@@ -1,0 +1,172 @@
+"""The marker tool. Between events it holds only names, so undo and deleting objects are safe."""
+
+from typing import TYPE_CHECKING, Any
+
+import bpy
+from mathutils import Vector
+
+from ..scene import marker_names as names
+from ..ui.layout import redraw
+from ..viewport.marker_state import Spot, state
+from .job import Job
+from .marker_warp import warp_again
+
+if TYPE_CHECKING:
+    from ..viewport.marker_picking import View
+
+_KEYS = (
+    ("MOUSE_LMB_DRAG", "Move"),
+    ("EVENT_X", "Delete"),
+    ("EVENT_M", "Mirror"),
+    ("EVENT_F2", "Rename"),
+    ("EVENT_ESC", "Finish"),
+)
+_COMMANDS = {"X": "remove_marker", "DEL": "remove_marker", "M": "mirror_markers", "F2": "rename_marker"}
+
+
+class PlaceMarkers(Job):
+    """Click a point on one mesh, then its partner on the other. The status bar shows the other keys"""
+
+    bl_idname = "densecorr.place_markers"
+    bl_label = "Place Markers"
+
+    @classmethod
+    def poll(cls, context: bpy.types.Context) -> bool:
+        return state.placing or (
+            cls.needs(names.sides(), "Choose a reference or a target first")
+            and cls.needs(context.mode == "OBJECT", "Switch to Object Mode first")
+        )
+
+    def run(self, context: bpy.types.Context) -> None:
+        from ...core import InputError
+
+        raise InputError("The marker tool needs a window; a script can call densecorr.add_marker")
+
+    def invoke(self, context: bpy.types.Context, event: bpy.types.Event) -> set[Any]:
+        state.placing = not state.placing  # the button also ends the tool
+        redraw()
+        if not state.placing:
+            return {"FINISHED"}
+        self.waiting: list[str] = []  # markers placed here that lack a partner, oldest first
+        self.pressed_at = Vector((0, 0))
+        self.held: Spot | None = None
+        context.workspace.status_text_set(_draw_keys)
+        context.window_manager.modal_handler_add(self)
+        return {"RUNNING_MODAL"}
+
+    def cancel(self, context: bpy.types.Context) -> None:
+        state.placing, state.hovered, state.dragged = False, None, None
+        if context.window:
+            context.workspace.status_text_set(None)
+            context.window.cursor_modal_restore()
+        redraw()
+
+    def modal(self, context: bpy.types.Context, event: bpy.types.Event) -> set[Any]:
+        if not state.placing or context.mode != "OBJECT" or not names.sides():
+            self.cancel(context)
+            return {"FINISHED", "PASS_THROUGH"}
+        if event.type.startswith("TIMER") or event.type == "INBETWEEN_MOUSEMOVE":
+            return {"PASS_THROUGH"}
+        view = _view_under(context, event)
+        if event.type in ("ESC", "RET", "NUMPAD_ENTER") and event.value == "PRESS" and not self.held:
+            self.cancel(context)
+            return {"FINISHED"}
+        from ...core import InputError
+
+        try:
+            used = self._drag(context, event, view) if self.held else self._point(context, event, view)
+        except InputError as error:
+            self.report({"ERROR"}, str(error))
+            used = True
+        context.workspace.status_text_set(_draw_keys)  # other operators clear it
+        return {"RUNNING_MODAL" if used else "PASS_THROUGH"}
+
+    def _point(self, context: bpy.types.Context, event: bpy.types.Event, view: "View | None") -> bool:
+        """Returns whether the event was used up."""
+        hovered = view and view.marker_at(view.pixel(event))
+        if hovered != state.hovered:
+            state.hovered = hovered
+            redraw()
+        if view is None:
+            context.window.cursor_modal_restore()
+            return False
+        context.window.cursor_modal_set("SCROLL_XY" if hovered else "CROSSHAIR")
+        if event.value != "PRESS" or event.ctrl or event.alt or event.shift or event.oskey:
+            return False
+        if event.type in _COMMANDS:  # even with no marker, as X would otherwise delete the user's object
+            if hovered:
+                names.tool_settings().active = hovered.name
+            if (command := getattr(bpy.ops.densecorr, _COMMANDS[event.type])).poll():  # type: ignore[attr-defined]
+                try:
+                    command("INVOKE_DEFAULT", True)
+                except RuntimeError as refusal:
+                    self.report({"WARNING"}, str(refusal).removeprefix("Error: ").strip())
+            return True
+        if event.type != "LEFTMOUSE":
+            return False
+        self.held, self.pressed_at = hovered or view.surface_at(view.pixel(event)), view.pixel(event)
+        if hovered:
+            names.tool_settings().active = hovered.name
+        elif self.held:
+            state.dragged = self.held = self.held._replace(name=_next_name(bpy.data.objects[self.held.owner]))
+        redraw()
+        return self.held is not None
+
+    def _drag(self, context: bpy.types.Context, event: bpy.types.Event, view: "View | None") -> bool:
+        assert self.held
+        if event.type == "MOUSEMOVE" and view:
+            moved = (
+                view.pixel(event) - self.pressed_at
+            ).length > context.preferences.inputs.drag_threshold_mouse
+            if (moved or state.dragged) and (spot := view.surface_at(view.pixel(event), self.held.owner)):
+                state.dragged = spot._replace(name=self.held.name)
+        elif event.type in ("LEFTMOUSE", "RIGHTMOUSE", "ESC"):
+            spot, state.dragged, self.held = state.dragged, None, None
+            if spot and event.type == "LEFTMOUSE":
+                self._drop(context, spot)
+        redraw()
+        return True
+
+    def _drop(self, context: bpy.types.Context, spot: Spot) -> None:
+        import numpy as np
+
+        from ..scene.marker_shapes import Shapes
+        from ..scene.markers import put_marker
+
+        obj = bpy.data.objects[spot.owner]
+        put_marker(Shapes(obj), spot.name, np.array(spot.point))
+        self.waiting = [name for name in (*self.waiting, spot.name) if names.is_single(name)]
+        names.tool_settings().active = self.waiting[0] if self.waiting else spot.name
+        bpy.ops.ed.undo_push(message="Place Marker")
+        if names.is_pair(spot.name):
+            warp_again(context)
+
+
+def _next_name(obj: bpy.types.Object) -> str:
+    """The active marker's, if the object lacks its partner."""
+    active = names.tool_settings().active
+    return active if names.is_single(active) and not names.has(obj, active) else names.new_name(obj)
+
+
+def _view_under(context: bpy.types.Context, event: bpy.types.Event) -> "View | None":
+    """The viewport under the cursor, unless its sidebar or a header lies on top."""
+    from ..viewport.marker_picking import View
+
+    for area in context.window.screen.areas:
+        under = [
+            region
+            for region in area.regions
+            if 0 <= event.mouse_x - region.x < region.width and 0 <= event.mouse_y - region.y < region.height
+        ]
+        if area.type == "VIEW_3D" and [region.type for region in under] == ["WINDOW"]:
+            return View(area.spaces.active, under[0])
+    return None
+
+
+def _draw_keys(header: Any, context: bpy.types.Context) -> None:  # noqa: ANN401
+    row = header.layout.row(align=True)
+    for icon, text in (("MOUSE_LMB", names.next_step()), *_KEYS):
+        row.label(icon=icon)
+        row.separator(factor=3 if icon == "EVENT_ESC" else 0.5)  # its icon is wider than the others
+        row.label(text=text, translate=False)
+        row.separator(factor=2)

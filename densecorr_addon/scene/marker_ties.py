@@ -1,0 +1,101 @@
+"""Points tied to a triangle of a mesh, so that they follow it however its vertices move."""
+
+from functools import cached_property
+
+import numpy as np
+
+from ...core import InputError, Mesh
+from ...core.arrays import Floats, Ints, dot, length, unit
+from ...core.geometry.closest import closest_in_triangles
+from ..ui.markers_settings import MarkerTie
+
+
+class Anchorage:
+    """One mesh or point cloud, to which points are tied. So few do not repay a search tree."""
+
+    def __init__(self, mesh: Mesh) -> None:
+        self.mesh = mesh
+
+    @cached_property
+    def diagonal(self) -> float:
+        some = self.mesh.vertices[:: 1 + len(self.mesh.vertices) // 5000]
+        return float(length(np.ptp(some[np.isfinite(some).all(axis=1)], axis=0))) if len(some) else 0.0
+
+    def nearest(self, point: Floats, carried_to: Mesh | None = None) -> Floats:
+        """The closest point of the surface, or the same place on another mesh of its topology."""
+        _, vertices, shares = self._hold(point)
+        return shares @ (carried_to or self.mesh).vertices[vertices]
+
+    def gap(self, point: Floats) -> float:
+        return float(length(self.nearest(point) - point))
+
+    def tie(self, tie: MarkerTie, point: Floats) -> None:
+        """Fills in `tie`. A point off the surface keeps its distance."""
+        corners, vertices, shares = self._hold(point)
+        triangle = self.mesh.vertices[vertices]
+        tie.counts, tie.corners, tie.vertices = self._counts, corners.tolist(), vertices.tolist()
+        tie.shares, tie.point = shares, point
+        tie.lift = (point - shares @ triangle) @ np.linalg.pinv(_frame(triangle))
+
+    def holds(self, tie: MarkerTie) -> bool:
+        """Whether this mesh has the topology that the tie was made on."""
+        corners = self.mesh.corners
+        return tie.counts[:] == self._counts and (
+            not len(corners) or corners[list(tie.corners)].tolist() == list(tie.vertices)
+        )
+
+    def point_of(self, tie: MarkerTie) -> Floats:
+        triangle = self.mesh.vertices[list(tie.vertices)]
+        return np.array(tie.shares) @ triangle + np.array(tie.lift) @ _frame(triangle)
+
+    @property
+    def _counts(self) -> tuple[int, int]:
+        return len(self.mesh.vertices), len(self.mesh.corners)
+
+    @cached_property
+    def _balls(self) -> tuple[Floats, Floats]:
+        """(3, t) a corner of each triangle, and (t,) how far the triangle reaches from it."""
+        axes = np.ascontiguousarray(self.mesh.vertices.T, np.float32)
+        radii = np.zeros(axes.shape[1], np.float32)
+        if len(self.mesh.corners):
+            axes, b, c = (axes.take(column, axis=1) for column in self.mesh.triangles.T)
+            radii = np.maximum(_lengths(b - axes), _lengths(c - axes))
+        broken = ~np.isfinite(radii + axes.sum(axis=0))
+        if broken.all():
+            raise InputError(f"'{self.mesh.name}' has no surface to put a marker on")
+        axes[:, broken], radii[broken] = np.inf, 0
+        return axes, radii
+
+    def _hold(self, point: Floats) -> tuple[Ints, Ints, Floats]:
+        """The corners and vertices of the nearest triangle, and the nearest place in it."""
+        centres, radii = self._balls
+        gaps = _lengths(centres - point.astype(np.float32)[:, None])
+        if not len(self.mesh.corners):
+            return np.zeros(3, int), self._spanning(int(gaps.argmin()), gaps), np.array([1.0, 0, 0])
+        near = np.flatnonzero(gaps - radii <= gaps.min())
+        shares, squares = closest_in_triangles(self.mesh.vertices[self.mesh.triangles[near]] - point)
+        best = squares.argmin()
+        return self.mesh.triangle_corners[near[best]], self.mesh.triangles[near[best]], shares[best]
+
+    def _spanning(self, first: int, gaps: Floats) -> Ints:
+        """A cloud has no triangles, so two far points give the frame."""
+        some = np.flatnonzero(np.isfinite(gaps))[:: 1 + len(gaps) // 1000]
+        spokes = self.mesh.vertices[some] - self.mesh.vertices[first]
+        second = dot(spokes, spokes).argmax()
+        return np.array([first, some[second], some[length(np.cross(spokes, spokes[second])).argmax()]])
+
+
+def copy_tie(source: MarkerTie, tie: MarkerTie) -> None:
+    for name in MarkerTie.__annotations__:
+        setattr(tie, name, getattr(source, name))
+
+
+def _lengths(columns: Floats) -> Floats:
+    return np.sqrt(np.einsum("in,in->n", columns, columns))
+
+
+def _frame(triangle: Floats) -> Floats:
+    """(3, 3) perpendicular axes as long as the first edge."""
+    edge = triangle[1] - triangle[0]
+    normal = unit(np.cross(edge, triangle[2] - triangle[0]))
+    return np.array([edge, np.cross(normal, edge), normal * length(edge)])

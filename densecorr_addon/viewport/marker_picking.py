@@ -1,0 +1,117 @@
+"""Between a viewport's pixels and the markers and surfaces under them."""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import bpy
+import numpy as np
+from bpy_extras.view3d_utils import location_3d_to_region_2d
+from mathutils import Vector
+
+from ...core import InputError
+from ...core.arrays import length
+from ..scene.marker_names import markers_of, names_on, sides
+from ..scene.marker_shapes import Shapes
+from ..scene.markers import displayed_points
+from .marker_state import Spot, state
+
+RADIUS = 9  # of a marker's disc, in pixels at an interface scale of 1
+_SUNKEN = 0.004  # of an object's size: how deep under the surface a marker still counts as seen
+
+
+class Disc(NamedTuple):
+    spot: Spot
+    pixel: Vector
+    hidden: bool
+
+
+class View:
+    """One region of a 3D viewport, and the reference and target as far as it shows them."""
+
+    def __init__(self, space: Any, region: Any) -> None:  # noqa: ANN401
+        self.region = region
+        self.objects = [obj for obj in sides() if obj.mode != "EDIT" and obj.visible_get(viewport=space)]
+        self.radius = RADIUS * bpy.context.preferences.system.ui_scale
+        self._to_world = region.data.perspective_matrix.inverted_safe()
+
+    def pixel(self, event: bpy.types.Event) -> Vector:
+        return Vector((event.mouse_x - self.region.x, event.mouse_y - self.region.y))
+
+    def discs(self, under: Vector | None = None) -> Iterator[Disc]:
+        """All markers, or those under a pixel."""
+        for obj in self.objects:
+            points = dict(zip(names_on(obj), _places(obj), strict=False))
+            if state.dragged and state.dragged.owner == obj.name:
+                points[state.dragged.name] = state.dragged.point
+            slack = _SUNKEN * obj.dimensions.length
+            for name, point in points.items():
+                world = obj.matrix_world @ point
+                pixel = location_3d_to_region_2d(self.region, self.region.data, world)
+                if pixel and (under is None or (pixel - under).length <= self.radius):
+                    yield Disc(Spot(obj.name, name, point), pixel, self._hidden(world, pixel, slack))
+
+    def marker_at(self, pixel: Vector) -> Spot | None:
+        near = [disc for disc in self.discs(pixel) if not disc.hidden]
+        return min(near, key=lambda disc: (disc.pixel - pixel).length).spot if near else None
+
+    def surface_at(self, pixel: Vector, only: str = "") -> Spot | None:
+        """The foremost place on either object, or on the one named."""
+        start, direction = self._ray(pixel)
+        hits = []
+        for obj in self.objects:
+            if only in ("", obj.name):
+                point = _cast(obj, start, direction) if _has_faces(obj) else self._cloud_point(obj, pixel)
+                if point is not None:
+                    hits.append(((obj.matrix_world @ point - start).length, Spot(obj.name, "", point)))
+        return min(hits, key=lambda hit: hit[0])[1] if hits else None
+
+    def _ray(self, pixel: Vector) -> tuple[Vector, Vector]:
+        """From the near clipping plane, so that what the view cuts away is not hit."""
+        x, y = 2 * pixel.x / self.region.width - 1, 2 * pixel.y / self.region.height - 1
+        ends = [self._to_world @ Vector((x, y, depth, 1)) for depth in (-1, 0.9)]
+        start, end = (end.xyz / end.w for end in ends)
+        return start, (end - start).normalized()
+
+    def _hidden(self, world: Vector, pixel: Vector, slack: float) -> bool:
+        start, _ = self._ray(pixel)
+        back = (start - world).normalized()
+        reach = (start - world).length
+        hits = ((obj, _cast(obj, world + slack * back, back)) for obj in self.objects if _has_faces(obj))
+        return any(hit is not None and (obj.matrix_world @ hit - world).length < reach for obj, hit in hits)
+
+    def _cloud_point(self, obj: bpy.types.Object, pixel: Vector) -> Vector | None:
+        """Of the cloud's front layer under the cursor, the point nearest to the cursor."""
+        cloud = Shapes(obj).displayed
+        matrix = np.array(self.region.data.perspective_matrix @ obj.matrix_world)
+        x, y, depth, w = matrix[:, :3] @ cloud.mesh.vertices.T + matrix[:, 3:]
+        with np.errstate(divide="ignore", invalid="ignore"):
+            across, up = (x / w + 1) * self.region.width / 2, (y / w + 1) * self.region.height / 2
+            gaps = np.hypot(across - pixel.x, up - pixel.y)
+        under = np.flatnonzero((gaps <= self.radius) & (np.abs(depth) < w))
+        if not len(under):
+            return None
+        points = cloud.mesh.vertices[under]
+        front = length(points - points[(depth[under] / w[under]).argmin()]) <= 0.05 * cloud.diagonal
+        return Vector(points[front][gaps[under][front].argmin()])
+
+
+def _places(obj: bpy.types.Object) -> list[Vector]:
+    stamp = [marker.displayed.point[:] for marker in markers_of(obj)]
+    if state.places.get(obj.session_uid, (None,))[0] != stamp:
+        try:
+            points = list(map(Vector, displayed_points(Shapes(obj)))) if stamp else []
+        except InputError:  # nothing of the object is displayed
+            points = []
+        state.places[obj.session_uid] = stamp, points
+    return state.places[obj.session_uid][1]
+
+
+def _has_faces(obj: bpy.types.Object) -> bool:
+    return bool(getattr(obj.evaluated_get(bpy.context.evaluated_depsgraph_get()).data, "polygons", ()))
+
+
+def _cast(obj: bpy.types.Object, start: Vector, direction: Vector) -> Vector | None:
+    """Where a ray of the world first meets the object, in the object's own coordinates."""
+    to_own = obj.matrix_world.inverted_safe()
+    hit, point, *_ = obj.ray_cast(to_own @ start, to_own.to_3x3() @ direction)
+    return point if hit else None

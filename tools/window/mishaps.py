@@ -1,0 +1,66 @@
+"""What may happen during a run. Each must leave the scene whole and the next warp working."""
+
+import bpy
+
+from .addon import census, idle, module, running, settings, shown
+from .hands import Action, Hands
+from .workflow import start_warp
+
+
+def _dismiss_error(hands: Hands) -> Action:
+    yield from hands.press("ESC")
+    assert not running() and not shown().preview
+
+
+def kill_worker(hands: Hands) -> Action:
+    before = census()
+    yield from start_warp(hands)
+    module("worker").current().process.kill()
+    yield from idle(hands)
+    yield from hands.shot("worker-killed")
+    yield from _dismiss_error(hands)
+    assert census() == before
+
+
+def undo_during_run(hands: Hands) -> Action:
+    with hands.inside():
+        bpy.ops.ed.undo_push(message="Before the run")
+        bpy.ops.ed.undo_push(message="To be undone")
+    before = census()
+    yield from start_warp(hands)
+    yield from hands.press("Z", ctrl=True)
+    assert not running() and not shown().preview and census() == before
+
+
+def delete_target_during_run(hands: Hands) -> Action:
+    before = census()
+    for obj in bpy.context.view_layer.objects:  # type: ignore[union-attr]
+        obj.select_set(obj == settings().target)
+    yield from start_warp(hands)
+    yield from hands.press("DEL")
+    yield from idle(hands)
+    assert "Scan" not in bpy.context.scene.objects  # type: ignore[union-attr]
+    yield from hands.shot("target-deleted")
+    yield from _dismiss_error(hands)
+    assert census()["results"] == before["results"]
+    yield from hands.press("Z", ctrl=True)
+    assert settings().target.users_scene
+
+
+def open_file_during_run(hands: Hands) -> Action:
+    path = str(hands.frame_buffer.with_name("project.blend"))
+    bpy.ops.wm.save_as_mainfile(filepath=path)
+    before = census()
+    yield from hands.push("place_markers")
+    yield from start_warp(hands)
+    bpy.ops.wm.open_mainfile(filepath=path)
+    yield 1.0
+    assert not running() and not shown().preview and not module("viewport.marker_state").state.placing
+    assert census() == before and len(settings().target.densecorr_markers) == 6
+
+
+def warp_after_all_that(hands: Hands) -> Action:
+    settings().results.clear()
+    yield from start_warp(hands)
+    yield from idle(hands)
+    assert settings().result.verdict == "good"
