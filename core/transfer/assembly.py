@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import pairwise
 
 import numpy as np
 
@@ -33,7 +34,7 @@ class Assembly:
         _check(self.members, fitted)
         meshes = [member.mesh for member in self.members]
         ends = np.cumsum([0, *(len(mesh.vertices) for mesh in meshes)])
-        self.spans = [slice(start, end) for start, end in zip(ends, ends[1:], strict=False)]
+        self.spans = [slice(start, end) for start, end in pairwise(ends)]
         points = np.concatenate([mesh.vertices for mesh in meshes])
         corners = np.concatenate([mesh.corners + start for mesh, start in zip(meshes, ends, strict=False)])
         bare = Mesh(meshes[0].vertices, meshes[0].face_sizes, meshes[0].corners, name=meshes[0].name)

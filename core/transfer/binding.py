@@ -30,7 +30,9 @@ class Binding:
         self._triangles = [np.flatnonzero(kind) for kind in kinds if kind.any()]
         self._locators = [Locator(replace(source, triangles=source.triangles[t])) for t in self._triangles]
         self.kind = self._kinds()
-        self.places = own_sides(source, target, self.closest(target.vertices, target.normals, self.kind), kinds[0])
+        self.places = own_sides(
+            source, target, self.closest(target.vertices, target.normals, self.kind), kinds[0]
+        )
         self.covered = self._covered()
         self._origin, distance = self._origins()
         self._known = self.covered | (distance > BLENDED)

@@ -32,7 +32,7 @@ def meetings(rest: Floats, offsets: Floats, skin: Ints) -> tuple[Ints, Ints, Flo
 def contact_demands(
     rest: Floats, offsets: Floats, skin: Ints, posed: Floats, maps: Floats
 ) -> tuple[csr_matrix, Floats]:
-    """Demands on a correction of `posed`, the key on the new shape, that restore the gaps of meeting pairs."""
+    """Demands on a correction of `posed`, the key on the new shape, that restore the pairs' gaps."""
     one, other, sure = meetings(rest, offsets, skin)
     gaps = times(maps[one], rest[one] + offsets[one] - rest[other] - offsets[other])
     weights = sure / np.sqrt(np.bincount(one)[one])

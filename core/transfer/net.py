@@ -26,7 +26,9 @@ class Net:
         ties = coo_matrix((1 / (1 + (gaps / ROOTED) ** 4), (loose, ground[nearest])), (count, count))
         ties = ties + ties.T
         self._laplacian = csr_matrix(
-            diags(np.where(skin, 1, SHEET_STIFFNESS)) @ springs.laplacian + diags(ties @ np.ones(count)) - ties
+            diags(np.where(skin, 1, SHEET_STIFFNESS)) @ springs.laplacian
+            + diags(ties @ np.ones(count))
+            - ties
         )
 
     def correction(self, demands: csr_matrix, goals: Floats, freedom: Floats, reach: float) -> Floats:
@@ -43,7 +45,9 @@ class Net:
         springs = self._laplacian[free]
         # Where freedom ends the moves vanish anyway, so the field need not.
         unbound = diags(springs @ (freedom == 0).astype(float))
-        system = springs[:, free] + unbound + diags(self._areas[free] / reach**2 + 1e-5) + FIRM * rows.T @ rows
+        system = (
+            springs[:, free] + unbound + diags(self._areas[free] / reach**2 + 1e-5) + FIRM * rows.T @ rows
+        )
         factors = splu(system.tocsc(), "MMD_AT_PLUS_A", options={"SymmetricMode": True})
         moves[free] = freedom[free, None] * factors.solve(FIRM * rows.T @ goals)
         return moves

@@ -53,7 +53,9 @@ def find_solids(surface: Surface, skin: Bools, visible: Bools) -> list[Solid]:
 
     # The sphere through a part, by least squares. A cap flatter than a bowl lies far from its centre.
     moments = mean(spread[:, :, None] * spread[:, None]).reshape(-1, 3, 3) + 1e-14 * np.eye(3)
-    centres = middles + np.linalg.solve(2 * moments, mean(spread * dot(spread, spread)[:, None])[..., None])[..., 0]
+    centres = (
+        middles + np.linalg.solve(2 * moments, mean(spread * dot(spread, spread)[:, None])[..., None])[..., 0]
+    )
     distances = length(points - centres[parts])
     radii = mean(distances)[:, 0]
     roundness = np.sqrt(mean((distances - radii[parts]) ** 2)[:, 0]) / (radii + 1e-30)

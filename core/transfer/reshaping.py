@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.sparse import csr_matrix, diags, vstack
 
-from ..arrays import Bools, Floats, Ints, length
+from ..arrays import Bools, Floats, length
 from ..geometry.cloud import kd_tree
 from ..geometry.linear import times
 from ..geometry.surface import Surface
@@ -44,7 +44,10 @@ class Reshaping:
         self.vertices += self._corrected(surface.vertices, self.vertices, 1.0 * ~self.solid, None)
         for placed in self.seats:
             members, pose = placed.solid.members, placed.pose
-            self.vertices[members], self.maps[members] = pose(surface.vertices[members]), pose.scale * pose.rotation
+            self.vertices[members], self.maps[members] = (
+                pose(surface.vertices[members]),
+                pose.scale * pose.rotation,
+            )
 
     def adapted(self, offsets: Floats) -> Floats:
         """(m, 3) offsets from the old shape as offsets from the new one. What was still stays still."""
@@ -76,7 +79,9 @@ class Reshaping:
             share = np.exp(-((gaps / LINING) ** 2)) * np.clip(depth / (2 * LINING) - 0.5, 0, 1)
             held, share = hidden[share > hold[hidden]], share[share > hold[hidden]]
             hold[held], goals[held] = share, placed.pose(rest[held]) - self.vertices[held]
-            self.maps[held] += share[:, None, None] * (placed.pose.scale * placed.pose.rotation - self.maps[held])
+            self.maps[held] += share[:, None, None] * (
+                placed.pose.scale * placed.pose.rotation - self.maps[held]
+            )
         if len(held := np.flatnonzero(hold)):
             freedom = np.zeros(len(rest))
             freedom[hidden] = np.minimum(depth / (2 * LINING), 1)
@@ -102,7 +107,9 @@ class Reshaping:
             pushes, now = np.zeros_like(new), new + moves
             for placed, room in zip(inner, rooms, strict=True):
                 lack, directions = room.lacking(placed.pose.inverse()(now[room.vertices]))
-                pushes[room.vertices] += placed.pose.scale * placed.pose.turn(lack.clip(0)[:, None] * directions)
+                pushes[room.vertices] += placed.pose.scale * placed.pose.turn(
+                    lack.clip(0)[:, None] * directions
+                )
             if len(lining):  # it had better sink into the gums than come out of the chin
                 left, down = cover(self.surface.moved_to(now), lining, self._outer)
                 pushes[lining[left < depths]] = ((depths - left)[:, None] * down)[left < depths]

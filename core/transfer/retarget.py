@@ -61,7 +61,9 @@ class _Carrier:
         self._mesh, self._rest = mesh, shape.surface
         source, target = shape.surface.moved_to(shape.vertices), weld(mesh)
         first = source.triangles[:, 0]
-        self._binding = Binding(source, target, [kind[first] for kind in (shape.skin, shape.solid, shape.sheets)])
+        self._binding = Binding(
+            source, target, [kind[first] for kind in (shape.skin, shape.solid, shape.sheets)]
+        )
 
         corners = reference.triangle_corners[source.source_triangle]
         turned = source.of_vertex[reference.corners[corners[:, 0]]] != first
@@ -71,7 +73,9 @@ class _Carrier:
         entries = places.shares.ravel(), columns, 3 * np.arange(len(places) + 1)
         self._blend = csr_matrix(entries, (len(places), len(reference.vertices)))
         self._row = target.of_vertex.copy()
-        self._row[self._row < 0] = kd_tree(target.vertices).query(np.nan_to_num(mesh.vertices[self._row < 0]))[1]
+        self._row[self._row < 0] = kd_tree(target.vertices).query(
+            np.nan_to_num(mesh.vertices[self._row < 0])
+        )[1]
 
     def values(self, layers: dict[str, Floats], *, fading: bool = False) -> dict[str, Floats]:
         carried: dict[str, Floats] = {}

@@ -54,7 +54,9 @@ def _rejoined(uvs: Floats, vertex: Ints, allowed: Floats) -> Floats:
     for step in range(1, 8):
         one, other = order[:-step], order[step:]
         gaps = uvs[one] - uvs[other]
-        alike = (vertex[one] == vertex[other]) & (dot(gaps, gaps) < np.minimum(allowed[one], allowed[other]) ** 2)
+        alike = (vertex[one] == vertex[other]) & (
+            dot(gaps, gaps) < np.minimum(allowed[one], allowed[other]) ** 2
+        )
         links.append(np.c_[one, other][alike])
     labels = label_parts(np.concatenate(links), len(uvs))
     means: Floats = sum_by(labels, uvs, len(uvs))[labels] / np.bincount(labels)[labels, None]

@@ -46,7 +46,7 @@ class Clearance:
 
 
 def cover(surface: Surface, hidden: Ints, outer: Ints) -> tuple[Floats, Floats]:
-    """How far each of the `hidden` vertices lies below the `outer` ones, and the direction that leads down."""
+    """How far each of the `hidden` vertices lies below the `outer` ones, and which way is down."""
     nearest = outer[kd_tree(surface.vertices[outer]).query(surface.vertices[hidden], eps=0.1)[1]]
     down = -surface.normals[nearest]
     return dot(surface.vertices[hidden] - surface.vertices[nearest], down), down

@@ -34,20 +34,19 @@ def own_sides(source: Surface, target: Surface, places: Places, among: Bools) ->
     guess, own = filled(target, own, ~doubtful)[doubtful], own[doubtful]
     points, triangles = target.vertices[doubtful], np.flatnonzero(among)
 
-    centres = np.c_[source.vertices, relaxed][source.triangles[triangles]].mean(axis=1)
+    both = np.c_[source.vertices, relaxed]
+    centres = both[source.triangles[triangles]].mean(axis=1)
     count = min(CANDIDATES, len(triangles))
     near = triangles[kd_tree(centres).query(np.c_[points, guess], range(1, count + 1))[1]]
     shares, cost = closest_in_triangles(source.vertices[source.triangles[near]] - points[:, None, None])
-    rows, best = np.arange(len(points)), cost.argmin(axis=1)
-    rivals = Places(near[rows, best], shares[rows, best])
-
-    other = rivals.blend(source)
-    across, apart = other @ relaxed - own, length((other - blend[doubtful]) @ source.vertices)
-    wrong = (length(across) > apart + PARTED / 2) & (dot(guess - own, across) > CONVINCED * dot(across, across))
-    wrong &= apart < 2 * TOUCH
-    changed = np.flatnonzero(doubtful)[wrong]
+    found = np.einsum("kcv,kcvd->kcd", shares, both[source.triangles[near]]) - (blend @ both)[doubtful, None]
+    apart, across = length(found[..., :3]), found[..., 3:]
+    rival = (length(across) > apart + PARTED / 2) & (apart < 2 * TOUCH)
+    rival &= dot((guess - own)[:, None], across) > CONVINCED * dot(across, across)
+    wrong = np.flatnonzero(rival.any(axis=1))
+    best, changed = np.where(rival, cost, np.inf)[wrong].argmin(axis=1), np.flatnonzero(doubtful)[wrong]
     triangle, weights = places.triangle.copy(), places.shares.copy()
-    triangle[changed], weights[changed] = rivals.triangle[wrong], rivals.shares[wrong]
+    triangle[changed], weights[changed] = near[wrong, best], shares[wrong, best]
     return Places(triangle, weights)
 
 

@@ -7,6 +7,7 @@ import bpy
 import numpy as np
 from numpy.typing import NDArray
 
+from ...core.arrays import Floats, Ints
 from ...core.errors import InputError
 from ...core.geometry.mesh import Mesh
 from . import bulk
@@ -30,11 +31,15 @@ def add_object(mesh: Mesh, name: str, collection: bpy.types.Collection) -> bpy.t
         data.color_attributes.default_color_name = data.color_attributes.active_color_name = "Color"
     obj = bpy.data.objects.new(name, data)
     for group_name, weights in mesh.groups.items():
-        group = obj.vertex_groups.new(name=group_name)
-        for index in np.flatnonzero(weights):
-            group.add([int(index)], float(weights[index]), "REPLACE")
+        set_weights(obj.vertex_groups.new(name=group_name), np.arange(len(weights)), weights)
     collection.objects.link(obj)
     return obj
+
+
+def set_weights(group: bpy.types.VertexGroup, vertices: Ints, weights: Floats) -> None:
+    """Adds the vertices whose weight is not 0. Blender takes one weight a call."""
+    for index, weight in zip(vertices[weights != 0].tolist(), weights[weights != 0].tolist(), strict=True):
+        group.add((index,), weight, "REPLACE")
 
 
 def require_writable(obj: bpy.types.Object) -> None:

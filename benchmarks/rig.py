@@ -1,0 +1,130 @@
+"""Refits the complete ICT-FaceKit head to scans through the operators, and measures the result in mm.
+
+    python benchmarks/rig.py ict_model.npz SCAN...
+
+The .npz holds `neutral` and `expression` in cm, `expression_names`, `face_sizes`, `loop_verts`, `loop_uv`
+and `landmarks68`. Lengths on a scan are scaled by the size of the fitted head. The columns are:
+
+- seconds: processor time of the warp and of the refit.
+- eyeball, teeth: the largest departure from a scaled copy, in percent of the part's mean radius.
+- blink: the largest change, from the original's, of the four gaps between lid landmarks in a full blink.
+- sunk: how much deeper than on the original the lids lie in the eyeballs, at rest or in a blink.
+- lashes: the largest change in the distance from their roots to the skin, at rest or in a blink.
+- jaw: the gap between the lips with jawOpen, which is about 30 on the original.
+- pierced: the keys, and the rest pose, in which teeth cross the outer skin as they do not on the original.
+"""
+
+import sys
+import time
+from pathlib import Path
+
+import bpy
+import numpy as np
+from mathutils.bvhtree import BVHTree
+from scipy.spatial import cKDTree
+
+import densecorr
+from densecorr.core import Mesh
+from densecorr.core.arrays import Floats, length
+from densecorr.core.geometry.similarity import procrustes
+from densecorr.densecorr_addon.cli.rig_files import as_one, meshes_in
+from densecorr.densecorr_addon.scene.combine import moved
+from densecorr.densecorr_addon.scene.keys import add_shape_key
+from densecorr.densecorr_addon.scene.read import world_matrix
+from densecorr.densecorr_addon.scene.rig_keys import bare_mesh, key_offsets
+from densecorr.densecorr_addon.scene.write import add_object
+from densecorr.densecorr_addon.steps import finish
+
+FACE, SKIN, TEETH, LASHES = slice(6706), slice(11248), slice(17039, 21451), slice(25351, None)
+EYES, SCLERAS = (slice(21451, 23021), slice(23021, 24591)), (slice(21451, 22221), slice(23021, 23791))
+
+
+class Head:
+    def __init__(self, path: Path) -> None:
+        data = np.load(path)
+        self.mesh = Mesh(10 * data["neutral"], data["face_sizes"], data["loop_verts"], uvs=data["loop_uv"])
+        self.keys = dict(zip(data["expression_names"].tolist(), 10 * data["expression"], strict=True))
+        self.marks = data["landmarks68"]
+
+    def tree(self, vertices: Floats, span: slice) -> BVHTree:
+        triangles = self.mesh.triangles
+        own = np.isin(triangles, np.arange(len(vertices))[span]).all(axis=1)
+        return BVHTree.FromPolygons(vertices.tolist(), triangles[own].tolist())
+
+    def heights(self, vertices: Floats, span: slice, points: Floats) -> Floats:
+        """Signed distances of the points above a part."""
+        found = map(self.tree(vertices, span).find_nearest, points)
+        return np.array(
+            [np.sign((p - f[0]) @ np.array(f[1])) * f[3] for p, f in zip(points, found, strict=True)]
+        )
+
+    def pierced(self, vertices: Floats) -> bool:
+        return bool(self.tree(vertices, SKIN).overlap(self.tree(vertices, TEETH)))
+
+    def lid_gaps(self, vertices: Floats) -> Floats:
+        return length(vertices[self.marks[[37, 38, 43, 44]]] - vertices[self.marks[[41, 40, 47, 46]]])
+
+    def departure(self, vertices: Floats, span: slice) -> float:
+        old, new = self.mesh.vertices[span], vertices[span]
+        return float(100 * length(procrustes(old, new)(old) - new).max() / length(new - new.mean(0)).mean())
+
+    def figures(self, rest: Floats, keys: dict[str, Floats]) -> dict[str, object]:
+        own = self.mesh.vertices
+        blinks = [v + k["eyeBlink_L"] + k["eyeBlink_R"] for v, k in ((own, self.keys), (rest, keys))]
+        roots = np.arange(len(own))[LASHES][cKDTree(own[SKIN]).query(own[LASHES])[0] < 0.7]
+        sunk, lashes = [], []
+        for pair in ((own, rest), blinks):
+            for eye in SCLERAS:
+                lids = np.flatnonzero(length(own[SKIN] - own[eye].mean(axis=0)) < 21)
+                before, after = (self.heights(v, eye, v[lids]) for v in pair)
+                sunk.append((np.minimum(before, 0) - after).max())
+            before, after = (np.abs(self.heights(v, SKIN, v[roots])) for v in pair)
+            lashes.append(np.abs(after - before).max())
+        poses = {"rest": (own, rest)} | {name: (own + self.keys[name], rest + keys[name]) for name in keys}
+        opened = poses["jawOpen"][1][self.marks[[62, 66]]]
+        return {
+            "eyeball": max(self.departure(rest, eye) for eye in EYES),
+            "teeth": self.departure(rest, TEETH),
+            "blink": np.abs(self.lid_gaps(blinks[1]) - self.lid_gaps(blinks[0])).max(),
+            "sunk": max(sunk),
+            "lashes": max(lashes),
+            "jaw": length(opened[0] - opened[1]),
+            "pierced": [
+                name for name, (old, new) in poses.items() if self.pierced(new) and not self.pierced(old)
+            ],
+        }
+
+
+def measure(head: Head, scan: Path) -> dict[str, object]:
+    target = as_one(meshes_in(scan, afresh=True))
+    reference = add_object(head.mesh, "Head", bpy.context.scene.collection)
+    for name, offsets in head.keys.items():
+        add_shape_key(reference, name, offsets)
+    times = [time.process_time()]
+    bpy.ops.densecorr.warp(reference=reference.name, target=target.name, model="none")
+    times.append(time.process_time())
+    bpy.ops.densecorr.refit()
+    times.append(time.process_time())
+
+    copy = bpy.context.active_object
+    matrix = world_matrix(copy)
+    placed = moved(bare_mesh(copy).vertices, matrix)
+    home = procrustes(head.mesh.vertices[FACE], placed[FACE]).inverse()
+    keys = {name: home.scale * home.turn(key) for name, key in finish(key_offsets(copy.data, matrix)).items()}
+    verdict = bpy.context.scene.densecorr.result.verdict
+    seconds = "{:.1f}+{:.1f}".format(*np.diff(times))
+    return {"verdict": verdict, "seconds": seconds} | head.figures(home(placed), keys)
+
+
+def main() -> None:
+    densecorr.register()
+    head = Head(Path(sys.argv[1]))
+    for scan in map(Path, sys.argv[2:]):
+        figures = measure(head, scan).items()
+        print(
+            scan.stem, *(f"{k} {v:.2f}" if isinstance(v, float) else f"{k} {v}" for k, v in figures), sep="  "
+        )
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,57 @@
+"""What `densecorr refit` and `densecorr transfer` share: the warp before, and the file after."""
+
+from argparse import Namespace
+from collections.abc import Callable, Collection
+from pathlib import Path
+from typing import Any
+
+import bpy
+
+from ...core import InputError
+from ...core.formats.packed import PackedModel
+from .. import registration
+from ..controls import HEAD
+from ..files.save import save_scene
+from ..inputs import named_model
+from ..scene.jobs import warp_objects
+from ..scene.result import Outcome, outcome
+from ..scene.rig_keys import key_names
+from ..steps import finish
+from .console import Console
+from .outputs import prepare
+from .rig_files import as_one, keep_only, meshes_in
+
+_NO_GROUPS = dict.fromkeys(("exclude", "pin", "target_exclude"), "")
+
+
+def run_on_rig(options: Namespace, console: Console, carry: Callable[[Outcome], Collection[Any]]) -> int:
+    """`carry` does the command's own work, and returns the objects to write."""
+    model_files = [Path(options.model)] if options.model not in (None, HEAD) else []
+    prepare([options.output], [options.rig, options.target, *model_files])
+    model = PackedModel.of(named_model(options.model), options.model) if options.model else None
+    if not hasattr(bpy.types.Scene, "densecorr"):  # results and markers are the add-on's properties
+        registration.register()
+    reference = _reference(meshes_in(options.rig, afresh=True), options)
+    target = as_one(meshes_in(options.target))
+
+    finish(warp_objects(reference, [target], model, vars(options) | _NO_GROUPS), console.progress)
+    settings: Any = bpy.context.scene.densecorr  # type: ignore[attr-defined]
+    result = settings.result
+    console.say(f"{reference.name} onto {options.target.stem}: {result.verdict}. {result.reason}")
+    for note in result.notes.splitlines():
+        console.say(f"  {note}")
+    failed, objects = result.verdict == "failed", carry(outcome(result))
+    settings.results.clear()
+    keep_only(objects)
+    save_scene(options.output)
+    console.say(f"Wrote {options.output}")
+    return int(failed)
+
+
+def _reference(meshes: list[bpy.types.Object], options: Namespace) -> bpy.types.Object:
+    if options.object is None:
+        return max(meshes, key=lambda obj: (len(key_names(obj.data)), sum(obj.dimensions)))
+    if not (named := [obj for obj in meshes if obj.name == options.object]):
+        known = ", ".join(repr(obj.name) for obj in meshes)
+        raise InputError(f"{options.rig}: no mesh is named {options.object!r}; it has {known}")
+    return named[0]
