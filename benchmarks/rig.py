@@ -10,8 +10,11 @@ and `landmarks68`. Lengths on a scan are scaled by the size of the fitted head. 
 - blink: the largest change, from the original's, of the four gaps between lid landmarks in a full blink.
 - sunk: how much deeper than on the original the lids lie in the eyeballs, at rest or in a blink.
 - lashes: the largest change in the distance from their roots to the skin, at rest or in a blink.
-- jaw: the gap between the lips with jawOpen, which is about 30 on the original.
-- pierced: the keys, and the rest pose, in which teeth cross the outer skin as they do not on the original.
+- jaw: the gap between the lips with jawOpen.
+- close: the change in that gap with jawOpen and mouthClose together.
+- crossings: pairs of crossing triangles of teeth and skin, at rest and with jawOpen. The original has 0 and
+  36, on the inside of the upper lip.
+- pierced: the keys in which teeth cross the skin that can be seen from outside, and do not on the original.
 """
 
 import sys
@@ -25,8 +28,9 @@ from scipy.spatial import cKDTree
 
 import densecorr
 from densecorr.core import Mesh
-from densecorr.core.arrays import Floats, length
+from densecorr.core.arrays import Floats, Ints, length
 from densecorr.core.geometry.similarity import procrustes
+from densecorr.core.model.template import Template
 from densecorr.densecorr_addon.cli.rig_files import as_one, meshes_in
 from densecorr.densecorr_addon.scene.combine import moved
 from densecorr.densecorr_addon.scene.keys import add_shape_key
@@ -45,8 +49,10 @@ class Head:
         self.mesh = Mesh(10 * data["neutral"], data["face_sizes"], data["loop_verts"], uvs=data["loop_uv"])
         self.keys = dict(zip(data["expression_names"].tolist(), 10 * data["expression"], strict=True))
         self.marks = data["landmarks68"]
+        template = Template(self.mesh)
+        self.outer = template.surface.source[template.matched > 0]
 
-    def tree(self, vertices: Floats, span: slice) -> BVHTree:
+    def tree(self, vertices: Floats, span: slice | Ints) -> BVHTree:
         triangles = self.mesh.triangles
         own = np.isin(triangles, np.arange(len(vertices))[span]).all(axis=1)
         return BVHTree.FromPolygons(vertices.tolist(), triangles[own].tolist())
@@ -58,8 +64,11 @@ class Head:
             [np.sign((p - f[0]) @ np.array(f[1])) * f[3] for p, f in zip(points, found, strict=True)]
         )
 
-    def pierced(self, vertices: Floats) -> bool:
-        return bool(self.tree(vertices, SKIN).overlap(self.tree(vertices, TEETH)))
+    def crossings(self, vertices: Floats, skin: slice | Ints = SKIN) -> int:
+        return len(self.tree(vertices, skin).overlap(self.tree(vertices, TEETH)))
+
+    def lip_gap(self, vertices: Floats) -> float:
+        return float(length(vertices[self.marks[62]] - vertices[self.marks[66]]))
 
     def lid_gaps(self, vertices: Floats) -> Floats:
         return length(vertices[self.marks[[37, 38, 43, 44]]] - vertices[self.marks[[41, 40, 47, 46]]])
@@ -81,16 +90,20 @@ class Head:
             before, after = (np.abs(self.heights(v, SKIN, v[roots])) for v in pair)
             lashes.append(np.abs(after - before).max())
         poses = {"rest": (own, rest)} | {name: (own + self.keys[name], rest + keys[name]) for name in keys}
-        opened = poses["jawOpen"][1][self.marks[[62, 66]]]
+        old, new = (v + k["jawOpen"] + k["mouthClose"] for v, k in ((own, self.keys), (rest, keys)))
         return {
             "eyeball": max(self.departure(rest, eye) for eye in EYES),
             "teeth": self.departure(rest, TEETH),
             "blink": np.abs(self.lid_gaps(blinks[1]) - self.lid_gaps(blinks[0])).max(),
             "sunk": max(sunk),
             "lashes": max(lashes),
-            "jaw": length(opened[0] - opened[1]),
+            "jaw": self.lip_gap(poses["jawOpen"][1]),
+            "close": abs(self.lip_gap(new) - self.lip_gap(old)),
+            "crossings": [self.crossings(poses[name][1]) for name in ("rest", "jawOpen")],
             "pierced": [
-                name for name, (old, new) in poses.items() if self.pierced(new) and not self.pierced(old)
+                name
+                for name, (old, new) in poses.items()
+                if self.crossings(new, self.outer) and not self.crossings(old, self.outer)
             ],
         }
 

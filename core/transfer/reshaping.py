@@ -7,47 +7,51 @@ from ..arrays import Bools, Floats, length
 from ..geometry.cloud import kd_tree
 from ..geometry.linear import times
 from ..geometry.surface import Surface
+from .clearance import Clearance, Cover
 from .contact import contact_demands
 from .gradients import linear_maps
 from .net import Net
 from .parts import find_solids
-from .seating import ROOM, Clearance, cover, seat
+from .seating import Seat, seat
 
 NEIGHBOURHOOD = 0.04  # over which turning and scaling are measured
+RIDING = 0.1  # from teeth, within which skin is turned and scaled as they are
 SPREAD = 0.015  # of a correction
 LINING = 0.008  # from a solid, within which hidden skin goes with it
 FULL_TRAVEL = 0.02  # a vertex that a key moves less is corrected less
 NEGLIGIBLE = 2e-4
-PUSHES = 2
+PUSHES = 3
+HIDDEN_PUSH = 0.15  # the weight of a push on hidden skin, which is better left smooth than exact
 
 
 class Reshaping:
     """`skin` (m,) marks the parts that were fitted, and `visible` their vertices that a scan can show."""
 
     def __init__(self, surface: Surface, fitted: Floats, skin: Bools, visible: Bools) -> None:
-        self.surface = surface
+        self.surface, rest = surface, surface.vertices
         solids = find_solids(surface, skin, visible)
         self.solid = np.zeros(len(fitted), bool)
         for solid in solids:
             self.solid[solid.members] = True
         self.skin, self.sheets = skin & ~self.solid, ~skin & ~self.solid
-        visible = visible & self.skin
-        self.seats = [seat(solid, surface, fitted, visible) for solid in solids]
+        self._ground, self._outer = np.flatnonzero(self.skin), np.flatnonzero(visible & self.skin)
+        self._depths = np.minimum(
+            kd_tree(rest[self._outer]).query(rest, distance_upper_bound=3 * LINING)[0], 1
+        )
+        shallow = np.flatnonzero(self.skin & (self._depths < 3 * LINING))
+        self.seats = [seat(solid, surface, fitted, self._outer, shallow) for solid in solids]
+        self._inner = [placed for placed in self.seats if placed.solid.inner]
         self._net = Net(surface, self.skin, self.sheets)
-        self._ground, self._outer = np.flatnonzero(self.skin), np.flatnonzero(visible)
-        self._lining = np.zeros(len(fitted), bool)
 
         self.maps = linear_maps(surface, fitted, 0.02 + visible, NEIGHBOURHOOD)
         self.vertices = fitted.copy()
+        for placed in self._inner:
+            self._line(placed)
         self._root_sheets()
-        self._line(visible)
-        self.vertices += self._corrected(surface.vertices, self.vertices, 1.0 * ~self.solid, None)
+        self.vertices += self._corrected(rest, self.vertices, 1.0 * ~self.solid, None)
         for placed in self.seats:
             members, pose = placed.solid.members, placed.pose
-            self.vertices[members], self.maps[members] = (
-                pose(surface.vertices[members]),
-                pose.scale * pose.rotation,
-            )
+            self.vertices[members], self.maps[members] = pose(rest[members]), pose.scale * pose.rotation
 
     def adapted(self, offsets: Floats) -> Floats:
         """(m, 3) offsets from the old shape as offsets from the new one. What was still stays still."""
@@ -66,27 +70,20 @@ class Reshaping:
         near = np.exp(-((gaps / (3 * NEIGHBOURHOOD)) ** 2))[:, None, None]
         self.maps[loose] += near * (self.maps[self._ground[nearest]] - self.maps[loose])
 
-    def _line(self, visible: Bools) -> None:
-        """Hidden skin that lines a solid, as sockets do eyes and gums, goes with it."""
-        rest, hidden = self.surface.vertices, np.flatnonzero(self.skin & ~visible)
-        if not len(hidden) or not (inner := [placed for placed in self.seats if placed.solid.inner]):
-            return
-        depth = kd_tree(rest[visible]).query(rest[hidden])[0]
-        self._lining[hidden[depth > LINING]] = True
-        hold, goals = np.zeros(len(rest)), np.zeros_like(rest)
-        for placed in inner:
-            gaps = kd_tree(rest[placed.solid.hull]).query(rest[hidden], distance_upper_bound=3 * LINING)[0]
-            share = np.exp(-((gaps / LINING) ** 2)) * np.clip(depth / (2 * LINING) - 0.5, 0, 1)
-            held, share = hidden[share > hold[hidden]], share[share > hold[hidden]]
-            hold[held], goals[held] = share, placed.pose(rest[held]) - self.vertices[held]
-            self.maps[held] += share[:, None, None] * (
-                placed.pose.scale * placed.pose.rotation - self.maps[held]
-            )
-        if len(held := np.flatnonzero(hold)):
-            freedom = np.zeros(len(rest))
-            freedom[hidden] = np.minimum(depth / (2 * LINING), 1)
+    def _line(self, placed: Seat) -> None:
+        """Hidden skin that lines a solid goes with it, and a jaw's skin moves as its teeth do."""
+        rest, pose, gaps = self.surface.vertices, placed.pose, np.full(len(self.skin), np.inf)
+        hull = kd_tree(rest[placed.solid.hull])
+        reach = 3 * LINING if placed.solid.ball else 2.5 * RIDING
+        gaps[self._ground] = hull.query(rest[self._ground], eps=0.1, distance_upper_bound=reach)[0]
+        hold = np.exp(-((gaps / LINING) ** 2)) * np.clip(self._depths / (2 * LINING) - 0.5, 0, 1)
+        share = hold if placed.solid.ball else np.exp(-((gaps / RIDING) ** 2))
+        self.maps += share[:, None, None] * (pose.scale * pose.rotation - self.maps)
+        if len(held := np.flatnonzero(hold > 1e-3)):
+            freedom = np.minimum(self._depths / (2 * LINING), 1) * self.skin
             demands = csr_matrix(diags(hold[held]) @ self.surface.picking(held))
-            self.vertices += self._net.correction(demands, (hold[:, None] * goals)[held], freedom, SPREAD)
+            goals = hold[held, None] * (pose(rest[held]) - self.vertices[held])
+            self.vertices += self._net.correction(demands, goals, freedom, SPREAD)
 
     def _corrected(
         self, old: Floats, new: Floats, freedom: Floats, contact: tuple[csr_matrix, Floats] | None
@@ -96,27 +93,26 @@ class Reshaping:
         demands, goals = contact or (self.surface.picking(np.zeros(0, int)), np.zeros((0, 3)))
         if len(goals) and length(goals).max() > NEGLIGIBLE:
             moves = self._net.correction(demands, goals, freedom, SPREAD)
-        soft = self.skin & (freedom > 0.05)
-        posed, inner = self.surface.moved_to(old), [placed for placed in self.seats if placed.solid.inner]
-        rooms = [Clearance(placed.solid, old, posed.normals, np.flatnonzero(soft)) for placed in inner]
-        lining = np.flatnonzero(soft & self._lining)
-        depths = cover(posed, lining, self._outer)[0] if len(lining) else np.zeros(0)
-        lining, depths = lining[depths > ROOM / 2], np.minimum(depths[depths > ROOM / 2], ROOM)
+        if not self._inner:
+            return moves
+        posed, soft = self.surface.moved_to(old), np.flatnonzero(self.skin & (freedom > 0.05))
+        rooms = [Clearance(placed.solid, posed, soft) for placed in self._inner]
+        cover = Cover(posed, soft[self._depths[soft] > LINING], self._outer)
+        weights = np.where(self._depths > LINING, HIDDEN_PUSH, 1)
         wanted = np.full_like(new, np.nan)
         for _ in range(PUSHES):
             pushes, now = np.zeros_like(new), new + moves
-            for placed, room in zip(inner, rooms, strict=True):
+            for placed, room in zip(self._inner, rooms, strict=True):
                 lack, directions = room.lacking(placed.pose.inverse()(now[room.vertices]))
-                pushes[room.vertices] += placed.pose.scale * placed.pose.turn(
-                    lack.clip(0)[:, None] * directions
-                )
-            if len(lining):  # it had better sink into the gums than come out of the chin
-                left, down = cover(self.surface.moved_to(now), lining, self._outer)
-                pushes[lining[left < depths]] = ((depths - left)[:, None] * down)[left < depths]
-            if length(pushes).max() < NEGLIGIBLE:
+                pushes[room.vertices] += placed.pose.scale * placed.pose.turn(lack[:, None] * directions)
+            # A lining had better sink into the gums than come out of the chin.
+            lack, down = cover.lacking(now)
+            pushes[cover.vertices[lack > 0]] = (lack[:, None] * down)[lack > 0]
+            if (weights * length(pushes)).max() < NEGLIGIBLE:
                 break
             wanted[pushes.any(axis=1)] = (moves + pushes)[pushes.any(axis=1)]
             pushed = np.flatnonzero(np.isfinite(wanted[:, 0]))
-            together = csr_matrix(vstack([demands, self.surface.picking(pushed)]))
-            moves = self._net.correction(together, np.r_[goals, wanted[pushed]], freedom, SPREAD)
+            together = csr_matrix(vstack([demands, diags(weights[pushed]) @ self.surface.picking(pushed)]))
+            places = np.r_[goals, weights[pushed, None] * wanted[pushed]]
+            moves = self._net.correction(together, places, freedom, SPREAD)
         return moves

@@ -31,7 +31,7 @@ class Layers:
     landmarks: Landmarks | None = None
 
 
-def transfer(
+def transfer_layers(
     reference: Mesh, fitted: Floats, target: Mesh, layers: Layers, progress: Progress = silent
 ) -> Layers:
     """The reference's `layers` on the target, on which its vertices lie at `fitted` (n, 3)."""

@@ -1,55 +1,18 @@
-"""Seats a solid in the changed skin, and measures where the skin then sinks into it."""
+"""Seats a solid in the changed skin."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
-from ..arrays import Bools, Floats, Ints, dot, unit
+from ..arrays import Floats, Ints, dot
 from ..geometry.cloud import kd_tree
 from ..geometry.similarity import Similarity, procrustes
 from ..geometry.surface import Surface
+from .clearance import Clearance
 from .parts import Solid
 
-# Lengths are in diameters.
-REACH = 0.03  # within which the skin is watched
-ROOM = 0.004  # the most that it must keep of its former distance
-ROOM_ON_BALL = 0.0015
-SHIFTS = 6
-
-
-class Clearance:
-    """The room between a solid and the soft vertices near it, in one pose of the original."""
-
-    def __init__(self, solid: Solid, points: Floats, normals: Floats, soft: Ints) -> None:
-        self._ball, self._hull, self._normals = solid.ball, points[solid.hull], normals[solid.hull]
-        self._tree = kd_tree(self._hull)
-        gaps, nearest = self._tree.query(points[soft], distance_upper_bound=REACH)
-        self.vertices, self._nearest = soft[gaps < REACH], nearest[gaps < REACH]
-        self.gaps = gaps[gaps < REACH]
-        away, facing = points[self.vertices] - self._hull[self._nearest], self._normals[self._nearest]
-        if solid.ball:
-            outward = np.sign(dot(self._normals, self._hull - self._hull.mean(axis=0)).sum())
-            self._normals = outward * self._normals
-            self._needed = np.minimum(outward * dot(away, facing), ROOM_ON_BALL)
-        else:
-            self._directions = unit(away + ROOM * np.sign(dot(away, facing))[:, None] * facing)
-            self._needed = np.minimum(dot(away, self._directions), ROOM)
-
-    def lacking(self, points: Floats) -> tuple[Floats, Floats]:
-        """For new places of `vertices` in the solid's old frame: how far each must go, and which way."""
-        if self._ball:  # lids slide, so what lies under them is looked up again
-            nearest = self._tree.query(points)[1]
-            directions = self._normals[nearest]
-        else:  # among teeth, the nearest point says little about which side is the right one
-            nearest, directions = self._nearest, self._directions
-        return self._needed - dot(points - self._hull[nearest], directions), directions
-
-
-def cover(surface: Surface, hidden: Ints, outer: Ints) -> tuple[Floats, Floats]:
-    """How far each of the `hidden` vertices lies below the `outer` ones, and which way is down."""
-    nearest = outer[kd_tree(surface.vertices[outer]).query(surface.vertices[hidden], eps=0.1)[1]]
-    down = -surface.normals[nearest]
-    return dot(surface.vertices[hidden] - surface.vertices[nearest], down), down
+# A ball gives way less readily than teeth, since lids that stand off it look no better than sunken ones.
+SHIFTS, BALL_SHIFTS = 8, 2
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,9 +21,8 @@ class Seat:
     pose: Similarity
 
 
-def seat(solid: Solid, surface: Surface, moved: Floats, visible: Bools) -> Seat:
-    """The solid goes where the visible skin around it went, then gives way where that skin is too near."""
-    outer = np.flatnonzero(visible)
+def seat(solid: Solid, surface: Surface, moved: Floats, outer: Ints, shallow: Ints) -> Seat:
+    """The solid goes where the `outer` skin around it went, then gives way to `shallow` skin too near it."""
     before, after, areas = surface.vertices[outer], moved[outer], surface.vertex_areas[outer] + 1e-30
     gaps = kd_tree(surface.vertices[solid.hull[:: 1 + len(solid.hull) // 1000]]).query(before)[0]
     gaps -= gaps.min()
@@ -77,9 +39,9 @@ def seat(solid: Solid, surface: Surface, moved: Floats, visible: Bools) -> Seat:
     if not solid.inner:
         return Seat(solid, pose)
 
-    room = Clearance(solid, surface.vertices, surface.normals, outer)
+    room = Clearance(solid, surface, outer if solid.ball else shallow)
     arms = surface.vertices[room.vertices] - solid.centre
-    for _ in range(SHIFTS):
+    for _ in range(BALL_SHIFTS if solid.ball else SHIFTS):
         lack, directions = room.lacking(pose.inverse()(moved[room.vertices]))
         rows = np.c_[directions, dot(directions, arms) / radius][lack > 0]
         stiffness = (2 + 0.1 * len(rows)) * np.diag([1.0, 1, 1, 4])

@@ -6,7 +6,7 @@ import bpy
 
 from ..rig_controls import LAYERS, summary
 from ..scene.result import Outcome
-from ..scene.rig_transfer import transfer_layers
+from ..scene.rig_transfer import transfer_to_target
 from ..steps import finish
 from .console import Console
 from .rig_job import run_on_rig
@@ -14,7 +14,7 @@ from .rig_job import run_on_rig
 
 def run(options: Namespace, console: Console) -> int:
     def carry(outcome: Outcome) -> list[bpy.types.Object | None]:
-        counts = finish(transfer_layers(outcome, LAYERS.keys() - options.skip), console.progress)
+        counts = finish(transfer_to_target(outcome, LAYERS.keys() - options.skip), console.progress)
         console.say(f"Transferred {summary(counts)}")
         return [outcome.target]
 

@@ -51,10 +51,12 @@ class Transfer(TransferOptions, _RigJob):
     bl_label = "Transfer"
 
     def steps(self, context: bpy.types.Context) -> Steps[None]:
-        from ..scene.rig_transfer import transfer_layers
+        from ..scene.rig_transfer import transfer_to_target
 
         outcome = self.outcome(context)
-        counts = yield from transfer_layers(outcome, [kind for kind in LAYERS if self.option(context, kind)])
+        counts = yield from transfer_to_target(
+            outcome, [kind for kind in LAYERS if self.option(context, kind)]
+        )
         self.conclude(f"Gave '{outcome.name}' {summary(counts)}", outcome.verdict)
 
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from ...core import InputError, Landmarks, Mesh
 from ...core.arrays import Floats, sum_by
-from ...core.transfer.retarget import Layers, transfer
+from ...core.transfer.retarget import Layers, transfer_layers
 from ..steps import Status, Steps, part, remote
 from . import bulk, rig_layers
 from .combine import moved
@@ -21,7 +21,7 @@ from .rig_keys import bare_mesh, key_offsets, own_morphs
 from .write import require_writable
 
 
-def transfer_layers(outcome: Outcome, kinds: Collection[str]) -> Steps[dict[str, int]]:
+def transfer_to_target(outcome: Outcome, kinds: Collection[str]) -> Steps[dict[str, int]]:
     """Adds the `kinds` of `rig_controls.LAYERS` beside what the target has. Returns how many of each."""
     reference, target = outcome.reference, outcome.target
     if target is None:
@@ -44,7 +44,7 @@ def transfer_layers(outcome: Outcome, kinds: Collection[str]) -> Steps[dict[str,
         scan = shown
     own = replace(own, vertices=moved(own.vertices, own_matrix), groups={})
     scan = replace(scan, vertices=moved(scan.vertices, matrix))
-    carried = yield from part(remote(transfer, own, outcome.on_target, scan, layers), "", 0.05, 0.85)
+    carried = yield from part(remote(transfer_layers, own, outcome.on_target, scan, layers), "", 0.05, 0.85)
 
     if digest(target) != before:
         raise InputError(f"'{target.name}' has been edited since the warp; warp again")

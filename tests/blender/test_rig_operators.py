@@ -17,7 +17,7 @@ from densecorr.densecorr_addon.scene.markers import object_landmarks, set_marker
 from densecorr.densecorr_addon.scene.read import local_mesh
 from densecorr.densecorr_addon.scene.result import outcome
 from densecorr.densecorr_addon.scene.rig_refit import refit_objects
-from densecorr.densecorr_addon.scene.rig_transfer import transfer_layers
+from densecorr.densecorr_addon.scene.rig_transfer import transfer_to_target
 from densecorr.densecorr_addon.steps import Call
 
 TOP = np.clip(OWN.vertices[:, 2], 0, None)
@@ -201,7 +201,7 @@ def test_transfer_adds_to_the_target_and_overwrites_nothing():
     check_keys(scan.data.shape_keys, rig)
 
 
-@pytest.mark.parametrize("job", [refit_objects, lambda result: transfer_layers(result, LAYERS)])
+@pytest.mark.parametrize("job", [refit_objects, lambda result: transfer_to_target(result, LAYERS)])
 def test_cancelling_at_any_pause_leaves_nothing(job):
     build_rig()
     scan, result = warped()

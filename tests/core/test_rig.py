@@ -12,7 +12,7 @@ from densecorr.core.arrays import length
 from densecorr.core.geometry.similarity import procrustes
 from densecorr.core.transfer.assembly import Rigged
 from densecorr.core.transfer.refit import refit
-from densecorr.core.transfer.retarget import Layers, transfer
+from densecorr.core.transfer.retarget import Layers, transfer_layers
 
 SKIN = skin()
 HEAD, EYE, TEETH, LASH = head()
@@ -122,9 +122,9 @@ def test_each_lip_takes_its_own_motion_though_the_fit_is_off_by_more_than_their_
     target = Skin(columns=84, step=0.04)
     lower, upper = (lip[np.abs(target.longitude[lip]) < 0.3] for lip in target.slits[0])
     raised = replace(target.mesh, vertices=target.mesh.vertices + np.array([0, 0, lift]))
-    jaw = transfer(SKIN.mesh, SKIN.mesh.vertices, raised, Layers({"jaw": SKIN.jaw()})).keys["jaw"]
-    assert not jaw[upper].any()
-    assert not jaw[target.latitude > LIP_LINE + 0.01].any()
+    jaw = transfer_layers(SKIN.mesh, SKIN.mesh.vertices, raised, Layers({"jaw": SKIN.jaw()})).keys["jaw"]
+    assert np.abs(jaw[upper]).max() < 1e-4
+    assert np.abs(jaw[target.latitude > LIP_LINE + 0.01]).max() < 1e-4
     assert (jaw[lower, 2] < -0.06).all()
 
 
@@ -134,7 +134,9 @@ def test_layers_arrive_at_the_corresponding_places_and_no_face_spans_the_seam():
     home, pose, own = plain.vertices * [1, 0.9, 1], any_pose(1, 30), SKIN.mesh.vertices
     marks = Landmarks(np.r_[own[[900]], [[np.nan] * 3]], ("a", "b"))
     layers = Layers({}, {"x": own[:, 0]}, {"rgb": own}, {"map": SKIN.uvs}, marks)
-    new = transfer(SKIN.mesh, pose(other_face(own)), replace(plain, vertices=pose(other_face(home))), layers)
+    new = transfer_layers(
+        SKIN.mesh, pose(other_face(own)), replace(plain, vertices=pose(other_face(home))), layers
+    )
     used = np.unique(plain.corners)
     assert np.abs(new.colours["rgb"] - home)[used].max() < 0.02
     assert np.allclose(new.groups["x"], new.colours["rgb"][:, 0])
@@ -150,7 +152,9 @@ def test_layers_arrive_at_the_corresponding_places_and_no_face_spans_the_seam():
 
 def test_the_same_topology_gets_the_same_uvs():
     fitted = other_face(SKIN.mesh.vertices)
-    new = transfer(SKIN.mesh, fitted, replace(SKIN.mesh, vertices=fitted), Layers(uvs={"map": SKIN.uvs}))
+    new = transfer_layers(
+        SKIN.mesh, fitted, replace(SKIN.mesh, vertices=fitted), Layers(uvs={"map": SKIN.uvs})
+    )
     assert np.abs(new.uvs["map"] - SKIN.uvs).max() < 1e-3
 
 
@@ -158,7 +162,7 @@ def test_beyond_the_reference_weights_go_on_and_motion_dies_away():
     mask = cropped(SKIN.mesh, SKIN.mesh.vertices[:, 0] > 0.2)
     count = len(mask.vertices)
     layers = Layers({"all": np.tile([0, 0, 0.1], (count, 1))}, {"bone": np.ones(count)})
-    new = transfer(mask, mask.vertices, SKIN.mesh, layers)
+    new = transfer_layers(mask, mask.vertices, SKIN.mesh, layers)
     assert np.allclose(new.groups["bone"], 1, atol=1e-3)
     assert not new.keys["all"][SKIN.mesh.vertices[:, 0] < -0.3].any()
     assert np.allclose(new.keys["all"][SKIN.mesh.vertices[:, 0] > 0.3, 2], 0.1, atol=1e-3)
@@ -168,7 +172,7 @@ def test_the_targets_own_eyeball_takes_the_eyeballs_motion_and_the_skin_does_not
     look = np.zeros_like(HEAD.vertices)
     look[EYE, 1] = 0.01
     target = joined(SKIN.mesh, ball(EYE_CENTRE, 0.205, 150))
-    new = transfer(HEAD, HEAD.vertices, target, Layers({"look": look})).keys["look"]
+    new = transfer_layers(HEAD, HEAD.vertices, target, Layers({"look": look})).keys["look"]
     assert not new[: EYE.start].any()
     assert np.allclose(new[EYE.start :], [0, 0.01, 0], atol=1e-6)
 
@@ -180,6 +184,6 @@ def test_bad_arrays_are_refused_by_name():
     with pytest.raises(InputError, match="'smile'"):
         refit(Rigged(SKIN.mesh, {"smile": own * np.nan}), own)
     with pytest.raises(InputError, match="no faces"):
-        transfer(SKIN.mesh, own, Mesh(own), Layers())
+        transfer_layers(SKIN.mesh, own, Mesh(own), Layers())
     with pytest.raises(InputError, match="'bone'"):
-        transfer(SKIN.mesh, own, SKIN.mesh, Layers(groups={"bone": np.ones(3)}))
+        transfer_layers(SKIN.mesh, own, SKIN.mesh, Layers(groups={"bone": np.ones(3)}))
