@@ -1,5 +1,7 @@
 """Results as Wavefront OBJ, exact however far they lie from the origin."""
 
+import os
+from contextlib import ExitStack
 from pathlib import Path
 
 import numpy as np
@@ -23,13 +25,32 @@ class ObjWriter:
         faces = "".join(f"f{corner * size}\n" for size in mesh.face_sizes.tolist())
         self._rest += faces % tuple(numbers.ravel().tolist())
 
-    def write(self, vertices: Floats, path: Path) -> None:
+    def write(
+        self, vertices: Floats, path: Path, *, colours: Floats | None = None, png: bytes | None = None
+    ) -> None:
+        """`colours` are sRGB at the vertices. A `png` is written beside the file, with a material."""
         size = np.ptp(vertices, axis=0).max()
         remoteness = np.abs(vertices).max() / size if size > 0 else 1.0
         digits = min(17, _DIGITS + int(np.log10(max(remoteness, 1.0))))
-        with atomic(path) as scratch:
-            text = _rows("v" + f" %.{digits}g" * 3 + "\n", vertices) + self._rest
-            scratch.write_text(text, "ascii", newline="\n")
+        row = "v" + f" %.{digits}g" * 3
+        if colours is not None:
+            row, vertices = row + " %.4f" * 3, np.c_[vertices, colours]
+        library = material = ""
+        files = {}
+        if png is not None:
+            mtl, image = texture_files(path)
+            library, material = f"mtllib {mtl.name}\n", f"usemtl {image.stem}\n"
+            files = {image: png, mtl: os.fsencode(f"newmtl {image.stem}\nKd 1 1 1\nmap_Kd {image.name}\n")}
+        files[path] = os.fsencode(library + _rows(row + "\n", vertices) + material + self._rest)
+        with ExitStack() as together:
+            for name, content in files.items():
+                together.enter_context(atomic(name)).write_bytes(content)
+
+
+def texture_files(path: Path) -> tuple[Path, Path]:
+    """An OBJ's material and image, named so that they do not replace those of a scan in the same folder."""
+    stem = "".join(letter if letter.isprintable() else "_" for letter in path.stem)
+    return path.with_name(f"{stem}.baked.mtl"), path.with_name(f"{stem}.baked.png")
 
 
 def _rows(template: str, table: Floats) -> str:

@@ -7,13 +7,17 @@ from concurrent.futures import FIRST_COMPLETED, CancelledError, Future, ThreadPo
 from pathlib import Path
 from typing import NamedTuple, TypeAlias
 
-from ...core import InputError, Mesh, Solver, pair_markers, read_landmarks
-from ...core.arrays import Progress
+import numpy as np
+from numpy.typing import NDArray
+
+from ...core import Fit, InputError, Mesh, Solver, pair_markers, read_landmarks
+from ...core.arrays import Floats, Progress
 from ...core.formats.obj import ObjWriter
 from ...core.formats.report import write_table
+from ...core.transfer.colour_bake import BakedColour, bake_colour_file
 from ..controls import HEAD
 from ..files.read import read_mesh
-from ..inputs import group_weights, named_model, reference_landmarks, solver_settings, vertex_measures
+from ..inputs import group_weights, named_model, reference_landmarks, solver_settings
 
 Row: TypeAlias = dict[str, str | float]
 
@@ -23,6 +27,13 @@ class Task(NamedTuple):
     markers: Path | None
     result: Path
     measures: Path | None
+
+
+class Morph(NamedTuple):
+    name: str
+    offsets: Floats
+    colour: BakedColour | None
+    png: NDArray[np.uint8] | None
 
 
 class Batch:
@@ -38,7 +49,9 @@ class Batch:
         self._landmarks = options.target_markers and reference_landmarks(options.markers, reference, model)
         exclude, pin = group_weights(reference, options.exclude), group_weights(reference, options.pin)
         self._solver = Solver(model, own, solver_settings(vars(options)), exclude=exclude, pin=pin)
-        self._writer = ObjWriter(self._solver.reference)
+        self.reference = self._solver.reference
+        self.morphs: dict[Task, Morph] = {}  # under --morph, of the targets that did not fail
+        self._writer = ObjWriter(self.reference)
 
     def fit_all(self, tasks: Sequence[Task]) -> Iterator[tuple[Task, Row]]:
         """Each task's row of the report, as it finishes. One more target than there are jobs is in memory."""
@@ -78,11 +91,20 @@ class Batch:
             markers, notes = pair_markers(self._landmarks, on_target, self._solver.reference, target)
         exclude = group_weights(target, self._options.target_exclude)
         fit = self._solver.fit(target, markers, exclude=exclude, progress=progress)
+        colour = png = None
+        if self._options.texture is not None:
+            colour, png, remark = self._colour(fit, target, progress)
+            notes += remark
         progress("Writing", 1.0)
-        self._writer.write(fit.vertices, task.result)
+        if colour and png is not None and colour.uvs is None:
+            self._writer.write(fit.vertices, task.result, png=png.tobytes())
+        else:
+            self._writer.write(fit.vertices, task.result, colours=colour.colours if colour else None)
+        if self._options.morph and fit.verdict.grade != "failed":
+            self.morphs[task] = Morph(task.result.stem, fit.shape - self.reference.vertices, colour, png)
         if task.measures:
             measures = {"vertex": list(range(len(fit.vertices)))}
-            measures |= {name: values.tolist() for name, values in vertex_measures(fit).items()}
+            measures |= {name: values.tolist() for name, values in fit.measures.items()}
             rows = (dict(zip(measures, row, strict=True)) for row in zip(*measures.values(), strict=True))
             write_table(task.measures, list(measures), rows)
         row = _row(task, fit.verdict.grade, fit.verdict.reason)
@@ -92,6 +114,21 @@ class Batch:
             "notes": " ".join((*notes, *fit.notes)),
             "result": task.result.name,
         }
+
+    def _colour(
+        self, fit: Fit, target: Mesh, progress: Progress
+    ) -> tuple[BakedColour | None, NDArray[np.uint8] | None, tuple[str, ...]]:
+        """The colour, its image's file, and remarks. A shape is worth having without them."""
+        options = {"size": self._options.texture or None, "repack": bool(self._options.morph), "alpha": False}
+        try:
+            colour, png = bake_colour_file(
+                self.reference, fit.vertices, target, fit.unseen, **options, progress=progress
+            )
+        except InputError as error:
+            return None, None, (f"{error}.",)
+        if self.reference.uvs is not None and (png is None or colour.uvs is not None):
+            return colour, png, ("The reference's UVs overlap or span tiles, so the OBJ has vertex colours.",)
+        return colour, png, ()
 
 
 def _row(task: Task, verdict: str, reason: str) -> Row:

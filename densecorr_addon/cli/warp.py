@@ -5,6 +5,7 @@ from argparse import Namespace
 from collections import Counter
 from pathlib import Path
 
+from ...core.formats.obj import texture_files
 from ...core.formats.report import write_table
 from ..controls import HEAD
 from .batch import Batch, Row, Task
@@ -21,7 +22,11 @@ def run(options: Namespace, console: Console) -> int:
     inputs = [model_file, options.reference, options.markers]
     inputs += [path for task in tasks for path in (task.target, task.markers)]
     outputs = [path for task in tasks for path in (task.result, task.measures) if path]
+    if options.texture is not None:
+        outputs += [path for task in tasks for path in texture_files(task.result)]
     prepare([report, *outputs], filter(None, inputs))
+    if options.morph:
+        prepare([options.morph], filter(None, inputs))
 
     batch = Batch(options, console.progress)
     rows: dict[Task, Row] = {}
@@ -35,11 +40,24 @@ def run(options: Namespace, console: Console) -> int:
         if finished := [rows[task] for task in tasks if task in rows]:
             columns = dict.fromkeys([*_FIRST_COLUMNS, *(column for row in finished for column in row)])
             write_table(report, list(columns), finished)
+    if options.morph:
+        _write_morph(options, batch, tasks, console)
     verdicts = Counter(row["verdict"] for row in rows.values())
     console.say(
         f"{verdicts['good']} good, {verdicts['check']} to check, {verdicts['failed']} failed: {report}"
     )
     return 1 if verdicts["failed"] else 0
+
+
+def _write_morph(options: Namespace, batch: Batch, tasks: list[Task], console: Console) -> None:
+    if not (morphs := [batch.morphs[task] for task in tasks if task in batch.morphs]):
+        console.warn(f"Every target failed, so {options.morph} was not written")
+        return
+    from .morph_file import write  # late, since loading bpy takes a second
+
+    for remark in write(options.morph, batch.reference, options.reference, morphs):
+        console.say(remark)
+    console.say(f"Wrote {options.morph}, with {len(morphs)} of {len(tasks)} targets as shape keys")
 
 
 def _tasks(options: Namespace) -> list[Task]:

@@ -18,6 +18,12 @@ def add_commands(command: NewCommand) -> None:
     add("--jobs", type=count, default=1, metavar="N", help="Targets to fit at once (default: %(default)s)")
     add("--per-vertex", action="store_true", help="Also write each vertex's measures to STEM.vertices.csv")
 
+    add = warp.add_argument_group("morphs").add_argument
+    purpose = "Bake each target's colour, into an image SIZE pixels wide (default: as sharp as the target)"
+    add("--texture", nargs="?", const=0, type=_texture_size, metavar="SIZE", help=purpose)
+    purpose = "Also write one .blend or .glb with an animated shape key for each target"
+    add("--morph", type=Path, metavar="FILE", help=purpose)
+
     fit_options(warp)
 
     add = warp.add_argument_group("markers").add_argument
@@ -34,7 +40,16 @@ def add_commands(command: NewCommand) -> None:
         add(flag, action="append", default=[], metavar="GROUP", help=purpose)
 
 
+def _texture_size(word: str) -> int:
+    if not word.isdecimal() or not 16 <= int(word) <= 8192:
+        advice = "" if word.isdecimal() else "; name the targets before --texture"
+        raise argparse.ArgumentTypeError(f"{word!r} is not a size from 16 to 8192{advice}")
+    return int(word)
+
+
 def _fault(options: argparse.Namespace) -> str | None:
+    if options.morph and options.morph.suffix not in (".blend", ".glb"):
+        return "--morph needs a file name that ends in .blend or .glb"
     pattern = options.target_markers
     if options.markers and not pattern:
         return "--markers needs --target-markers"

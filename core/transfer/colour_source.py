@@ -1,0 +1,122 @@
+"""The colour that a target shows near any point."""
+
+from dataclasses import dataclass, fields
+
+import numpy as np
+
+from ..arrays import Floats, Ints, dot, length, unit
+from ..geometry.closest import Locator
+from ..geometry.cloud import Cloud
+from ..geometry.colour import vertex_colours
+from ..geometry.mesh import Mesh
+from ..geometry.point_normals import oriented
+from ..geometry.reading import Reader
+from ..geometry.surface import weld
+from .raster import signed_areas
+from .texels import Words, as_words, sample
+
+
+@dataclass(frozen=True, eq=False)
+class Sight:
+    """What lies below each of q points."""
+
+    colour: Floats  # (q, 3) sRGB
+    gap: Floats  # (q,) the distance to it
+    aside: Floats  # (q,) how far the point lies beyond a rim
+    facing: Floats  # (q,) the cosine between the two normals
+    image: Ints  # (q,) which of the source's images is shown there, or -1
+    uv: Floats  # (q, 2) in that image
+    slope: Floats  # (q, 2, 3) the change of `uv` with position
+
+    def followed_by(self, more: "Sight") -> "Sight":
+        return Sight(*(np.concatenate([getattr(self, f.name), getattr(more, f.name)]) for f in fields(Sight)))
+
+
+class SurfaceColours:
+    """Of a mesh with faces."""
+
+    def __init__(self, mesh: Mesh) -> None:
+        self._mesh, self._surface = mesh, weld(mesh)
+        self._locator = Locator(self._surface)
+        distinct = {id(texture.pixels): texture.pixels for texture in mesh.textures}
+        self.images: list[Words] = [as_words(pixels) for pixels in distinct.values()]
+        shown = np.full(len(mesh.face_sizes), -1, np.int32)
+        for texture in mesh.textures:
+            shown[texture.polygons] = list(distinct).index(id(texture.pixels))
+        self._image = np.repeat(shown, mesh.face_sizes - 2)[self._surface.source_triangle]
+        self._colours = vertex_colours(mesh) if (self._image < 0).any() else None
+        self.spacing = float(np.sqrt(np.median(self._surface.vertex_areas)))  # of the vertices
+        self.grain = self._grain()  # the size of the finest detail
+
+    def _grain(self) -> float:
+        textured = np.flatnonzero(self._image >= 0)
+        if self._mesh.uvs is None or not len(textured):
+            return self.spacing / 2
+        some = textured[:: 1 + len(textured) // 50_000]
+        flat = signed_areas(self._mesh.uvs[self._mesh.triangle_corners[self._surface.source_triangle[some]]])
+        texels = (
+            np.abs(np.nan_to_num(flat)) * np.array([image.size for image in self.images])[self._image[some]]
+        )
+        areas = length(self._surface.area_vectors[some])
+        # By texels, so that a face which takes most of the image sets the figure.
+        return float(np.sqrt(texels @ (areas / (texels + 1e-30)) / (texels.sum() + 1e-30))) or self.spacing
+
+    def look(self, points: Floats, normals: Floats) -> Sight:
+        mesh, surface = self._mesh, self._surface
+        places = self._locator.closest(points, normals)
+        blend = places.blend(surface)
+        found, across = blend @ surface.vertices, unit(blend @ surface.normals)
+        gap, height = length(points - found), np.abs(dot(points - found, across))
+        aside = np.sqrt(np.maximum(gap**2 - height**2, 0)) - height
+        colour = np.zeros((len(points), 3))
+        if self._colours is not None:
+            colour = np.einsum(
+                "qc,qcd->qd", places.shares, self._colours[surface.source[surface.triangles[places.triangle]]]
+            )
+        image = self._image[places.triangle]
+        uv, slope = np.zeros((len(points), 2)), np.zeros((len(points), 2, 3), np.float32)
+        if self.images and mesh.uvs is not None:
+            corners = mesh.triangle_corners[surface.source_triangle[places.triangle]]
+            spots, flat = mesh.vertices[mesh.corners[corners]], np.nan_to_num(mesh.uvs[corners])
+            slope = _slopes(spots, flat)
+            uv = flat[:, 0] + np.einsum("qud,qd->qu", slope, found - spots[:, 0])
+            for index, words in enumerate(self.images):
+                colour[image == index] = sample(words, *uv[image == index].T)[:3].T / 255
+        return Sight(colour, gap, aside, dot(across, normals), image, uv, slope.astype(np.float32))
+
+
+class PointColours:
+    """Of a point cloud."""
+
+    def __init__(self, points: Floats, colours: Floats) -> None:
+        finite = np.isfinite(points).all(axis=1)
+        self._centre = np.median(points[finite], axis=0)  # the reader works in single precision
+        cloud = oriented(points[finite] - self._centre, colours[finite])
+        self.images: list[Words] = []
+        self.spacing = float(np.sqrt(np.median(cloud.areas)))
+        self.grain = self.spacing / 2
+        self._unit = 2 * self.spacing
+        self._reader = Reader(
+            Cloud(cloud.points / self._unit, cloud.normals, cloud.areas / self._unit**2, cloud.values), 1.0
+        )
+
+    def look(self, points: Floats, normals: Floats) -> Sight:
+        seen, count = self._reader.read_many((points - self._centre) / self._unit, normals), len(points)
+        return Sight(
+            seen.values[:, 3:].clip(0, 1),
+            np.abs(seen.distance) * self._unit,
+            np.where(seen.support > 0.5, 0, np.inf),
+            dot(seen.normal, normals),
+            np.full(count, -1),
+            np.zeros((count, 2)),
+            np.zeros((count, 2, 3), np.float32),
+        )
+
+
+def _slopes(corners: Floats, values: Floats) -> Floats:
+    """(q, c, 3) gradients, within (q, 3, 3) triangles, of (q, 3, c) values at their corners."""
+    one, other = corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0]
+    normal = np.cross(one, other)
+    normal /= dot(normal, normal)[:, None] + 1e-300
+    duals = np.stack([np.cross(other, normal), np.cross(normal, one)], axis=1)
+    return (values[:, 1:] - values[:, :1]).transpose(0, 2, 1) @ duals

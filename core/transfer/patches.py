@@ -1,0 +1,80 @@
+"""The fitted surface, cut into triangles so small that the target's colour is simple within each.
+
+A search for every texel would take minutes. Within a patch the target's UVs are linear, so only the
+patch's corners are searched for, and only along the target's seams do patches shrink to texels.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..arrays import Bools, Floats, Ints, length
+from .colour_source import Sight
+
+MOST_SEARCHES = 350_000
+SMALLEST = 2.5  # texels
+BENT = 0.3  # error of a linear guess at the target's UVs, over the step, that means a seam lies between
+
+_NEXT = [1, 2, 0]
+_QUARTERS = [[0, 3, 5], [3, 1, 4], [5, 4, 2], [3, 4, 5]]  # of three corners followed by three midpoints
+
+
+@dataclass(frozen=True, eq=False)
+class Patches:
+    nodes: Floats  # (k, c) a position, then anything else that is interpolated
+    sight: Sight  # from the nodes
+    trust: Floats  # (k,) 0 to 1 that the sight is of the right place
+    triangles: Ints  # (t, 3) nodes
+    uvs: Floats  # (t, 3, 2) in the image that is baked
+    image: Ints  # (t,) the target's image that the patch maps to linearly, or -1
+
+
+def cut(
+    nodes: Floats,
+    triangles: Ints,
+    uvs: Floats,
+    look: Callable[[Floats], tuple[Sight, Floats]],
+    size: int,
+    longest: tuple[float, float],
+) -> Patches:
+    """`look` gives the sight and trust from nodes. `longest` is an edge over an image, and over none."""
+    sight, trust = look(nodes)
+    finished, budget = [], MOST_SEARCHES
+    while len(triangles):
+        steps = nodes[:, :3][triangles[:, _NEXT]] - nodes[:, :3][triangles]
+        images, reach = sight.image[triangles], length(steps).max(axis=1)
+        textured, trusted = images.max(axis=1) >= 0, trust[triangles].max(axis=1) > 0
+        linear = textured & (images == images[:, :1]).all(axis=1)
+        linear[linear] = _unbroken(sight, triangles[linear], steps[linear])
+        coarse = (reach > longest[0]) | (trusted & np.where(textured, ~linear, reach > longest[1]))
+        texels = size * length(uvs[:, _NEXT] - uvs).max(axis=1)
+        chosen = np.flatnonzero(coarse & (texels > SMALLEST))
+        chosen = chosen[np.argsort(-texels[chosen], kind="stable")[: max(budget // 2, 0)]]
+        rest = np.ones(len(triangles), bool)
+        rest[chosen] = False
+        finished.append((triangles[rest], uvs[rest], np.where(linear & trusted, images[:, 0], -1)[rest]))
+        triangles, uvs, middles = _quartered(triangles[chosen], uvs[chosen], nodes)
+        if len(middles):
+            seen, trusting = look(middles)
+            nodes, sight, trust = np.r_[nodes, middles], sight.followed_by(seen), np.r_[trust, trusting]
+            budget -= len(middles)
+    return Patches(nodes, sight, trust, *(np.concatenate(column) for column in zip(*finished, strict=True)))
+
+
+def _unbroken(sight: Sight, triangles: Ints, steps: Floats) -> Bools:
+    """Whether the UVs at each corner are about what the corner before it leads one to expect."""
+    expected = np.einsum("tcud,tcd->tcu", sight.slope[triangles], steps)
+    found = sight.uv[triangles[:, _NEXT]] - sight.uv[triangles]
+    unbroken: Bools = length(found - expected).max(axis=1) <= BENT * length(expected).max(axis=1) + 1e-6
+    return unbroken
+
+
+def _quartered(triangles: Ints, uvs: Floats, nodes: Floats) -> tuple[Ints, Floats, Floats]:
+    """Four triangles for each, their UVs, and the nodes that they add."""
+    start, end = triangles.astype(np.int64), triangles[:, _NEXT]
+    edges, which = np.unique(np.minimum(start, end) << 32 | np.maximum(start, end), return_inverse=True)
+    six = np.c_[triangles, len(nodes) + which.reshape(-1, 3)]
+    flat = np.concatenate([uvs, (uvs + uvs[:, _NEXT]) / 2], axis=1)
+    middles = (nodes[edges >> 32] + nodes[edges & 0xFFFFFFFF]) / 2
+    return six[:, _QUARTERS].reshape(-1, 3), flat[:, _QUARTERS].reshape(-1, 3, 2), middles

@@ -1,0 +1,74 @@
+"""`densecorr warp --morph`: one scene in which the reference morphs into each target."""
+
+from collections.abc import Sequence
+from math import radians
+from pathlib import Path
+from typing import Any
+
+import bpy
+import numpy as np
+from mathutils import Vector
+
+from ...core import Mesh
+from ...core.formats.png import encode_png
+from ..files.save import save_scene
+from ..files.session import quiet
+from ..scene import bulk
+from ..scene.morph_animation import animate
+from ..scene.morph_blend import MOST_COLOURS
+from ..scene.morph_material import new_material
+from ..scene.morph_objects import add_morph, show_paint
+from ..scene.morph_paint import Paint, packed_image
+from ..scene.write import add_object
+from .batch import Morph
+
+FRAMES = 24  # from one shape to the next
+_Y_UP = (".obj", ".glb", ".gltf", ".fbx")  # files that Blender's importers stand upright
+
+
+def write(path: Path, reference: Mesh, source: Path | None, morphs: Sequence[Morph]) -> list[str]:
+    """`source` is the reference's file. Returns remarks for the user."""
+    with quiet():
+        bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
+    scene = bpy.context.scene
+    obj = add_object(reference, source.stem if source else "Reference", scene.collection)
+    obj.data.shade_smooth()
+    if source and source.suffix.lower() in _Y_UP:
+        obj.rotation_euler.x = radians(90)
+    _show_textures(obj, reference)
+    coloured = [morph for morph in morphs if morph.colour]
+    most = MOST_COLOURS if path.suffix == ".blend" else 1
+    paints = {morph.name: Paint(morph.colour, morph.png) for morph in coloured[:most] if morph.colour}
+    if paints and path.suffix == ".glb":
+        show_paint(obj, paints.popitem()[1], spare_absent=bool(reference.textures))
+    keys = [add_morph(obj, morph.name, morph.offsets, paints.get(morph.name)).name for morph in morphs]
+    scene.frame_end = 1 + FRAMES * len(keys)
+    animate([obj.data.shape_keys.key_blocks[key] for key in keys], 1, scene.frame_end)
+    bpy.context.view_layer.objects.active, obj.active_shape_key_index = obj, 1
+    for area in (area for screen in bpy.data.screens for area in screen.areas if area.type == "VIEW_3D"):
+        space: Any = area.spaces[0]
+        space.shading.type = "MATERIAL" if coloured else "SOLID"
+        space.region_3d.view_location = obj.matrix_basis @ Vector(reference.vertices.mean(axis=0))
+        space.region_3d.view_distance = size = 2 * float(np.ptp(reference.vertices, axis=0).max())
+        space.clip_start, space.clip_end = size / 100, size * 100
+    save_scene(path)
+    if coloured and path.suffix == ".glb":
+        return [f"glTF cannot blend colours, so {path.name} shows that of {coloured[0].name} throughout"]
+    return [f"Only the first {most} shape keys bring their colour"] if len(coloured) > most else []
+
+
+def _show_textures(obj: bpy.types.Object, mesh: Mesh) -> None:
+    """Gives the object a material for each of the mesh's textures."""
+    if not mesh.textures:
+        return
+    slots = np.full(len(mesh.face_sizes), len(mesh.textures))
+    for index, texture in enumerate(mesh.textures):
+        material, inlet = new_material(obj.name)
+        node: Any = material.node_tree.nodes.new("ShaderNodeTexImage")
+        node.image, node.location = packed_image(obj.name, encode_png(texture.pixels)), (-500, 300)
+        material.node_tree.links.new(node.outputs["Color"], inlet)
+        obj.data.materials.append(material)
+        slots[texture.polygons] = index
+    if slots.max() == len(mesh.textures):
+        obj.data.materials.append(None)
+    bulk.put(obj.data.polygons, "material_index", slots, np.int32)
