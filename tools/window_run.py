@@ -55,7 +55,7 @@ def click_through(blender: str, root: Path | None, work: Path) -> bool:
     start = [*(["chroot", str(root)] if root else []), "env", "-u", "PYTHONPATH", *settings, blender]
     call(*start, "--command", "extension", "install-file", "--repo", "user_default", "--enable", archive)
 
-    screen = f"-screen 0 {WIDTH}x{HEIGHT}x24 -fbdir {work}/screen"
+    screen = f"-screen 0 {WIDTH}x{HEIGHT}x24 -nocursor -fbdir {work}/screen"
     command = ["timeout", str(TIME_LIMIT), "xvfb-run", "-a", "-f", f"{work}/xauth", "-s", screen, *start]
     script = (
         f"import sys; sys.path.append({str(seen)!r}); from window.session import main; main({str(seen)!r})"

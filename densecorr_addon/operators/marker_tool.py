@@ -14,13 +14,6 @@ from .marker_warp import warp_again
 if TYPE_CHECKING:
     from ..viewport.marker_picking import View
 
-_KEYS = (
-    ("MOUSE_LMB_DRAG", "Move"),
-    ("EVENT_X", "Delete"),
-    ("EVENT_M", "Mirror"),
-    ("EVENT_F2", "Rename"),
-    ("EVENT_ESC", "Finish"),
-)
 _COMMANDS = {"X": "remove_marker", "DEL": "remove_marker", "M": "mirror_markers", "F2": "rename_marker"}
 
 
@@ -50,7 +43,7 @@ class PlaceMarkers(Job):
         self.waiting: list[str] = []  # markers placed here that lack a partner, oldest first
         self.pressed_at = Vector((0, 0))
         self.held: Spot | None = None
-        context.workspace.status_text_set(_draw_keys)
+        _show_keys(context)
         context.window_manager.modal_handler_add(self)
         return {"RUNNING_MODAL"}
 
@@ -67,23 +60,24 @@ class PlaceMarkers(Job):
             return {"FINISHED", "PASS_THROUGH"}
         if event.type.startswith("TIMER") or event.type == "INBETWEEN_MOUSEMOVE":
             return {"PASS_THROUGH"}
-        view = _view_under(context, event)
         if event.type in ("ESC", "RET", "NUMPAD_ENTER") and event.value == "PRESS" and not self.held:
             self.cancel(context)
             return {"FINISHED"}
         from ...core import InputError
+        from ..viewport.marker_picking import view_under
 
+        view = view_under(context.window, event)
         try:
             used = self._drag(context, event, view) if self.held else self._point(context, event, view)
         except InputError as error:
             self.report({"ERROR"}, str(error))
             used = True
-        context.workspace.status_text_set(_draw_keys)  # other operators clear it
+        _show_keys(context)  # other operators clear the status bar
         return {"RUNNING_MODAL" if used else "PASS_THROUGH"}
 
     def _point(self, context: bpy.types.Context, event: bpy.types.Event, view: "View | None") -> bool:
         """Returns whether the event was used up."""
-        hovered = view and view.marker_at(view.pixel(event))
+        hovered = view.marker_at(view.pixel(event)) if view else None
         if hovered != state.hovered:
             state.hovered = hovered
             redraw()
@@ -94,13 +88,8 @@ class PlaceMarkers(Job):
         if event.value != "PRESS" or event.ctrl or event.alt or event.shift or event.oskey:
             return False
         if event.type in _COMMANDS:  # even with no marker, as X would otherwise delete the user's object
-            if hovered:
-                names.tool_settings().active = hovered.name
-            if (command := getattr(bpy.ops.densecorr, _COMMANDS[event.type])).poll():  # type: ignore[attr-defined]
-                try:
-                    command("INVOKE_DEFAULT", True)
-                except RuntimeError as refusal:
-                    self.report({"WARNING"}, str(refusal).removeprefix("Error: ").strip())
+            if not event.is_repeat:
+                self._command(_COMMANDS[event.type])
             return True
         if event.type != "LEFTMOUSE":
             return False
@@ -111,6 +100,16 @@ class PlaceMarkers(Job):
             state.dragged = self.held = self.held._replace(name=_next_name(bpy.data.objects[self.held.owner]))
         redraw()
         return self.held is not None
+
+    def _command(self, name: str) -> None:
+        if state.hovered:
+            names.tool_settings().active = state.hovered.name
+        command = getattr(bpy.ops.densecorr, name)  # type: ignore[attr-defined]
+        try:
+            if command.poll():
+                command("INVOKE_DEFAULT", True)
+        except RuntimeError as refusal:
+            self.report({"WARNING"}, str(refusal).removeprefix("Error: ").strip())
 
     def _drag(self, context: bpy.types.Context, event: bpy.types.Event, view: "View | None") -> bool:
         assert self.held
@@ -142,31 +141,12 @@ class PlaceMarkers(Job):
             warp_again(context)
 
 
+def _show_keys(context: bpy.types.Context) -> None:
+    """A blank text hides Blender's own hints, and redraws the tool's."""
+    context.workspace.status_text_set(" ")
+
+
 def _next_name(obj: bpy.types.Object) -> str:
     """The active marker's, if the object lacks its partner."""
     active = names.tool_settings().active
     return active if names.is_single(active) and not names.has(obj, active) else names.new_name(obj)
-
-
-def _view_under(context: bpy.types.Context, event: bpy.types.Event) -> "View | None":
-    """The viewport under the cursor, unless its sidebar or a header lies on top."""
-    from ..viewport.marker_picking import View
-
-    for area in context.window.screen.areas:
-        under = [
-            region
-            for region in area.regions
-            if 0 <= event.mouse_x - region.x < region.width and 0 <= event.mouse_y - region.y < region.height
-        ]
-        if area.type == "VIEW_3D" and [region.type for region in under] == ["WINDOW"]:
-            return View(area.spaces.active, under[0])
-    return None
-
-
-def _draw_keys(header: Any, context: bpy.types.Context) -> None:  # noqa: ANN401
-    row = header.layout.row(align=True)
-    for icon, text in (("MOUSE_LMB", names.next_step()), *_KEYS):
-        row.label(icon=icon)
-        row.separator(factor=3 if icon == "EVENT_ESC" else 0.5)  # its icon is wider than the others
-        row.label(text=text, translate=False)
-        row.separator(factor=2)

@@ -14,9 +14,4 @@ def warp_again(context: bpy.types.Context) -> None:
     both = sides()
     warped = any([result.reference, result.target] == both for result in settings_of(context).results)
     if tool_settings().auto_warp and warped and warp.poll():
-        try:
-            warp("INVOKE_DEFAULT", True, target=both[1].name)
-        except RuntimeError as refusal:
-            context.window_manager.popup_menu(
-                lambda menu, _, text=str(refusal): menu.layout.label(text=text), title="Warp", icon="ERROR"
-            )
+        warp("INVOKE_DEFAULT", True, target=both[1].name)

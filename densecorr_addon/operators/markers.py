@@ -112,9 +112,11 @@ class RemoveMarker(_OnMarkers):
     def run(self, context: bpy.types.Context) -> None:
         doomed, listed = self.chosen_names(self.all), names.listed_object()
         row = names.index(listed, doomed[0])
-        for name in doomed:
-            for obj in names.sides():
-                names.remove(obj, name)
+        for obj in names.sides():
+            if self.all:
+                names.markers_of(obj).clear()
+            elif names.has(obj, doomed[0]):
+                names.markers_of(obj).remove(names.index(obj, doomed[0]))
         left = names.names_on(listed)
         names.tool_settings().active = left[min(row, len(left) - 1)] if left else ""
         redraw()

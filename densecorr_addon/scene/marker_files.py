@@ -25,10 +25,11 @@ def import_markers(obj: bpy.types.Object, path: Path) -> tuple[int, tuple[str, .
         found = Landmarks(found.points, tuple(partners))
     # Pairing the points with themselves refuses those in another unit or space, and names the strays.
     names = tuple(name or str(row) for row, name in enumerate(found.names or [""] * len(found.points), 1))
-    checked, notes = pair_markers(*[Landmarks(found.points, names)] * 2, mesh, mesh)
+    named = Landmarks(found.points, names)
+    checked, notes = pair_markers(named, named, mesh, mesh)
     notes = tuple(dict.fromkeys(notes))
-    if replaced := sum(has(obj, name) for name in checked.names):
-        notes += (f"{replaced} of them took the place of markers with the same names.",)
+    if replaced := len(set(names_on(obj)) & set(checked.names)):
+        notes += (f"Markers with the same names were replaced: {replaced}.",)
     add_markers(obj, Landmarks(checked.reference, checked.names))
     return len(checked.names), notes
 

@@ -104,8 +104,3 @@ def rename(obj: bpy.types.Object, old: str, new: str) -> bool:
     for owner in free if obj in free else ():
         markers_of(owner)[index(owner, old)].name = tool_settings().active = new
     return obj in free
-
-
-def remove(obj: bpy.types.Object, name: str) -> None:
-    if has(obj, name):
-        markers_of(obj).remove(index(obj, name))

@@ -4,7 +4,6 @@ from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
-import bmesh
 import bpy
 import numpy as np
 
@@ -12,12 +11,18 @@ from ...core import InputError, Mesh
 from . import bulk
 from .marker_ties import Anchorage
 
+_DEFORMERS = {
+    *("ARMATURE", "CAST", "CORRECTIVE_SMOOTH", "CURVE", "DISPLACE", "HOOK", "LAPLACIANDEFORM", "LATTICE"),
+    *("LAPLACIANSMOOTH", "MESH_CACHE", "MESH_DEFORM", "SHRINKWRAP", "SIMPLE_DEFORM", "SMOOTH"),
+    *("SURFACE_DEFORM", "WARP", "WAVE"),
+}
+
 
 class Shapes:
-    """Each is read when it is first needed."""
+    """Each is read when it is first needed. Drawing and handlers may add no data, and are `read_only`."""
 
-    def __init__(self, obj: bpy.types.Object) -> None:
-        self.obj = obj
+    def __init__(self, obj: bpy.types.Object, *, read_only: bool = False) -> None:
+        self.obj, self._read_only = obj, read_only
 
     @cached_property
     def at_rest(self) -> Anchorage:
@@ -36,14 +41,19 @@ class Shapes:
     @cached_property
     def cage(self) -> Anchorage:
         """The object's own polygons, under its shape keys and the modifiers that only deform it."""
-        graph = bpy.context.evaluated_depsgraph_get()
-        if self.obj.type != "MESH" or not self.obj.evaluated_get(graph).is_evaluated:
+        keys = getattr(self.obj.data, "shape_keys", None)
+        if self._read_only or not (keys or any(each.type in _DEFORMERS for each in self.obj.modifiers)):
             return self.at_rest
-        cage = bmesh.new()
-        cage.from_object(self.obj, graph, cage=True, face_normals=False, vertex_normals=False)
-        return Anchorage(
-            replace(self.at_rest.mesh, vertices=np.array([vertex.co[:] for vertex in cage.verts]))
-        )
+        # bmesh can give the cage without a copy, but then leaves Blender 4.3 to crash.
+        twin: Any = self.obj.copy()
+        try:
+            twin.densecorr_markers.clear()
+            for modifier in [each for each in twin.modifiers if each.type not in _DEFORMERS]:
+                twin.modifiers.remove(modifier)
+            bpy.context.scene.collection.objects.link(twin)
+            return Shapes(twin).displayed
+        finally:
+            bpy.data.objects.remove(twin)
 
     def _read(self, data: Any) -> Mesh:  # noqa: ANN401
         if self.obj.type not in ("MESH", "POINTCLOUD"):

@@ -67,16 +67,25 @@ def displayed_points(shapes: Shapes) -> Floats:
 
 def settle(obj: bpy.types.Object) -> None:
     """After an edit: notes where the markers are now, and ties again those whose triangle is gone."""
-    shapes = Shapes(obj)
+    shapes = Shapes(obj, read_only=True)
     rest = shapes.at_rest
     for marker in markers_of(obj) if rest.diagonal else ():
-        alike = marker.displayed.counts[:] == marker.at_rest.counts[:]
+        alike = not _on_modified(marker)
         if rest.holds(marker.at_rest):
             marker.at_rest.point = rest.point_of(marker.at_rest)
         else:
             rest.tie(marker.at_rest, _located(marker, shapes, rest))
         if alike:
             copy_tie(marker.at_rest, marker.displayed)
+
+
+def tie_to_display(obj: bpy.types.Object) -> None:
+    """After a modifier has changed the displayed polygons, so that drawing need not search them."""
+    shapes = Shapes(obj)
+    shown = shapes.displayed
+    for marker in markers_of(obj) if shown.diagonal else ():
+        if not shown.holds(marker.at_rest) and not shown.holds(marker.displayed):
+            shown.tie(marker.displayed, _located(marker, shapes, shown))
 
 
 def require_own(obj: bpy.types.Object) -> None:
@@ -107,15 +116,18 @@ def _tie(marker: Any, shapes: Shapes, point: Floats, at_rest: bool) -> None:  # 
         marker.at_rest.point = shapes.at_rest.point_of(marker.at_rest)
 
 
+def _on_modified(marker: Any) -> bool:  # noqa: ANN401
+    return bool(marker.displayed.counts[:] != marker.at_rest.counts[:])
+
+
 def _located(marker: Any, shapes: Shapes, surface: Anchorage) -> Floats:  # noqa: ANN401
     for tie in (marker.at_rest, marker.displayed):
         if surface.holds(tie):
             return surface.point_of(tie)
-    near = NEAR * surface.diagonal
-    # Placed on what a modifier made, such as a mirrored half, which the object's own mesh may lack.
-    on_modified = marker.displayed.counts[:] != marker.at_rest.counts[:]
-    if on_modified and surface.gap(point := np.array(marker.displayed.point)) <= near:
-        return surface.nearest(point)
+    if not (near := NEAR * surface.diagonal):
+        return np.array(marker.at_rest.point)
+    if _on_modified(marker) and surface.gap(point := np.array(marker.displayed.point)) <= near:
+        return surface.nearest(point)  # perhaps on a mirrored half, which the object's own mesh lacks
     if shapes.obj.mode != "EDIT" and shapes.at_rest.holds(marker.at_rest):  # only the modifiers changed
         return surface.nearest(shapes.cage.point_of(marker.at_rest))
     # Where the surface was cut away, the marker stays in the air, and does not jump to a wrong place.

@@ -31,7 +31,7 @@ def _name(marker: "Marker") -> str:
     return marker.name
 
 
-def _rename(marker: "Marker", name: str) -> None:
+def _rename(marker: Any, name: str) -> None:  # noqa: ANN401
     names.rename(marker.id_data, marker.name, name)
 
 

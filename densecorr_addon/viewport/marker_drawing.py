@@ -17,7 +17,7 @@ PAIRED: Colour = (0.2, 0.75, 1.0, 1.0)
 ALONE: Colour = (1.0, 0.6, 0.15, 1.0)
 INK: Colour = (0.03, 0.03, 0.03, 1.0)
 WHITE: Colour = (1.0, 1.0, 1.0, 1.0)
-_CIRCLE = [Vector((math.cos(turn * math.tau / 24), math.sin(turn * math.tau / 24))) for turn in range(24)]
+_CIRCLE = [(math.cos(turn * math.tau / 24), math.sin(turn * math.tau / 24)) for turn in range(24)]
 _FAN = [(0, corner, corner + 1) for corner in range(1, len(_CIRCLE) - 1)]
 
 
@@ -29,8 +29,8 @@ def draw(context: bpy.types.Context) -> None:
 
     def fill(disc: Disc, size: float, colour: Colour) -> None:
         gpu.state.blend_set("ALPHA")  # text resets it
-        with gpu.matrix.push_pop():
-            gpu.matrix.translate(disc.pixel)
+        with gpu.matrix.push_pop():  # type: ignore[attr-defined]
+            gpu.matrix.translate(disc.pixel[:])
             gpu.matrix.scale_uniform(size * view.radius)
             shader.bind()
             shader.uniform_float("color", colour)
@@ -48,6 +48,9 @@ def draw(context: bpy.types.Context) -> None:
         colour = PAIRED if key in paired else ALONE
         if disc.hidden:
             fill(disc, 0.3, (*colour[:3], 0.3))
+        elif disc.spot == state.dragged:  # a disc would cover the place being aimed at
+            fill(disc, 0.3, WHITE)
+            _write(labels.get(key, key), disc.pixel + Vector((0, 2.2 * view.radius)), view.radius, WHITE)
         elif small and not _in_hand(disc):
             fill(disc, 0.4, INK)
             fill(disc, 0.3, colour)

@@ -95,11 +95,24 @@ class View:
         return Vector(points[front][gaps[under][front].argmin()])
 
 
+def view_under(window: Any, event: bpy.types.Event) -> View | None:  # noqa: ANN401
+    """The viewport under the cursor, unless its sidebar or a header lies on top."""
+    for area in window.screen.areas:
+        under = [
+            region
+            for region in area.regions
+            if 0 <= event.mouse_x - region.x < region.width and 0 <= event.mouse_y - region.y < region.height
+        ]
+        if area.type == "VIEW_3D" and [region.type for region in under] == ["WINDOW"]:
+            return View(area.spaces.active, under[0])
+    return None
+
+
 def _places(obj: bpy.types.Object) -> list[Vector]:
     stamp = [marker.displayed.point[:] for marker in markers_of(obj)]
     if state.places.get(obj.session_uid, (None,))[0] != stamp:
         try:
-            points = list(map(Vector, displayed_points(Shapes(obj)))) if stamp else []
+            points = list(map(Vector, displayed_points(Shapes(obj, read_only=True)))) if stamp else []
         except InputError:  # nothing of the object is displayed
             points = []
         state.places[obj.session_uid] = stamp, points

@@ -1,14 +1,22 @@
 """Gives objects their markers, keeps those up to date, and draws them. numpy loads with the first marker."""
 
+from functools import partial
 from typing import Any
 
 import bpy
 from bpy.app.handlers import persistent
 
-from ..scene.marker_names import markers_of, sides, tool_settings
+from ..scene.marker_names import markers_of, next_step, sides, tool_settings
 from ..ui.markers_settings import Marker
 from .marker_state import state
 
+_KEYS = (
+    ("MOUSE_LMB_DRAG", "Move"),
+    ("EVENT_X", "Delete"),
+    ("EVENT_M", "Mirror"),
+    ("EVENT_F2", "Rename"),
+    ("EVENT_ESC", "Finish"),
+)
 _drawers: list[Any] = []
 
 
@@ -22,6 +30,16 @@ def _follow_edits(_: bpy.types.Scene, graph: bpy.types.Depsgraph) -> None:
                 from ..scene.markers import settle
 
                 settle(obj)
+                if obj.modifiers and not bpy.app.background:
+                    bpy.app.timers.register(partial(_follow_modifiers, obj.name))
+
+
+def _follow_modifiers(name: str) -> None:
+    """From a timer, as it may add an object for a moment, which a handler must not."""
+    from ..scene.markers import tie_to_display
+
+    if (obj := bpy.data.objects.get(name)) and obj.mode == "OBJECT":
+        tie_to_display(obj)
 
 
 @persistent  # type: ignore[untyped-decorator]
@@ -43,17 +61,29 @@ def _draw() -> None:
         draw(bpy.context)
 
 
+def _draw_keys(status_bar: bpy.types.Header, context: bpy.types.Context) -> None:
+    if state.placing:
+        row: Any = status_bar.layout.row(align=True)
+        for icon, text in (("MOUSE_LMB", next_step()), *_KEYS):
+            row.label(icon=icon)
+            row.separator(factor=3 if icon == "EVENT_ESC" else 0.5)  # its icon is wider than the others
+            row.label(text=text, translate=False)
+            row.separator(factor=2)
+
+
 def register() -> None:
     bpy.types.Object.densecorr_markers = bpy.props.CollectionProperty(  # type: ignore[attr-defined]
         type=Marker, name="DenseCorr Markers", description="Named points on the surface, which lead the warp"
     )
     for event, handler in _handlers():
         event.append(handler)
+    bpy.types.STATUSBAR_HT_header.prepend(_draw_keys)
     _drawers.append(bpy.types.SpaceView3D.draw_handler_add(_draw, (), "WINDOW", "POST_PIXEL"))
 
 
 def unregister() -> None:
     state.placing = False
+    bpy.types.STATUSBAR_HT_header.remove(_draw_keys)
     bpy.types.SpaceView3D.draw_handler_remove(_drawers.pop(), "WINDOW")
     for event, handler in _handlers():
         event.remove(handler)

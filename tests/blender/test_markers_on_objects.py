@@ -141,3 +141,16 @@ def test_markers_survive_save_and_reopen(tmp_path):
     obj = bpy.data.objects["Marked"]
     assert [marker.name for marker in obj.densecorr_markers] == list(NAMES)
     assert found(obj) == pytest.approx(np.add(PLACES, (1, 2, 3)), abs=1e-5)
+
+
+def test_a_marker_placed_on_a_posed_and_subdivided_object_is_right_at_rest_and_adds_no_data():
+    obj, handle = add(LUMP, "Posed"), bpy.data.objects.new("Handle", None)
+    bpy.context.scene.collection.objects.link(handle)
+    hook = obj.modifiers.new("Hook", "HOOK")
+    hook.object = handle
+    hook.vertex_indices_set(range(len(LUMP.vertices)))
+    handle.location.z = 3
+    obj.modifiers.new("Smooth", "SUBSURF")
+    bpy.ops.densecorr.add_marker(object=obj.name, location=np.add(PLACES[0], (0, 0, 3)))
+    assert found(obj, at_rest=True)[0] == pytest.approx(PLACES[0], abs=0.01)
+    assert (len(bpy.data.objects), obj.data.users, len(obj.modifiers)) == (2, 1, 2)

@@ -46,8 +46,9 @@ class Hands:
     def pixel(self, point: Vector) -> Pixel:
         """Where a point of the world shows in the window."""
         region = self.region()
-        x, y = location_3d_to_region_2d(region, region.data, point) or (0, 0)
-        return round(region.x + x), round(region.y + y)
+        at = location_3d_to_region_2d(region, region.data, point)
+        assert at, f"{point} is behind the view"
+        return round(region.x + at.x), round(region.y + at.y)
 
     def send(self, kind: str, value: str, **modifiers: bool) -> Action:
         self.window.event_simulate(kind, value, x=self.at[0], y=self.at[1], **modifiers)
@@ -126,8 +127,11 @@ class Hands:
             yield 0.02
 
     def shot(self, name: str, wait: float = 0.3) -> Action:
+        """Without the toolbar and the headers."""
         yield wait
-        save_screenshot(self.frame_buffer, self.output / f"{name}.png")
+        tools = self.region("TOOLS")
+        left, top = tools.x + tools.width, self.window.height - tools.y - tools.height
+        save_screenshot(self.frame_buffer, self.output / f"{name}.png", left, top)
 
 
 def drive(action: Action) -> None:

@@ -9,8 +9,7 @@ from mathutils import Vector
 from .addon import PACKAGE, idle, markers, module, running, settings
 from .hands import Action, Hands
 
-NOSE, EYE, MOUTH, CHIN = 30, 36, 48, 8  # among the 68 landmarks
-CLOSE = 0.002  # metres, or about two pixels
+NOSE, EYE, MOUTH, CHIN = 30, 45, 54, 8  # among the 68 landmarks
 
 
 def landmark(obj: Any, row: int) -> Vector:  # noqa: ANN401
@@ -41,7 +40,8 @@ def place_markers(hands: Hands) -> Action:
     assert _names() == [["1", "2", "3", "4"]] * 2, _names()
     for side, obj in enumerate((head, scan)):
         for found, wanted in zip(markers(obj).values(), places.values(), strict=True):
-            assert (found - wanted[side]).length < 2 * CLOSE, (found, wanted[side])
+            assert hands.pixel(found) == hands.pixel(wanted[side])
+            assert (found - wanted[side]).length < 0.02  # and so not on the far side
 
 
 def edit_markers(hands: Hands) -> Action:
@@ -58,18 +58,18 @@ def edit_markers(hands: Hands) -> Action:
 
     yield from hands.move(hands.pixel(markers(settings().reference)["2"]))
     yield from hands.press("F2")
-    yield from hands.write("eye.R")
+    yield from hands.write("eye.L")
     yield from hands.press("RET")
     yield from hands.press("RET")
-    assert _names() == [["1", "eye.R", "3"]] * 2, _names()
-    for name in ("3", "eye.R"):
+    assert _names() == [["1", "eye.L", "3"]] * 2, _names()
+    for name in ("3", "eye.L"):
         yield from hands.move(hands.pixel(markers(settings().reference)[name]))
         yield from hands.press("M")
         yield from idle(hands)
-    assert _names() == [["1", "eye.R", "3", "4", "eye.L"]] * 2, _names()
+    assert _names() == [["1", "eye.L", "3", "4", "eye.R"]] * 2, _names()
     for obj in (settings().reference, settings().target):
-        right, left = (obj.matrix_world.inverted() @ markers(obj)[name] for name in ("eye.R", "eye.L"))
-        assert (Vector((-right.x, right.y, right.z)) - left).length < 3 * CLOSE, (right, left)
+        left, right = (obj.matrix_world.inverted() @ markers(obj)[name] for name in ("eye.L", "eye.R"))
+        assert (Vector((-right.x, right.y, right.z)) - left).length < 0.006, (right, left)
 
     yield from hands.click(hands.pixel(landmark(settings().reference, CHIN)))
     yield from hands.move((200, 100))

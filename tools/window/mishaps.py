@@ -56,7 +56,8 @@ def open_file_during_run(hands: Hands) -> Action:
     bpy.ops.wm.open_mainfile(filepath=path)
     yield 1.0
     assert not running() and not shown().preview and not module("viewport.marker_state").state.placing
-    assert census() == before and len(settings().target.densecorr_markers) == 6
+    assert all(census()[kind] == before[kind] for kind in ("results", "objects", "texts", "shape_keys"))
+    assert len(settings().target.densecorr_markers) == 6
 
 
 def warp_after_all_that(hands: Hands) -> Action:

@@ -15,6 +15,8 @@ def load_example(hands: Hands) -> Action:
     yield from hands.push("load_example")
     yield from idle(hands)
     assert settings().reference and settings().target and settings().collection
+    overlay = hands.area.spaces[0].overlay
+    overlay.show_cursor = overlay.show_axis_x = overlay.show_axis_y = overlay.show_object_origins = False
     yield from hands.move((200, 100))
     yield from hands.shot("example")
 
@@ -55,8 +57,8 @@ def warp(hands: Hands) -> Action:
 
 
 def view(hands: Hands) -> Action:
-    before = census()
-    for name, picture in (("CHECKER", "checker"), ("DISTANCE", "view")):
+    before, settings().marker_tool.show = census(), False
+    for name, picture in (("DISTANCE", "distance"), ("CHECKER", "view")):
         yield from hands.push(f"view='{name}'")
         yield from idle(hands)
         assert shown().view == name and shown().layers
@@ -94,6 +96,5 @@ def animate(hands: Hands) -> Action:
         yield 0.0
     assert values[0] == 0 and max(values) > 0.999, values
     scene.frame_set(start + next(step for step, value in enumerate(values) if value > 0.7))
-    settings().marker_tool.show = False
     yield from hands.move((200, 100))
     yield from hands.shot("morph")
