@@ -123,7 +123,7 @@ def measure(head: Head, scan: Path) -> dict[str, object]:
     matrix = world_matrix(copy)
     placed = moved(bare_mesh(copy).vertices, matrix)
     home = procrustes(head.mesh.vertices[FACE], placed[FACE]).inverse()
-    keys = {name: home.scale * home.turn(key) for name, key in finish(key_offsets(copy.data, matrix)).items()}
+    keys = {name: home.scale * home.turn(key) for name, key in finish(key_offsets(copy, matrix)).items()}
     verdict = bpy.context.scene.densecorr.result.verdict
     seconds = "{:.1f}+{:.1f}".format(*np.diff(times))
     return {"verdict": verdict, "seconds": seconds} | head.figures(home(placed), keys)

@@ -3,13 +3,15 @@
 import numpy as np
 from scipy.sparse import csr_matrix
 
-from ..arrays import Floats, Ints, length
+from ..arrays import Floats, Ints, dot, length, unit
 from ..geometry.cloud import kd_tree
 from ..geometry.linear import times
+from ..geometry.surface import Surface
 
 NEAR = 0.012  # diameters between two vertices that count as meeting
 PARTNERS = 24  # the nearest vertices, among which one from the other side is looked for
 CLOSING = 0.4  # the least share of their distance that a key takes from such a pair
+CROSSING = 0.1  # pairs that have met at half a key's value, against those at its full value
 
 
 def meetings(rest: Floats, offsets: Floats, skin: Ints) -> tuple[Ints, Ints, Floats]:
@@ -29,12 +31,27 @@ def meetings(rest: Floats, offsets: Floats, skin: Ints) -> tuple[Ints, Ints, Flo
     return one[sure > 0], other[sure > 0], sure[sure > 0]
 
 
-def contact_demands(
-    rest: Floats, offsets: Floats, skin: Ints, posed: Floats, maps: Floats
-) -> tuple[csr_matrix, Floats]:
-    """Demands on a correction of `posed`, the key on the new shape, that restore the pairs' gaps."""
-    one, other, sure = meetings(rest, offsets, skin)
-    gaps = times(maps[one], rest[one] + offsets[one] - rest[other] - offsets[other])
-    weights = sure / np.sqrt(np.bincount(one)[one])
-    entries = np.c_[weights, -weights].ravel(), np.c_[one, other].ravel(), 2 * np.arange(len(one) + 1)
-    return csr_matrix(entries, (len(one), len(rest))), weights[:, None] * (gaps - posed[one] + posed[other])
+class Contact:
+    """The pairs of the `skin`'s vertices that meet head-on in `posed`, which is `rest` with a key."""
+
+    def __init__(self, rest: Floats, posed: Surface, skin: Ints) -> None:
+        offsets = posed.vertices - rest
+        one, other, sure = meetings(rest, offsets, skin)
+        # A key that drives one side through the other, as mouthClose does, only serves to undo another key.
+        self.crosses = len(one) > 0 and (meetings(rest, offsets / 2, skin)[2] > 0.7).sum() > CROSSING * len(
+            one
+        )
+        # Sides that slide along each other have no partners to keep.
+        between = posed.normals[one] - posed.normals[other]
+        head_on = np.abs(dot(unit(offsets[one] - offsets[other]), unit(between)))
+        facing = 1 - np.clip(length(between) - 0.6, 0, 1) * np.clip((0.6 - head_on) / 0.4, 0, 1)
+        self._one, self._other, self._sure = (each[facing > 0] for each in (one, other, sure * facing))
+        self._gaps = posed.vertices[self._one] - posed.vertices[self._other]
+
+    def demands(self, new: Floats, maps: Floats) -> tuple[csr_matrix, Floats]:
+        """On a correction of `new`, the key on the new shape, that gives the pairs their gaps back."""
+        one, other = self._one, self._other
+        weights = self._sure / np.sqrt(np.bincount(one)[one])
+        entries = np.c_[weights, -weights].ravel(), np.c_[one, other].ravel(), 2 * np.arange(len(one) + 1)
+        missing = times(maps[one], self._gaps) - new[one] + new[other]
+        return csr_matrix(entries, (len(one), len(new))), weights[:, None] * missing

@@ -44,7 +44,7 @@ def find_solids(surface: Surface, skin: Bools, visible: Bools) -> list[Solid]:
     outer = np.flatnonzero(visible)
     nearest = outer[kd_tree(points[outer]).query(points)[1]]
     gaps = points - points[nearest]
-    depth = mean(-np.sign(dot(gaps, surface.normals[nearest])) * length(gaps))[:, 0]
+    depth = mean(np.copysign(length(gaps), -dot(gaps, surface.normals[nearest])))[:, 0]
     middles = mean(points)
     spread = points - middles[parts]
     sizes = np.sqrt(mean(dot(spread, spread))[:, 0])
@@ -74,10 +74,10 @@ def find_solids(surface: Surface, skin: Bools, visible: Bools) -> list[Solid]:
             solids.append(Solid(members, hull, centres[part], float(radii[part]), ball=True, inner=sunk))
     free &= np.bincount(parts, skin) == 0
     hard = free & (((depth > BURIED) & (sizes < 0.3)) | (plump & (sizes < SMALL)))
-    for members in _touching(surface, np.flatnonzero(hard[parts])):
-        centre = np.average(points[members], axis=0, weights=areas[members])
-        radius, sunk = float(length(points[members] - centre).mean()), bool(depth[parts[members]].mean() > 0)
-        solids.append(Solid(members, members, centre, radius, ball=False, inner=sunk))
+    for chosen in _touching(surface, np.flatnonzero(hard[parts])):
+        centre = np.average(points[chosen], axis=0, weights=areas[chosen])
+        radius, sunk = float(length(points[chosen] - centre).mean()), bool(depth[parts[chosen]].mean() > 0)
+        solids.append(Solid(chosen, chosen, centre, radius, ball=False, inner=sunk))
     return solids
 
 

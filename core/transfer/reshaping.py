@@ -8,7 +8,7 @@ from ..geometry.cloud import kd_tree
 from ..geometry.linear import times
 from ..geometry.surface import Surface
 from .clearance import Clearance, Cover
-from .contact import contact_demands
+from .contact import Contact
 from .gradients import linear_maps
 from .net import Net
 from .parts import find_solids
@@ -48,7 +48,7 @@ class Reshaping:
         for placed in self._inner:
             self._line(placed)
         self._root_sheets()
-        self.vertices += self._corrected(rest, self.vertices, 1.0 * ~self.solid, None)
+        self.vertices += self._corrected(surface, self.vertices, 1.0 * ~self.solid, None)
         for placed in self.seats:
             members, pose = placed.solid.members, placed.pose
             self.vertices[members], self.maps[members] = pose(rest[members]), pose.scale * pose.rotation
@@ -59,9 +59,10 @@ class Reshaping:
         freedom = np.minimum(length(offsets) / FULL_TRAVEL, 1) * ~self.solid
         if not freedom.any():
             return moves
-        rest, posed = self.surface.vertices, self.vertices + moves
-        contact = contact_demands(rest, offsets, self._ground, posed, self.maps)
-        return moves + self._corrected(rest + offsets, posed, freedom, contact)
+        old, new = self.surface.moved_to(self.surface.vertices + offsets), self.vertices + moves
+        if (contact := Contact(self.surface.vertices, old, self._ground)).crosses:
+            return moves
+        return moves + self._corrected(old, new, freedom, contact.demands(new, self.maps))
 
     def _root_sheets(self) -> None:
         """A sheet near the skin, as a lash is, turns with the skin under it and not with its own warp."""
@@ -86,7 +87,7 @@ class Reshaping:
             self.vertices += self._net.correction(demands, goals, freedom, SPREAD)
 
     def _corrected(
-        self, old: Floats, new: Floats, freedom: Floats, contact: tuple[csr_matrix, Floats] | None
+        self, old: Surface, new: Floats, freedom: Floats, contact: tuple[csr_matrix, Floats] | None
     ) -> Floats:
         """(m, 3) moves of `new` that meet the contact's demands, and keep the room it had in `old`."""
         moves = np.zeros_like(new)
@@ -95,9 +96,9 @@ class Reshaping:
             moves = self._net.correction(demands, goals, freedom, SPREAD)
         if not self._inner:
             return moves
-        posed, soft = self.surface.moved_to(old), np.flatnonzero(self.skin & (freedom > 0.05))
-        rooms = [Clearance(placed.solid, posed, soft) for placed in self._inner]
-        cover = Cover(posed, soft[self._depths[soft] > LINING], self._outer)
+        soft = np.flatnonzero(self.skin & (freedom > 0.05))
+        rooms = [Clearance(placed.solid, old, soft) for placed in self._inner]
+        cover = Cover(old, soft[self._depths[soft] > LINING], self._outer)
         weights = np.where(self._depths > LINING, HIDDEN_PUSH, 1)
         wanted = np.full_like(new, np.nan)
         for _ in range(PUSHES):

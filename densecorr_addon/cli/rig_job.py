@@ -8,15 +8,16 @@ from typing import Any
 import bpy
 
 from ...core import InputError
+from ...core.formats import model_file
 from ...core.formats.packed import PackedModel
 from .. import registration
 from ..controls import HEAD
 from ..files.save import save_scene
-from ..inputs import named_model
 from ..scene.jobs import warp_objects
 from ..scene.result import Outcome, outcome
 from ..scene.rig_keys import key_names
 from ..steps import finish
+from ..ui.settings import settings_of
 from .console import Console
 from .outputs import prepare
 from .rig_files import as_one, keep_only, meshes_in
@@ -28,15 +29,17 @@ def run_on_rig(options: Namespace, console: Console, carry: Callable[[Outcome], 
     """`carry` does the command's own work, and returns the objects to write."""
     model_files = [Path(options.model)] if options.model not in (None, HEAD) else []
     prepare([options.output], [options.rig, options.target, *model_files])
-    model = PackedModel.of(named_model(options.model), options.model) if options.model else None
+    model = None
+    if options.model:
+        model = PackedModel.from_file(model_files[0] if model_files else model_file.HEAD)
     if not hasattr(bpy.types.Scene, "densecorr"):  # results and markers are the add-on's properties
         registration.register()
     reference = _reference(meshes_in(options.rig, afresh=True), options)
     target = as_one(meshes_in(options.target))
 
     finish(warp_objects(reference, [target], model, vars(options) | _NO_GROUPS), console.progress)
-    settings: Any = bpy.context.scene.densecorr  # type: ignore[attr-defined]
-    result = settings.result
+    settings = settings_of(bpy.context)
+    result = settings.results[0]
     console.say(f"{reference.name} onto {options.target.stem}: {result.verdict}. {result.reason}")
     for note in result.notes.splitlines():
         console.say(f"  {note}")
@@ -50,7 +53,7 @@ def run_on_rig(options: Namespace, console: Console, carry: Callable[[Outcome], 
 
 def _reference(meshes: list[bpy.types.Object], options: Namespace) -> bpy.types.Object:
     if options.object is None:
-        return max(meshes, key=lambda obj: (len(key_names(obj.data)), sum(obj.dimensions)))
+        return max(meshes, key=lambda obj: (len(key_names(obj)), obj.dimensions.length))
     if not (named := [obj for obj in meshes if obj.name == options.object]):
         known = ", ".join(repr(obj.name) for obj in meshes)
         raise InputError(f"{options.rig}: no mesh is named {options.object!r}; it has {known}")

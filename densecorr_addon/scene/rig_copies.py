@@ -38,8 +38,12 @@ def place(
     added: list[bpy.types.ID],
 ) -> None:
     """A child keeps its own location, rotation and scale, which may be animated."""
-    copy, inverse = copies[obj], obj.matrix_parent_inverse.copy()
-    if obj.parent in copies:
+    copy, inverse, unbasis = (
+        copies[obj],
+        obj.matrix_parent_inverse.copy(),
+        np.linalg.pinv(np.array(obj.matrix_basis)),
+    )
+    if obj.parent and obj.parent in copies:
         copy.parent = copies[obj.parent]
         copy.parent_type, copy.parent_bone, copy.matrix_parent_inverse = (
             obj.parent_type,
@@ -48,20 +52,15 @@ def place(
         )
         if obj in places:
             frame = np.linalg.solve(places[obj.parent] @ socket(copy), places[obj])
-            copy.matrix_parent_inverse = Matrix(frame @ np.linalg.inv(obj.matrix_basis))
+            copy.matrix_parent_inverse = Matrix((frame @ unbasis).tolist())
     elif obj in places:
-        copy.parent = None
-        copy.matrix_world = Matrix(places[obj])
-        kept = np.allclose(
-            np.array(copy.matrix_basis), places[obj], atol=1e-4 * np.abs(places[obj][:3, :3]).max()
-        )
-        if places_itself(obj) or not kept:  # an object alone cannot hold a shear
-            stand = bpy.data.objects.new(f"{copy.name} Place", None)
-            added.append(stand)
-            bpy.context.scene.collection.objects.link(stand)
-            change = places[obj] @ np.linalg.inv(rests[obj])
-            stand.matrix_world = Matrix(change)
-            copy.parent, copy.parent_type = stand, "OBJECT"
-            for name in ("location", "rotation_euler", "rotation_quaternion", "rotation_axis_angle", "scale"):
-                setattr(copy, name, getattr(obj, name))
-            copy.matrix_parent_inverse = Matrix(rests[obj] @ np.linalg.inv(obj.matrix_basis))
+        copy.parent, wanted = None, Matrix(places[obj].tolist())
+        shear = np.array(Matrix.LocRotScale(*wanted.decompose())) - places[obj]
+        if not places_itself(obj) and np.abs(shear[:3, :3]).max() < 1e-4 * np.abs(places[obj][:3, :3]).max():
+            copy.matrix_world = wanted
+            return
+        added.append(stand := bpy.data.objects.new(f"{copy.name} Place", None))
+        bpy.context.scene.collection.objects.link(stand)
+        stand.matrix_world = Matrix((places[obj] @ np.linalg.inv(rests[obj])).tolist())
+        copy.parent, copy.parent_type = stand, "OBJECT"
+        copy.matrix_parent_inverse = Matrix((rests[obj] @ unbasis).tolist())

@@ -35,13 +35,13 @@ def _armatures(obj: bpy.types.Object) -> set[bpy.types.Object]:
 
 def rides_on_vertices(obj: bpy.types.Object, members: Collection[bpy.types.Object]) -> bool:
     """Whether it follows its parent's change of shape by itself."""
-    parent = obj.parent
-    return parent in members and (obj.parent_type.startswith("VERTEX") or rides_on_vertices(parent, members))
+    line = [obj, *_ancestors(obj)]
+    return any(each.parent in members and each.parent_type.startswith("VERTEX") for each in line)
 
 
 def rest_matrix(obj: bpy.types.Object, members: Collection[bpy.types.Object]) -> Floats:
     """Its world matrix with the rig's bones at rest, and without the constraints of children."""
-    if obj.parent not in members:
+    if obj.parent is None or obj.parent not in members:
         return world_matrix(obj)
     above = rest_matrix(obj.parent, members) @ socket(obj)
     return above @ np.array(obj.matrix_parent_inverse) @ np.array(obj.matrix_basis)

@@ -17,15 +17,15 @@ def bare_mesh(obj: bpy.types.Object, *, at_rest: bool = True, groups: bool = Fal
     return Mesh(mesh.vertices, mesh.face_sizes, mesh.corners, groups=mesh.groups, name=mesh.name)
 
 
-def key_names(data: bpy.types.Mesh) -> list[str]:
+def key_names(obj: bpy.types.Object) -> list[str]:
     """Those after the basis."""
-    return data.shape_keys.key_blocks.keys()[1:] if data.shape_keys else []
+    return obj.data.shape_keys.key_blocks.keys()[1:] if obj.data.shape_keys else []
 
 
-def key_offsets(data: bpy.types.Mesh, matrix: Floats) -> Steps[dict[str, Floats]]:
+def key_offsets(obj: bpy.types.Object, matrix: Floats) -> Steps[dict[str, Floats]]:
     """(n, 3) from the basis to each key, under the matrix."""
-    offsets, linear = {}, matrix[:3, :3].T.astype(np.float32)
-    for name in key_names(data):
+    data, offsets, linear = obj.data, {}, matrix[:3, :3].T.astype(np.float32)
+    for name in key_names(obj):
         if key := data.shape_keys.key_blocks.get(name):
             basis = bulk.get(data.shape_keys.reference_key.points, "co", 3)
             offsets[name] = (bulk.get(key.points, "co", 3) - basis) @ linear

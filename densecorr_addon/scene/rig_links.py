@@ -12,7 +12,7 @@ def redirect(block: bpy.types.ID, copies: Mapping[bpy.types.ID, bpy.types.ID]) -
     """Makes the block's drivers, modifiers and constraints use the copies in place of their originals."""
     for curve in drivers(block):
         for target in driver_targets(curve):
-            if target.id in copies:
+            if target.id and target.id in copies:
                 target.id = copies[target.id]
     if isinstance(block, bpy.types.Object):
         bones = block.pose.bones if block.pose else ()

@@ -26,7 +26,7 @@ def refit_objects(outcome: Outcome, *, whole: bool = True) -> Steps[dict[Object,
     """Returns the copy of each original, and leaves the reference's active. `whole` adds its family."""
     reference, scene = outcome.reference, bpy.context.scene
     _require_object_mode()
-    targets = {result.target for result in scene.densecorr.results}  # type: ignore[attr-defined]
+    targets = {result.target for result in scene.densecorr.results}
     members = family(reference, targets) if whole else [reference]
     rests = {obj: rest_matrix(obj, members) for obj in members if not rides_on_vertices(obj, members)}
     rests = {obj: rest for obj, rest in rests.items() if np.linalg.matrix_rank(rest) == 4}
@@ -41,7 +41,7 @@ def refit_objects(outcome: Outcome, *, whole: bool = True) -> Steps[dict[Object,
     rigged = []
     for obj in meshes:
         yield Status(f"Reading {obj.name}", 0)
-        mesh, keys = bare_mesh(obj), (yield from key_offsets(obj.data, rests[obj]))
+        mesh, keys = bare_mesh(obj), (yield from key_offsets(obj, rests[obj]))
         rigged.append(Rigged(replace(mesh, vertices=moved(mesh.vertices, rests[obj])), keys))
     for name in own_morphs(rigged[0].keys, outcome.offsets @ rests[reference][:3, :3].T):
         rigged[0].keys[name] *= 0

@@ -1,6 +1,6 @@
 """The reference's shape keys, UV maps, vertex groups, colours and markers, put on the target."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sized
 from contextlib import ExitStack
 from dataclasses import replace
 from typing import Any
@@ -62,13 +62,18 @@ def transfer_to_target(outcome: Outcome, kinds: Collection[str]) -> Steps[dict[s
             marked = add_markers(target, Landmarks(points, marks.names))
         undo.pop_all()
     target.data.update()
-    added = {"shape_keys": names, "uvs": carried.uvs, "groups": groups, "colours": carried.colours}
+    added: dict[str, Sized] = {
+        "shape_keys": names,
+        "uvs": carried.uvs,
+        "groups": groups,
+        "colours": carried.colours,
+    }
     return {kind: len(each) for kind, each in added.items()} | {"markers": len(marked)}
 
 
 def _layers(outcome: Outcome, own: Mesh, matrix: Floats, kinds: Collection[str]) -> Steps[Layers]:
     data: Any = outcome.reference.data
-    keys = (yield from key_offsets(data, matrix)) if "shape_keys" in kinds else {}
+    keys = (yield from key_offsets(outcome.reference, matrix)) if "shape_keys" in kinds else {}
     for name in own_morphs(keys, outcome.offsets @ matrix[:3, :3].T):
         del keys[name]
     groups = dict(own.groups)
