@@ -42,8 +42,7 @@ def main(model_file: Path, reference_file: Path, *target_files: Path) -> None:
     for path in target_files:
         target = add_object(read_mesh(path), path.stem, scene.collection)
         seconds = [warp_seconds(reference, target, model)]
-        assert (result := settings_of(bpy.context).result)
-        first = outcome(result)
+        first = outcome(settings_of(bpy.context).results[0])
         picked = rng.choice(np.flatnonzero(first.measures["confidence"] > 0.9), MARKERS)
         for count in range(1, MARKERS + 1):
             names = tuple(map(str, range(count)))

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ..core import Fit, InputError, Landmarks, Mesh, Model, Settings, head_model, load_model, read_landmarks
+from ..core import InputError, Landmarks, Mesh, Model, Settings, head_model, load_model, read_landmarks
 from ..core.arrays import Floats
 from .controls import HEAD
 
@@ -44,11 +44,3 @@ def _same_vertices(one: Mesh, other: Mesh) -> bool:
     return one.vertices.shape == other.vertices.shape and np.allclose(
         one.vertices, other.vertices, atol=tolerance
     )
-
-
-def vertex_measures(fit: Fit) -> dict[str, Floats]:
-    """The fit's values per vertex, under the names that users see."""
-    return {
-        name: np.asarray(getattr(fit, name), float)
-        for name in ("distance", "stretch", "confidence", "unseen")
-    }

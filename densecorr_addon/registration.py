@@ -48,7 +48,7 @@ def register() -> None:
     bpy.types.Scene.densecorr = bpy.props.PointerProperty(type=settings.SceneSettings)  # type: ignore[attr-defined]
     for handlers in _EVENTS:
         handlers.append(_interrupt)
-    bpy.types.VIEW3D_HT_header.append(panels.draw_progress)
+    bpy.types.STATUSBAR_HT_header.prepend(panels.draw_progress)
     view_overlay.register()
     marker_overlay.register()
     _commands.append(bpy.utils.register_cli_command("densecorr", run))
@@ -65,7 +65,7 @@ def unregister() -> None:
     bpy.utils.unregister_cli_command(_commands.pop())
     marker_overlay.unregister()
     view_overlay.unregister()
-    bpy.types.VIEW3D_HT_header.remove(panels.draw_progress)
+    bpy.types.STATUSBAR_HT_header.remove(panels.draw_progress)
     for handlers in _EVENTS:
         handlers.remove(_interrupt)
     del bpy.types.Scene.densecorr  # type: ignore[attr-defined]

@@ -29,10 +29,12 @@ class Worker:
         # Blender keeps an extension's wheels where a bare Python does not look.
         libraries = [find_spec(name).origin for name in ("numpy", "scipy")]  # type: ignore[union-attr]
         paths = os.pathsep.join(str(Path(str(file)).parents[1]) for file in (__file__, *libraries))
+        # Blender is killed by writing to a pipe that has no reader, so it keeps both ends open.
+        reading, writing = os.pipe()
+        self._reading, self.orders = os.fdopen(reading, "rb"), os.fdopen(writing, "wb", buffering=0)
         self.process = subprocess.Popen(
             [sys.executable, "-s", "-P", "-m", "core.worker", self._folder],
-            stdin=subprocess.PIPE,
-            bufsize=0,
+            stdin=self._reading,
             env={"OPENBLAS_NUM_THREADS": "1", **os.environ, "PYTHONPATH": paths},
             creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
         )
@@ -74,13 +76,12 @@ class Worker:
                     path.unlink()
 
     def stop(self) -> None:
-        with self.process:
+        with self.process, self._reading, self.orders:
             self.process.kill()
         self._scratch.cleanup()
 
     def _tell(self, line: str) -> None:
-        with suppress(OSError):  # its death is noticed when its replies are read
-            self.process.stdin.write(f"{line}\n".encode())  # type: ignore[union-attr]
+        self.orders.write(f"{line}\n".encode())
 
 
 @cache

@@ -65,7 +65,9 @@ def paint(
 def _measure(view: str, measures: dict[str, Floats], warp: Warp) -> tuple[Floats, Legend]:
     if view == "DISTANCE":
         far = float(f"{FAR * warp.pose.scale:.1g}")
-        return measures["distance"] / far, Legend("Distance (grey: unseen)", "0", f"{far:g} or more", HEAT)
+        return measures["distance"] / far, Legend(
+            "Distance (grey: unseen)", "0", f"{far:g} units or more", HEAT
+        )
     if view == "STRETCH":
         return np.log2(measures["stretch"]), Legend("Stretch", "none", "halved or doubled", HEAT)
     return measures["confidence"], Legend("Confidence", "none", "full", HEAT[::-1])

@@ -98,6 +98,7 @@ class LongJob(Job):
                 self.cancel(context)
             if end or shown != self._run.status:
                 redraw(sidebar_only=not end)
+                context.workspace.status_text_set_internal(None if end else "Esc: cancel")  # redraws the bar
 
     def cancel(self, context: bpy.types.Context) -> None:
         if timer := self.__dict__.pop("_timer", None):  # a file browser's Cancel comes here too

@@ -19,9 +19,10 @@ _LARGEST_SIDE = 4096  # Blender hands pixels over as floats, 268 MB at this size
 
 def vertex_colours(data: bpy.types.Mesh | bpy.types.PointCloud, corners: Ints | None) -> Floats | None:
     """(n, 3) sRGB from the colour attribute that renders."""
-    layers = data.color_attributes
-    rendered = layers.default_color_name if isinstance(data, bpy.types.Mesh) else ""
-    layer: Any = layers.get(rendered) or next(iter(layers), None)
+    # A baked morph's colours are not the mesh's own.
+    layers = {layer.name: layer for layer in data.color_attributes if not layer.name.startswith("densecorr_")}
+    rendered = data.color_attributes.default_color_name if isinstance(data, bpy.types.Mesh) else ""
+    layer: Any = layers.get(rendered) or next(iter(layers.values()), None)
     if layer is None or not len(layer.data):
         return None
     colours = bulk.get(layer.data, "color_srgb", 4)[:, :3].clip(0, 1)

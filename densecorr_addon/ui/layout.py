@@ -56,5 +56,5 @@ def redraw(*, sidebar_only: bool = False) -> None:
     for window in bpy.context.window_manager.windows:
         for area in window.screen.areas:
             for region in area.regions if area.type == "VIEW_3D" else ():
-                if region.type in ("UI", "HEADER") or not sidebar_only:
+                if region.type == "UI" or not sidebar_only:
                     region.tag_redraw()

@@ -17,10 +17,10 @@ def _warm_up_once() -> None:
 
 
 def draw_progress(header: bpy.types.Header, context: bpy.types.Context) -> None:
-    """In the viewport's header, where it shows whichever panels are open."""
+    """In the status bar, where it shows whichever panels are open."""
     if run := running.now.run:
         row = header.layout.row()
-        row.ui_units_x = 9
+        row.ui_units_x = 12
         progress_bar(row, run)
 
 

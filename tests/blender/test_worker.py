@@ -67,7 +67,7 @@ def test_a_cancelled_run_leaves_nothing_and_the_same_worker_does_the_next():
 
 def test_the_worker_and_its_files_go_when_blender_does():
     process = worker.current().process
-    process.stdin.close()  # all that the worker sees of a crash
+    worker.current().orders.close()  # all that the worker sees of a crash
     assert process.wait(30) == 0 and not process.args[-1].exists()
 
 
