@@ -26,7 +26,7 @@ PATCH = 0.02
 VIEW_SPACING = 0.01
 LEAST_SEEN = 0.03  # share of a loose part, below which the target is taken not to show it
 HIDDEN_ROOM = 0.05  # in a repacked layout, for a hidden place against one in view
-AUTOMATIC_SIZES, SIZES = (256, 4096), (16, 8192)
+AUTOMATIC_SIZES, SIZES = (512, 4096), (16, 8192)
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,12 +61,11 @@ def bake_colour(
     if size is not None and not SIZES[0] <= size <= SIZES[1]:
         raise InputError(f"A texture's size must be from {SIZES[0]} to {SIZES[1]}, not {size}")
     progress("Reading colour", 0.0)
-    surface = weld(reference)
-    surface = surface.moved_to(np.asarray(fitted, np.float64)[surface.source])
-    in_view = _in_view(surface)
+    at_rest = weld(reference)
+    surface = at_rest.moved_to(np.asarray(fitted, np.float64)[at_rest.source])
     viewer = Viewer(target, surface)
     absent = _absent(surface, unseen)
-    nodes = np.c_[surface.vertices, surface.normals, np.where(in_view, FAR, NEAR) * ~absent]
+    nodes = np.c_[surface.vertices, surface.normals, np.where(_in_view(surface), FAR, NEAR) * ~absent]
     sight, trust = viewer.look(nodes)
     if not (known := trust > 0.5).any():
         raise InputError(f"{reference.name} does not lie on {target.name}, so it can take no colour from it")
@@ -78,8 +77,8 @@ def bake_colour(
     baked = BakedColour(colours[surface.of_vertex], absent[surface.of_vertex] | ~used)
 
     layout = own_layout(reference)
-    if layout is None and repack:
-        layout = repacked(reference, np.where(in_view, 1, HIDDEN_ROOM)[surface.of_vertex])
+    if layout is None and repack:  # from the reference alone, so that all its morphs share one layout
+        layout = repacked(reference, np.where(_in_view(at_rest), 1, HIDDEN_ROOM)[surface.of_vertex])
         baked = replace(baked, uvs=layout)
     if layout is None:
         return baked

@@ -54,7 +54,7 @@ def cut(
         rest = np.ones(len(triangles), bool)
         rest[chosen] = False
         finished.append((triangles[rest], uvs[rest], np.where(linear & trusted, images[:, 0], -1)[rest]))
-        triangles, uvs, middles = _quartered(triangles[chosen], uvs[chosen], nodes)
+        triangles, uvs, middles = quartered(triangles[chosen], uvs[chosen], nodes)
         if len(middles):
             seen, trusting = look(middles)
             nodes, sight, trust = np.r_[nodes, middles], sight.followed_by(seen), np.r_[trust, trusting]
@@ -70,7 +70,7 @@ def _unbroken(sight: Sight, triangles: Ints, steps: Floats) -> Bools:
     return unbroken
 
 
-def _quartered(triangles: Ints, uvs: Floats, nodes: Floats) -> tuple[Ints, Floats, Floats]:
+def quartered(triangles: Ints, uvs: Floats, nodes: Floats) -> tuple[Ints, Floats, Floats]:
     """Four triangles for each, their UVs, and the nodes that they add."""
     start, end = triangles.astype(np.int64), triangles[:, _NEXT]
     edges, which = np.unique(np.minimum(start, end) << 32 | np.maximum(start, end), return_inverse=True)

@@ -44,6 +44,7 @@ def repacked(mesh: Mesh, importance: Floats) -> Floats | None:
     for shrink in 0.97 ** np.arange(100):
         if (places := _shelved(shrink * boxes + GAP)) is not None:
             packed: Floats = (uvs - low[island]) * shrink * scales[island, None] + places[island] + GAP / 2
+            packed /= packed.max(axis=0) + GAP / 2
             return packed if _is_usable(mesh, packed) else None
     return None
 

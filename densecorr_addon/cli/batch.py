@@ -119,10 +119,17 @@ class Batch:
         self, fit: Fit, target: Mesh, progress: Progress
     ) -> tuple[BakedColour | None, NDArray[np.uint8] | None, tuple[str, ...]]:
         """The colour, its image's file, and remarks. A shape is worth having without them."""
-        options = {"size": self._options.texture or None, "repack": bool(self._options.morph), "alpha": False}
+        size, repack = self._options.texture or None, bool(self._options.morph)
         try:
             colour, png = bake_colour_file(
-                self.reference, fit.vertices, target, fit.unseen, **options, progress=progress
+                self.reference,
+                fit.vertices,
+                target,
+                fit.unseen,
+                size=size,
+                repack=repack,
+                alpha=False,
+                progress=progress,
             )
         except InputError as error:
             return None, None, (f"{error}.",)

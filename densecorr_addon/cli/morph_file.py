@@ -30,8 +30,8 @@ def write(path: Path, reference: Mesh, source: Path | None, morphs: Sequence[Mor
     """`source` is the reference's file. Returns remarks for the user."""
     with quiet():
         bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
-    scene = bpy.context.scene
-    obj = add_object(reference, source.stem if source else "Reference", scene.collection)
+    scene: Any = bpy.context.scene
+    obj: Any = add_object(reference, source.stem if source else "Reference", scene.collection)
     obj.data.shade_smooth()
     if source and source.suffix.lower() in _Y_UP:
         obj.rotation_euler.x = radians(90)
@@ -44,7 +44,7 @@ def write(path: Path, reference: Mesh, source: Path | None, morphs: Sequence[Mor
     keys = [add_morph(obj, morph.name, morph.offsets, paints.get(morph.name)).name for morph in morphs]
     scene.frame_end = 1 + FRAMES * len(keys)
     animate([obj.data.shape_keys.key_blocks[key] for key in keys], 1, scene.frame_end)
-    bpy.context.view_layer.objects.active, obj.active_shape_key_index = obj, 1
+    scene.view_layers[0].objects.active, obj.active_shape_key_index = obj, 1
     for area in (area for screen in bpy.data.screens for area in screen.areas if area.type == "VIEW_3D"):
         space: Any = area.spaces[0]
         space.shading.type = "MATERIAL" if coloured else "SOLID"
@@ -57,7 +57,7 @@ def write(path: Path, reference: Mesh, source: Path | None, morphs: Sequence[Mor
     return [f"Only the first {most} shape keys bring their colour"] if len(coloured) > most else []
 
 
-def _show_textures(obj: bpy.types.Object, mesh: Mesh) -> None:
+def _show_textures(obj: Any, mesh: Mesh) -> None:  # noqa: ANN401
     """Gives the object a material for each of the mesh's textures."""
     if not mesh.textures:
         return

@@ -28,7 +28,7 @@ def baked_key(result: StoredResult | None) -> bpy.types.ShapeKey | None:
 def morphing(context: bpy.types.Context) -> bpy.types.Object | None:
     """The object whose morphs the panel shows."""
     settings = settings_of(context)
-    warped = settings.result and settings.result.reference
+    warped = settings.result.reference if settings.result else None
     return warped if morph_keys(warped) else settings.reference
 
 
@@ -53,8 +53,9 @@ class Bake(BakeOptions, ResultJob):
 
         options = _options(self, BakeOptions, context)
         as_keys, scene = options["mode"] == "KEY", context.scene
+        left_out: list[str] = []
         if self.target or len(scene.densecorr.results) == 1:
-            outcomes, left_out = [self.outcome(context)], []
+            outcomes = [self.outcome(context)]
         else:
             names, left_out = self._batch(context, as_keys)
             outcomes = []
@@ -66,8 +67,8 @@ class Bake(BakeOptions, ResultJob):
             for each, key in zip(outcomes, baked.names, strict=True):
                 scene.densecorr.results[each.name].key = key
         self._show(baked.names, outcomes[0].reference, as_keys)
-        made = f"{'shape key' if as_keys else 'object'}"
-        made = f"the {made} '{baked.names[0]}'" if len(outcomes) == 1 else f"{len(outcomes)} {made}s"
+        kind = "shape key" if as_keys else "object"
+        made = f"the {kind} '{baked.names[0]}'" if len(outcomes) == 1 else f"{len(outcomes)} {kind}s"
         notes = [*baked.notes, *(["The fit had failed"] if outcomes[0].verdict == "failed" else [])]
         notes += [f"Left out as failed: {', '.join(left_out)}"] if left_out else []
         self.report({"WARNING" if notes else "INFO"}, ". ".join([f"Added {made}", *notes]))

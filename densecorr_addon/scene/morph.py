@@ -34,7 +34,8 @@ def bake(outcomes: Sequence[Outcome], options: Mapping[str, Any], name: str = ""
     before = rest_geometry(reference)
     room = MOST_COLOURS - colour_count(reference) if as_keys else len(outcomes)
     size = None if options["size"] == "AUTO" else int(options["size"])
-    places = [each.target and world_matrix(each.target) for each in outcomes]  # before the user can move them
+    # Where the targets stand before the user can move them.
+    places = [world_matrix(each.target) if each.target else None for each in outcomes]
     paints: list[Paint | None] = []
     notes = []
     for index, outcome in enumerate(outcomes):
@@ -47,6 +48,10 @@ def bake(outcomes: Sequence[Outcome], options: Mapping[str, Any], name: str = ""
                 )
         except _NoColour as reason:
             notes.append(str(reason))
+        except InputError as error:
+            if outcome.verdict != "failed":  # such a fit may lie nowhere near the colour
+                raise
+            notes.append(str(error))
         room -= paint is not None
         paints.append(paint)
     if not in_scene(reference) or rest_geometry(reference) != before:

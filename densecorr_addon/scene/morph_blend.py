@@ -29,9 +29,14 @@ def new_blend(name: str) -> bpy.types.NodeTree:
     mean = _node(tree, "ShaderNodeVectorMath", (200, 0), name=_MEAN, operation="DIVIDE")
     amount = _node(tree, "ShaderNodeClamp", (200, 300), name="Amount")
     amount.inputs[0].default_value = 0
-    mix = _node(tree, "ShaderNodeMixRGB", (450, 200))
-    given, result = _node(tree, "NodeGroupInput", (200, 100)), _node(tree, "NodeGroupOutput", (700, 100))
-    _feed(tree, mix, amount.outputs[0], given.outputs[0], mean.outputs[0])
+    # Exporters take the first image that they find, so the surface's own colour comes first in the sum.
+    rest = _node(tree, "ShaderNodeMath", (400, 300), operation="SUBTRACT")
+    share = _node(tree, "ShaderNodeVectorMath", (400, 0), operation="MULTIPLY")
+    mix = _node(tree, "ShaderNodeVectorMath", (600, 100), operation="MULTIPLY_ADD")
+    given, result = _node(tree, "NodeGroupInput", (200, 100)), _node(tree, "NodeGroupOutput", (800, 100))
+    _feed(tree, rest, 1.0, amount.outputs[0])
+    _feed(tree, share, mean.outputs[0], amount.outputs[0])
+    _feed(tree, mix, given.outputs[0], rest.outputs[0], share.outputs[0])
     _feed(tree, result, mix.outputs[0], mean.outputs[0], amount.outputs[0])
     return tree
 
@@ -90,7 +95,7 @@ def colour_drivers(tree: bpy.types.NodeTree) -> list[bpy.types.FCurve]:
     return [curve for curve in curves if curve.driver.variables.keys() == ["value", "mute"]]
 
 
-def _drive(socket: bpy.types.NodeSocket, key: bpy.types.ShapeKey) -> None:
+def _drive(socket: Any, key: bpy.types.ShapeKey) -> None:  # noqa: ANN401
     curve: Any = socket.driver_add("default_value")
     for name in ("value", "mute"):
         variable = curve.driver.variables.new()
@@ -109,7 +114,7 @@ def _node(tree: bpy.types.NodeTree, kind: str, place: tuple[float, float], **set
     return node
 
 
-def _feed(tree: bpy.types.NodeTree, node: bpy.types.Node, *sources: object) -> None:
+def _feed(tree: bpy.types.NodeTree, node: Any, *sources: object) -> None:  # noqa: ANN401
     """Links a socket, or sets a value, for each of the node's first inputs."""
     for inlet, source in zip(node.inputs, sources, strict=False):
         if isinstance(source, bpy.types.NodeSocket):

@@ -15,4 +15,4 @@ def morph_keys(obj: bpy.types.Object | None) -> list[bpy.types.ShapeKey]:
 
 
 def list_morph(obj: bpy.types.Object, key: bpy.types.ShapeKey) -> None:
-    obj.data.shape_keys[_NAMES] = "\n".join(known.name for known in (*morph_keys(obj), key))
+    key.id_data[_NAMES] = "\n".join(known.name for known in (*morph_keys(obj), key))

@@ -1,6 +1,6 @@
 """The blend of colours, put into an object's materials without touching any other object's look."""
 
-from typing import Any
+from typing import Any, cast
 
 import bpy
 
@@ -9,7 +9,7 @@ from .morph_blend import ATTRIBUTE_PREFIX, colour_drivers, follow, is_blend, liv
 _BLANK = "densecorr_blank"  # marks a material that was made for a surface which had no look of its own
 
 
-def new_material(name: str) -> tuple[bpy.types.Material, bpy.types.NodeSocket]:
+def new_material(name: str) -> tuple[Any, bpy.types.NodeSocket]:
     """A plain material, and its base colour."""
     material = bpy.data.materials.new(name)
     return material, _colour_inlets(_tree(material))[0]
@@ -18,7 +18,7 @@ def new_material(name: str) -> tuple[bpy.types.Material, bpy.types.NodeSocket]:
 def has_look(obj: bpy.types.Object) -> bool:
     """Whether the user gave the object any material or colour."""
     materials = (slot.material for slot in obj.material_slots)
-    return bool(_own_colours(obj.data)) or any(material and _BLANK not in material for material in materials)
+    return bool(_own_colours(obj)) or any(material and not material.get(_BLANK) for material in materials)
 
 
 def colour_count(obj: bpy.types.Object) -> int:
@@ -54,16 +54,17 @@ def _materials(obj: bpy.types.Object) -> list[bpy.types.Material]:
 
 
 def _blend_nodes(obj: bpy.types.Object) -> list[Any]:
-    trees = [material.node_tree for material in _materials(obj) if material.node_tree]
+    trees: list[Any] = [material.node_tree for material in _materials(obj) if material.node_tree]
     return [
         node for tree in trees for node in tree.nodes if node.type == "GROUP" and is_blend(node.node_tree)
     ]
 
 
-def _own_colours(data: bpy.types.Mesh) -> str:
+def _own_colours(obj: bpy.types.Object) -> str:
     """The name of the user's colour attribute, if there is one."""
-    names = [name for name in data.color_attributes.keys() if not name.startswith(ATTRIBUTE_PREFIX)]  # noqa: SIM118
-    rendered = data.color_attributes.default_color_name
+    layers = obj.data.color_attributes
+    names = [layer.name for layer in layers if not layer.name.startswith(ATTRIBUTE_PREFIX)]
+    rendered = layers.default_color_name
     return rendered if rendered in names else next(iter(names), "")
 
 
@@ -83,11 +84,11 @@ def _own_materials(obj: bpy.types.Object) -> None:
 def _default_material(obj: bpy.types.Object) -> bpy.types.Material:
     material, inlet = new_material(obj.name)
     material[_BLANK] = True
-    if name := _own_colours(obj.data):
+    if name := _own_colours(obj):
         node: Any = material.node_tree.nodes.new("ShaderNodeVertexColor")
         node.layer_name, node.location = name, (inlet.node.location.x - 450, inlet.node.location.y)
         material.node_tree.links.new(node.outputs["Color"], inlet)
-    return material
+    return cast(bpy.types.Material, material)
 
 
 def _tree(material: bpy.types.Material) -> Any:  # noqa: ANN401

@@ -1,6 +1,6 @@
 """A fit written into the scene: as a shape key that brings its colour, or as an object on the target."""
 
-from typing import Any
+from typing import Any, cast
 
 import bpy
 import numpy as np
@@ -23,7 +23,7 @@ def add_morph(obj: bpy.types.Object, name: str, offsets: Floats, paint: Paint | 
     key = add_shape_key(obj, name, offsets)
     list_morph(obj, key)
     if blend and paint:
-        add_colour(blend, obj.data, key, paint, has_look(obj))
+        add_colour(blend, cast(bpy.types.Mesh, obj.data), key, paint, has_look(obj))
     return key
 
 

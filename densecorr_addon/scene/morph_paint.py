@@ -26,14 +26,14 @@ def paint_node(tree: bpy.types.NodeTree, data: bpy.types.Mesh, paint: Paint, nam
     if paint.png is None:
         node: Any = tree.nodes.new("ShaderNodeVertexColor")
         node.layer_name = _attribute(data, paint.baked, name)
-        return node  # type: ignore[no-any-return]
+        return node
     node = tree.nodes.new("ShaderNodeTexImage")
     node.image = packed_image(name, paint.png.tobytes())
     if uv_map := paint.uv_map if paint.baked.uvs is None else _uv_map(data, paint.baked):
         place: Any = tree.nodes.new("ShaderNodeUVMap")
         place.uv_map, place.hide = uv_map, True
         tree.links.new(place.outputs["UV"], node.inputs["Vector"])
-    return node  # type: ignore[no-any-return]
+    return node
 
 
 def place_node(node: bpy.types.Node, x: float, y: float) -> None:
@@ -48,7 +48,7 @@ def packed_image(name: str, png: bytes) -> bpy.types.Image:
     """An image kept inside the .blend file. Blender decodes it only when it is first shown."""
     image = bpy.data.images.new(name, 1, 1)
     image.filepath_raw = f"//textures/{bpy.path.clean_name(image.name)}.png"
-    image.pack(data=png, data_len=len(png))  # type: ignore[arg-type]
+    image.pack(data=png, data_len=len(png))
     image.source, image.alpha_mode = "FILE", "CHANNEL_PACKED"
     return image
 

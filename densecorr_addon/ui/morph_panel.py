@@ -5,7 +5,7 @@ import bpy
 from .. import running
 from ..operators.morph import baked_key, morphing
 from ..scene.morph_list import morph_keys
-from .layout import Sidebar, big, job_button
+from .layout import Sidebar, big, job_button, paragraph
 from .settings import settings_of
 
 _MOST_SLIDERS = 6
@@ -35,6 +35,9 @@ class MorphPanel(Sidebar):
         column = layout.column(align=True)
         for key in shown:
             column.prop(key, "value", text=key.name, slider=True, translate=False)
+
+        if keys and morph.colour and context.space_data.shading.type == "SOLID":
+            paragraph(layout, "Colour shows in Material Preview.", context)
 
         layout.separator()
         column = layout.column()
