@@ -43,8 +43,7 @@ def find_solids(surface: Surface, skin: Bools, visible: Bools) -> list[Solid]:
 
     outer = np.flatnonzero(visible)
     nearest = outer[kd_tree(points[outer]).query(points)[1]]
-    gaps = points - points[nearest]
-    depth = mean(np.copysign(length(gaps), -dot(gaps, surface.normals[nearest])))[:, 0]
+    depth = mean(dot(points[nearest] - points, surface.normals[nearest]))[:, 0]
     middles = mean(points)
     spread = points - middles[parts]
     sizes = np.sqrt(mean(dot(spread, spread))[:, 0])

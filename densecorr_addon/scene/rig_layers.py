@@ -12,7 +12,7 @@ from ...core.arrays import Floats, batches
 from ...core.transfer.retarget import Layers
 from ..steps import Steps
 from . import bulk
-from .keys import add_shape_key
+from .keys import add_shape_key, require_relative_keys
 from .rig_links import driver_targets, drivers
 from .write import require_writable, set_weights
 
@@ -23,6 +23,8 @@ _WEIGHTS_AT_ONCE = 20_000
 
 def check_room(target: Object, layers: Layers) -> None:
     data: Any = target.data
+    if layers.keys:
+        require_relative_keys(target)
     if len(data.uv_layers) + len(layers.uvs) > _MAX_UV_MAPS:
         raise InputError(f"'{target.name}' would have more than Blender's {_MAX_UV_MAPS} UV maps")
 

@@ -4,18 +4,19 @@ import bpy
 import numpy as np
 import pytest
 from mathutils import Matrix
-from scenes import FITTED, OWN, SCAN, add, coordinates, in_world, write_ply
+from scenes import FITTED, OWN, SCAN, TRUTH, add, coordinates, in_world, write_ply
 from shapes import ball
 
 from densecorr.core import Landmarks
 from densecorr.core.arrays import length
+from densecorr.core.warp.fit import MEASURES
 from densecorr.densecorr_addon.cli.main import run
 from densecorr.densecorr_addon.files.session import all_data
 from densecorr.densecorr_addon.rig_controls import LAYERS
 from densecorr.densecorr_addon.scene.keys import add_shape_key
 from densecorr.densecorr_addon.scene.markers import object_landmarks, set_markers
 from densecorr.densecorr_addon.scene.read import local_mesh
-from densecorr.densecorr_addon.scene.result import outcome
+from densecorr.densecorr_addon.scene.result import digest, outcome, packed, store
 from densecorr.densecorr_addon.scene.rig_refit import refit_objects
 from densecorr.densecorr_addon.scene.rig_transfer import transfer_to_target
 from densecorr.densecorr_addon.steps import Call
@@ -75,9 +76,13 @@ def build_rig():
     return rig, head, used
 
 
-def warped(**properties):
-    scan = add(SCAN, "Scan", matrix_world=PLACE, **properties)
-    bpy.ops.densecorr.warp(reference="Head", target="Scan", model="none")
+def warped(mesh=SCAN):
+    """A result with the true correspondence, since fitting has its own tests."""
+    head, scan = bpy.data.objects["Head"], add(mesh, "Scan", matrix_world=PLACE)
+    arrays = {"offsets": TRUTH - OWN.vertices, "placed": TRUTH, "matrix": np.array(PLACE)}
+    row = {"name": "Scan", "target_name": "Scan", "verdict": "good", "reference": head, "target": scan}
+    row |= {"reference_digest": digest(head), "target_digest": digest(scan)}
+    store(bpy.context.scene.densecorr, [row | {"arrays": packed(arrays | dict.fromkeys(MEASURES, TOP))}])
     return scan, outcome(bpy.context.scene.densecorr.result)
 
 
@@ -173,9 +178,8 @@ def test_transfer_adds_to_the_target_and_overwrites_nothing():
         "colours": np.ones((count, 3)),
         "groups": {"top": np.ones(count)},
     }
-    scan = add(replace(SCAN, **own), "Scan", matrix_world=PLACE)
+    scan, _ = warped(replace(SCAN, **own))
     add_shape_key(scan, "own", np.ones((count, 3)))
-    bpy.ops.densecorr.warp(reference="Head", target="Scan", model="none")
     set_markers(head, Landmarks(OWN.vertices[[0, 5]], ("kept", "new")))
     set_markers(scan, Landmarks(SCAN.vertices[[99]], ("kept",)))
     assert bpy.ops.densecorr.transfer() == {"FINISHED"}
@@ -193,7 +197,7 @@ def test_transfer_adds_to_the_target_and_overwrites_nothing():
     assert np.allclose(np.c_[after.colours, after.groups["top"], after.groups["neck"]], 1, atol=1e-3)
     marks = object_landmarks(scan, after)
     assert marks.names == ("kept", "new")
-    assert np.allclose(marks.points, [SCAN.vertices[99], FITTED[5]], atol=0.03)
+    assert np.allclose(marks.points, [SCAN.vertices[99], TRUTH[5]], atol=0.03)
     blocks = scan.data.shape_keys.key_blocks
     smile = coordinates(blocks["smile"].points) - SCAN.vertices
     assert np.abs(smile - after.groups["top.001"][:, None] * [0.1, 0, 0]).max() < 0.02 < smile.max()
