@@ -32,7 +32,7 @@ AUTOMATIC_SIZES, SIZES = (512, 4096), (16, 8192)
 @dataclass(frozen=True, eq=False)
 class BakedColour:
     colours: Floats  # (n, 3) sRGB at the reference's vertices
-    absent: Bools  # (n,) on a loose part that the target does not show, such as teeth
+    absent: Bools  # (n,) on a loose part that the fit found no partner for, such as teeth
     pixels: NDArray[np.uint8] | None = None  # (size, size, 4) sRGB, bottom row first; alpha is 0 where absent
     uvs: Floats | None = None  # (c, 2) the layout of the pixels, if it is not the reference's own
 
@@ -65,13 +65,16 @@ def bake_colour(
     surface = at_rest.moved_to(np.asarray(fitted, np.float64)[at_rest.source])
     viewer = Viewer(target, surface)
     absent = _absent(surface, unseen)
-    nodes = np.c_[surface.vertices, surface.normals, np.where(_in_view(surface), FAR, NEAR) * ~absent]
+    # Absent parts keep the reference's colour. If it has none, what lies before them is the best guess.
+    own = vertex_colours(reference) if absent.any() else None
+    reach = np.where(_in_view(surface), FAR * (~absent | (own is None)), NEAR * ~absent)
+    nodes = np.c_[surface.vertices, surface.normals, reach]
     sight, trust = viewer.look(nodes)
     if not (known := trust > 0.5).any():
         raise InputError(f"{reference.name} does not lie on {target.name}, so it can take no colour from it")
     progress("Filling unseen parts", 0.2)
     colours = filled(surface, sight.colour, known).clip(0, 1)
-    if absent.any() and (own := vertex_colours(reference)) is not None:
+    if own is not None:
         colours[absent] = own[surface.source[absent]]
     used = surface.of_vertex >= 0
     baked = BakedColour(colours[surface.of_vertex], absent[surface.of_vertex] | ~used)

@@ -9,6 +9,7 @@ from ..scene.morph_list import morph_keys
 from ..steps import Steps
 from ..ui.morph_settings import AnimateOptions, BakeOptions
 from ..ui.settings import StoredResult, settings_of
+from ..viewport import views
 from .job import Job, ResultJob, chosen
 
 
@@ -86,6 +87,7 @@ class Bake(BakeOptions, ResultJob):
         return names, failed
 
     def _show(self, names: list[str], reference: bpy.types.Object, as_keys: bool) -> None:
+        views.restore()  # a view of the result would cover the morph
         if as_keys:
             if not reference.show_only_shape_key:  # or the mesh would change its shape
                 reference.active_shape_key_index = reference.data.shape_keys.key_blocks.find(names[-1])

@@ -44,10 +44,12 @@ def add_fitted_object(
         own.material = slot.material
     obj.matrix_basis = Matrix(world_matrix(target or reference).tolist())
     matrix = np.array(obj.matrix_basis, np.float64)  # less any shear
-    bulk.put(data.attributes["position"].data, "vector", moved(points, np.linalg.inv(matrix)))
+    positions = data.attributes["position"].data
+    before, after = bulk.get(positions, "vector", 3), moved(points, np.linalg.inv(matrix))
+    bulk.put(positions, "vector", after)
     if paint:
         show_paint(obj, paint, spare_absent=has_look(reference))
-    if np.linalg.det(matrix) * np.linalg.det(world_matrix(reference)) < 0:
+    if np.linalg.det((before - before.mean(axis=0)).T @ (after - after.mean(axis=0))) < 0:  # a mirror image
         data.flip_normals()
     data.update()
     bpy.context.collection.objects.link(obj)

@@ -230,3 +230,31 @@ def test_the_command_writes_textures_and_a_morph(tmp_path, uvs, name):
     (bpy.ops.wm.open_mainfile if uvs else bpy.ops.import_scene.gltf)(filepath=str(tmp_path / name))
     assert values_at(bpy.data.objects["base"], 25) == [1]
     assert shows(bpy.data.objects["base"], GREEN)
+
+
+def test_a_shader_without_a_colour_input_fades_into_the_morph(head):
+    inner = bpy.data.node_groups.new("Skin", "ShaderNodeTree")
+    inner.interface.new_socket("Shader", in_out="OUTPUT", socket_type="NodeSocketShader")
+    diffuse = inner.nodes.new("ShaderNodeBsdfDiffuse")
+    diffuse.inputs["Color"].default_value = (*RED, 1)
+    inner.links.new(diffuse.outputs[0], inner.nodes.new("NodeGroupOutput").inputs[0])
+    tree = head.active_material.node_tree
+    group = tree.nodes.new("ShaderNodeGroup")
+    group.node_tree = inner
+    tree.links.new(group.outputs[0], tree.nodes["Material Output"].inputs["Surface"])
+    ops.bake(target="Green")
+    assert shows(head, (RED + GREEN) / 2, Green=0.5)
+
+
+def test_a_bare_surface_starts_from_its_own_colour_attribute(head):
+    head.data.materials.clear()
+    for point in head.data.color_attributes.new("Paint", "FLOAT_COLOR", "POINT").data:
+        point.color = (*BLUE, 1)
+    ops.bake(target="Green")
+    assert shows(head, (BLUE + GREEN) / 2, Green=0.5)
+
+
+def test_an_object_on_a_mirrored_scan_faces_outward(head):
+    bpy.data.objects["Green"].scale.x = -1
+    ops.bake(target="Green", mode="OBJECT")
+    assert np.mean([polygon.normal.dot(polygon.center) for polygon in bpy.context.object.data.polygons]) > 0

@@ -137,3 +137,20 @@ def test_what_cannot_be_baked_is_refused_by_name():
         bake_colour(mesh, mesh.vertices + 5, target)
     with pytest.raises(InputError, match="size must be"):
         bake_colour(mesh, mesh.vertices, target, size=100_000)
+
+
+@pytest.mark.parametrize(("own", "expected"), [(RED, RED), (None, BLUE)])
+def test_a_loose_part_without_a_partner_keeps_its_own_colour_if_it_has_one(own, expected):
+    skin = sheet(4, unwrap=lambda x, y: (x / 2, y))
+    tooth = sheet(1, lambda x, y: (0.4 + x / 9, 0.4 + y / 9, 0 * x - 0.002), lambda x, y: (0.6 + x / 3, y))
+    reference = Mesh(
+        np.r_[skin.vertices, tooth.vertices],
+        np.r_[skin.face_sizes, 4],
+        np.r_[skin.corners, tooth.corners + 25],
+        uvs=np.r_[skin.uvs, tooth.uvs],
+        colours=None if own is None else np.tile(own, (29, 1)),
+    )
+    target = sheet(2, colour=lambda x, y: np.tile(BLUE, (9, 1)))
+    baked = bake_colour(reference, reference.vertices, target, np.arange(29) >= 25, size=32)
+    assert np.array_equal(baked.absent, np.arange(29) >= 25)
+    assert baked.pixels[16, [8, 24]].tolist() == [[0, 0, 255, 255], [*(255 * expected), 0]]
