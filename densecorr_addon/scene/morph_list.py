@@ -1,5 +1,7 @@
 """Which of an object's shape keys are baked morphs. The panel reads this, so it needs no numpy."""
 
+from typing import Any
+
 import bpy
 
 _NAMES = "densecorr_morphs"  # a custom property of the shape keys, with a name a line
@@ -15,4 +17,5 @@ def morph_keys(obj: bpy.types.Object | None) -> list[bpy.types.ShapeKey]:
 
 
 def list_morph(obj: bpy.types.Object, key: bpy.types.ShapeKey) -> None:
-    key.id_data[_NAMES] = "\n".join(known.name for known in (*morph_keys(obj), key))
+    keys: Any = key.id_data
+    keys[_NAMES] = "\n".join(known.name for known in (*morph_keys(obj), key))
