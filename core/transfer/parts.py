@@ -45,13 +45,13 @@ def find_solids(surface: Surface, skin: Bools, visible: Bools) -> list[Solid]:
     nearest = outer[kd_tree(points[outer]).query(points)[1]]
     depth = mean(dot(points[nearest] - points, surface.normals[nearest]))[:, 0]
     middles = mean(points)
-    spread = points - middles[parts]
+    spread: Floats = points - middles[parts]
     sizes = np.sqrt(mean(dot(spread, spread))[:, 0])
     volumes = np.abs(bulge(points, surface.normals * areas[:, None], parts))
     plump = (volumes > PLUMP * total**1.5 / np.sqrt(4 * np.pi)) & (length(mean(surface.normals)) < OPEN)
 
     # The sphere through a part, by least squares. A cap flatter than a bowl lies far from its centre.
-    moments = mean(spread[:, :, None] * spread[:, None]).reshape(-1, 3, 3) + 1e-14 * np.eye(3)
+    moments = mean(np.einsum("ki,kj->kij", spread, spread)).reshape(-1, 3, 3) + 1e-14 * np.eye(3)
     centres = (
         middles + np.linalg.solve(2 * moments, mean(spread * dot(spread, spread)[:, None])[..., None])[..., 0]
     )
