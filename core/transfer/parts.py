@@ -45,7 +45,7 @@ def find_solids(surface: Surface, skin: Bools, visible: Bools) -> list[Solid]:
     nearest = outer[kd_tree(points[outer]).query(points)[1]]
     depth = mean(dot(points[nearest] - points, surface.normals[nearest]))[:, 0]
     middles = mean(points)
-    spread: Floats = points - middles[parts]
+    spread = points - middles[parts]
     sizes = np.sqrt(mean(dot(spread, spread))[:, 0])
     volumes = np.abs(bulge(points, surface.normals * areas[:, None], parts))
     plump = (volumes > PLUMP * total**1.5 / np.sqrt(4 * np.pi)) & (length(mean(surface.normals)) < OPEN)
@@ -57,7 +57,7 @@ def find_solids(surface: Surface, skin: Bools, visible: Bools) -> list[Solid]:
     )
     distances = length(points - centres[parts])
     radii = mean(distances)[:, 0]
-    roundness = np.sqrt(mean((distances - radii[parts]) ** 2)[:, 0]) / (radii + 1e-30)
+    roundness = np.sqrt(mean(np.square(distances - radii[parts]))[:, 0]) / (radii + 1e-30)
     ball = (roundness < ROUND) & (length(centres - middles) < 0.6 * radii) & (radii < 0.2)
     ball[np.bincount(parts, areas * skin).argmax()] = False
 
