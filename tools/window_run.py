@@ -66,6 +66,8 @@ def click_through(blender: str, root: Path | None, work: Path) -> bool:
         for line in process.stdout or ():
             print(line, end="", flush=True)
             clean &= "Traceback" not in line  # Blender prints an error in a panel or handler, and goes on
+    if process.returncode:
+        print(f"Blender ended with the status {process.returncode}")
     return clean and process.returncode == 0 and (work / "output" / "stalls.json").exists()
 
 

@@ -35,6 +35,8 @@ class _MarkerFile(Job):
         return Path(bpy.path.abspath(self.filepath))
 
     def invoke(self, context: bpy.types.Context, event: bpy.types.Event) -> set[Any]:
+        if not (self.object or names.listed_object()):
+            return self.execute(context)  # which says why, before a file is asked for
         context.window_manager.fileselect_add(self)
         return {"RUNNING_MODAL"}
 
@@ -79,7 +81,9 @@ class ExportMarkers(_MarkerFile):
 
     def invoke(self, context: bpy.types.Context, event: bpy.types.Event) -> set[Any]:
         owner = bpy.data.objects.get(self.object) or names.listed_object()
-        self.filepath = bpy.path.clean_name(owner.name if owner else "markers") + _WRITTEN[self.format][0]
+        if owner is None or not names.markers_of(owner):
+            return self.execute(context)
+        self.filepath = bpy.path.clean_name(owner.name) + _WRITTEN[self.format][0]
         self.shown_format = self.format
         return super().invoke(context, event)
 

@@ -114,9 +114,8 @@ class PlaceMarkers(Job):
     def _drag(self, context: bpy.types.Context, event: bpy.types.Event, view: "View | None") -> bool:
         assert self.held
         if event.type == "MOUSEMOVE" and view:
-            moved = (
-                view.pixel(event) - self.pressed_at
-            ).length > context.preferences.inputs.drag_threshold_mouse
+            threshold = context.preferences.inputs.drag_threshold_mouse
+            moved = (view.pixel(event) - self.pressed_at).length > threshold
             if (moved or state.dragged) and (spot := view.surface_at(view.pixel(event), self.held.owner)):
                 state.dragged = spot._replace(name=self.held.name)
         elif event.type in ("LEFTMOUSE", "RIGHTMOUSE", "ESC"):

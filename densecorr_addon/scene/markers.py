@@ -90,9 +90,7 @@ def tie_to_display(obj: bpy.types.Object) -> None:
 
 def require_own(obj: bpy.types.Object) -> None:
     if obj.library or obj.override_library:
-        raise InputError(
-            f"'{obj.name}' is linked from another file and would lose its markers; make it local"
-        )
+        raise InputError(f"'{obj.name}' is linked from another file; make it local to give it markers")
 
 
 def _named(obj: bpy.types.Object, name: str) -> Any:  # noqa: ANN401

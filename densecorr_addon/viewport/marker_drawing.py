@@ -40,7 +40,7 @@ def draw(context: bpy.types.Context) -> None:
     discs = sorted(view.discs(), key=lambda disc: _rank(disc, active, paired))
     crowded = []
     for disc in discs:  # a disc that would cover a more important one is drawn as a dot
-        crowded.append(any((disc.pixel - other).length < 1.8 * view.radius for other in numbered))
+        crowded.append(any((disc.pixel - other).length < 2.5 * view.radius for other in numbered))
         if not disc.hidden and not crowded[-1]:
             numbered.append(disc.pixel)
     for disc, small in reversed(list(zip(discs, crowded, strict=True))):

@@ -55,6 +55,7 @@ def _handlers() -> list[tuple[Any, Any]]:
 
 def _draw() -> None:
     wanted = tool_settings().show and bpy.context.space_data.overlay.show_overlays
+    wanted &= not bpy.context.screen.is_animation_playing  # finding them anew would slow each frame
     if state.placing or (wanted and any(map(markers_of, sides()))):
         from .marker_drawing import draw
 

@@ -127,11 +127,12 @@ class Hands:
             yield 0.02
 
     def shot(self, name: str, wait: float = 0.3) -> Action:
-        """Without the toolbar and the headers."""
+        """Without the headers."""
         yield wait
-        tools = self.region("TOOLS")
-        left, top = tools.x + tools.width, self.window.height - tools.y - tools.height
-        save_screenshot(self.frame_buffer, self.output / f"{name}.png", left, top)
+        sidebar = self.region("UI")
+        save_screenshot(
+            self.frame_buffer, self.output / f"{name}.png", self.window.height - sidebar.y - sidebar.height
+        )
 
 
 def drive(action: Action) -> None:

@@ -20,6 +20,7 @@ STEPS = (
     workflow.view,
     workflow.bake_and_undo,
     workflow.animate,
+    workflow.refit,
     mishaps.kill_worker,
     mishaps.undo_during_run,
     mishaps.delete_target_during_run,

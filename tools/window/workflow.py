@@ -15,6 +15,8 @@ def load_example(hands: Hands) -> Action:
     yield from hands.push("load_example")
     yield from idle(hands)
     assert settings().reference and settings().target and settings().collection
+    hands.area.spaces[0].show_region_toolbar = False
+    hands.region().data.view_distance *= 0.88
     overlay = hands.area.spaces[0].overlay
     overlay.show_cursor = overlay.show_axis_x = overlay.show_axis_y = overlay.show_object_origins = False
     yield from hands.move((200, 100))
@@ -98,3 +100,15 @@ def animate(hands: Hands) -> Action:
     scene.frame_set(start + next(step for step, value in enumerate(values) if value > 0.7))
     yield from hands.move((200, 100))
     yield from hands.shot("morph")
+
+
+def refit(hands: Hands) -> Action:
+    before = census()
+    yield from hands.push("densecorr.refit")
+    yield from idle(hands)
+    copy: Any = bpy.context.active_object
+    assert copy != settings().reference and len(copy.data.vertices) == len(settings().reference.data.vertices)
+    yield from hands.move((200, 100))
+    yield from hands.shot("refit")
+    yield from hands.press("Z", ctrl=True)
+    assert census() == before
