@@ -80,7 +80,7 @@ def _importance(feature: str, reference: Mesh, model: PackedModel | None) -> tup
     hold = length(firmness[:, NORMAL]) if feature == "normal" else firmness[:, NAMES.index(feature)]
     if not (top := float(np.quantile(hold, 0.98))) > 0:
         raise InputError(f"The model makes no use of {feature}")
-    return hold / top, Legend(f"Importance of {feature}", "none", "most", HEAT)
+    return hold / top, Legend(f"Importance: {feature}", "none", "most", HEAT)
 
 
 def _across(paints: Floats, warp: Warp, target: Mesh) -> Floats:

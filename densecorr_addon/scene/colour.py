@@ -88,6 +88,9 @@ def _pixels(image: bpy.types.Image) -> Steps[NDArray[np.uint8] | None]:
             bpy.data.images.remove(smaller)
     yield None
     values, linear = np.empty((height, width, image.channels), np.float32), image.is_float
+    for rows in batches(height, 256):  # the system hands memory over when it is first written, and slowly
+        values[rows] = 0
+        yield None
     image.pixels.foreach_get(values.ravel())  # type: ignore[attr-defined]
     pixels = np.empty((height, width, 3), np.uint8)
     for rows in batches(height, 64):

@@ -5,6 +5,7 @@ import bpy
 from ...core import Mesh
 from ...core.example import example
 from ..steps import Status, Steps, remote
+from .morph_material import default_material
 from .write import add_object
 
 _MEMBERS = 12
@@ -30,6 +31,8 @@ def example_scene() -> Steps[bpy.types.Scene]:
         objects = scene.collection.all_objects[:]
         bpy.data.batch_remove([*objects, *(obj.data for obj in objects), people, scene])
         raise
+    for obj in (head, scan):
+        obj.data.materials.append(default_material(obj))
     head.location.x, scan.location.x, scan.rotation_euler.z = -_APART / 2, _APART / 2, -0.35
     scene.view_layers[0].layer_collection.children[0].hide_viewport = people.hide_render = True
     settings = scene.densecorr  # type: ignore[attr-defined]

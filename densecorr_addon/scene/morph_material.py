@@ -74,14 +74,14 @@ def _own_materials(obj: bpy.types.Object) -> None:
     for material in dict.fromkeys([slot.material for slot in obj.material_slots]):
         slots = [slot for slot in obj.material_slots if slot.material == material]
         if material is None:
-            material = _default_material(obj)
+            material = default_material(obj)
         elif material.library or material.override_library or material.users > len(slots):
             material = material.copy()
         for slot in slots:
             slot.material = material
 
 
-def _default_material(obj: bpy.types.Object) -> bpy.types.Material:
+def default_material(obj: bpy.types.Object) -> bpy.types.Material:
     material, inlet = new_material(obj.name)
     material[_BLANK] = True
     if name := _own_colours(obj):

@@ -9,6 +9,7 @@ from ...core import Mesh
 from ...core.formats.packed import PackedModel
 from ...core.views.legend import Legend
 from ...core.views.painting import paint
+from ..controls import FEATURES
 from ..steps import Steps, remote
 from ..viewport.layers import Layer
 from .combine import moved, transformed
@@ -34,4 +35,4 @@ def painted(
     pairs = zip(shown, painting.paints, strict=True)
     layers = [Layer(mesh, obj, colours, view == "CHECKER") for (obj, mesh), colours in pairs]
     layers[0].deform_as(reference.evaluated_get(bpy.context.evaluated_depsgraph_get()))
-    return layers, painting.legend
+    return layers, replace(painting.legend, title=painting.legend.title.replace(feature, FEATURES[feature]))

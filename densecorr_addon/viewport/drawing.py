@@ -77,7 +77,7 @@ def _batches(layer: Layer) -> list[tuple[int, Any]]:
 def draw_layers(layers: Sequence[Layer]) -> None:
     """In front of the scene, since a layer and the object beneath it lie in the same place."""
     view: Any = bpy.context.region_data
-    gpu.state.active_framebuffer_get().clear(depth=1.0)  # type: ignore[call-arg]
+    gpu.state.active_framebuffer_get().clear(depth=1.0)  # type: ignore[call-arg, attr-defined]
     gpu.state.depth_test_set("LESS_EQUAL")
     gpu.state.depth_mask_set(True)
     gpu.state.blend_set("ALPHA")
