@@ -6,29 +6,37 @@ import bpy
 
 from . import running, worker
 from .cli.main import run
-from .operators import example, job, markers, models, morph, rig, views, warp
+from .operators import bootstrap, example, job, markers, models, morph, research, rig, sliders, views, warp
 from .ui import (
     markers_panel,
     markers_settings,
     morph_panel,
     morph_settings,
     panels,
+    research_panel,
+    research_settings,
     result_panel,
     rig_panel,
     rig_settings,
     settings,
+    sliders_panel,
+    sliders_settings,
 )
 from .viewport import markers as marker_overlay
 from .viewport import views as view_overlay
 
-_SETTINGS = (markers_settings, morph_settings, rig_settings, settings)
-_OPERATORS = (job, example, models, markers, warp, views, morph, rig)
+_SETTINGS = (markers_settings, morph_settings, rig_settings, sliders_settings, research_settings, settings)
+_OPERATORS = (job, example, models, markers, warp, views, morph, rig, bootstrap, sliders, research)
 _CLASSES = (
     *(cls for module in (*_SETTINGS, *_OPERATORS) for cls in module.CLASSES),
     *panels.INPUTS,
     *markers_panel.CLASSES,
     *panels.WARP,
-    *(cls for module in (result_panel, morph_panel, rig_panel) for cls in module.CLASSES),
+    *(
+        cls
+        for module in (result_panel, morph_panel, rig_panel, sliders_panel, research_panel)
+        for cls in module.CLASSES
+    ),
 )
 _commands: list[object] = []
 

@@ -15,8 +15,10 @@ from ..errors import InputError
 from ..features.fields import NAMES
 from ..geometry.landmarks import Landmarks
 from ..geometry.mesh import Mesh
+from ..model.attributes import Attribute
 from ..model.components import Components
 from ..model.model import Model, Tuning
+from ..model.summary import Summary
 from ..model.template import STAGES
 from ..model.weights import Statistics
 from .atomic import atomic
@@ -52,6 +54,8 @@ def write_model(model: Model, file: BinaryIO) -> None:
         arrays["landmarks"] = marks.points
     for stage, found in enumerate(model.statistics):
         arrays |= {f"stage{stage}_{name}": getattr(found, name) for name in STATISTICS}
+    if model.summary:
+        arrays |= {f"summary_{name}": np.asarray(values) for name, values in asdict(model.summary).items()}
     header: dict[str, Any] = {
         "format": FORMAT,
         "version": VERSION,
@@ -60,6 +64,10 @@ def write_model(model: Model, file: BinaryIO) -> None:
         "stages": len(model.statistics),
         "tuning": asdict(model.tuning),
         "groups": list(mesh.groups),
+        "attributes": [
+            {name: np.asarray(value).tolist() for name, value in asdict(each).items()}
+            for each in model.attributes
+        ],
         "landmark_names": marks and marks.names,
     }
     radius = float(np.sqrt(mesh.vertices.var(axis=0).sum()))
@@ -157,7 +165,28 @@ def _read(archive: zipfile.ZipFile, name: str) -> Model:
     tuning = Tuning(amplitudes, evidence, trust, int(stored["eigenvectors"]))
     names = header["landmark_names"]
     marks = Landmarks(arrays["landmarks"], names and tuple(names)) if "landmarks" in arrays else None
-    return Model(mesh, shape, colour, stages, tuning, int(header["members"]), marks)
+    attributes = tuple(_attribute(stored, len(shape), len(colour)) for stored in header.get("attributes", ()))
+    summary = {key.removeprefix("summary_"): arrays[key] for key in arrays if key.startswith("summary_")}
+    members = int(header["members"])
+    return Model(
+        mesh,
+        shape,
+        colour,
+        stages,
+        tuning,
+        members,
+        marks,
+        attributes,
+        Summary(**summary) if summary else None,
+    )
+
+
+def _attribute(stored: dict[str, Any], shapes: int, colours: int) -> Attribute:
+    shape, colour = np.array(stored["shape"], float), np.array(stored["colour"], float)
+    mean, deviation = float(stored["mean"]), float(stored["deviation"])
+    _require((shape.shape, colour.shape) == ((shapes,), (colours,)), "an attribute does not fit")
+    _require(np.isfinite([*shape, *colour, mean, deviation]).all(), "an attribute is not finite")
+    return Attribute(str(stored["name"]), shape, colour, mean, deviation)
 
 
 def _require(holds: bool | np.bool_, fault: str) -> None:

@@ -8,7 +8,9 @@ from ..features.fields import OF_SHAPE
 from ..geometry.kernels import RADII
 from ..geometry.landmarks import Landmarks
 from ..geometry.mesh import Mesh
+from .attributes import Attribute
 from .components import Components
+from .summary import Summary
 from .template import STAGES
 from .weights import Statistics
 
@@ -41,6 +43,8 @@ class Model:
     tuning: Tuning = field(default_factory=Tuning)
     members: int = 1
     landmarks: Landmarks | None = None
+    attributes: tuple[Attribute, ...] = ()
+    summary: Summary | None = None
 
     @classmethod
     def from_mesh(cls, mesh: Mesh) -> "Model":

@@ -11,6 +11,7 @@ from ..geometry.mesh import Mesh
 from ..geometry.surface import Surface
 from ..model.components import Components, principal_components
 from ..model.model import Model
+from ..model.summary import summarise
 from ..model.template import Template
 from ..threads import in_threads
 from .calibration import calibrate
@@ -57,6 +58,7 @@ def train(
         _colour_components(collection, colour_modes),
         statistics(template, list(observations.values())),
         members=len(collection),
+        summary=summarise(collection.deviations),
     )
     # The trial model's mean must not have seen the held-out members either, so they move by the difference.
     others = np.delete(collection.deviations, held_out, axis=0)

@@ -124,5 +124,6 @@ def _rebuilt(
         shape=Components(shape, model.shape.variance * onto.scale**2),
         colour=Components(tints, model.colour.variance),
         statistics=tuple(stage.moved(onto) for stage in model.statistics),
+        summary=None,
         landmarks=marks and Landmarks(onto(marks.points), marks.names),
     )

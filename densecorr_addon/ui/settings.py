@@ -14,7 +14,9 @@ from bpy.props import (
 from .. import controls
 from .markers_settings import MarkerSettings
 from .morph_settings import MorphSettings
+from .research_settings import ResearchSettings
 from .rig_settings import RigSettings
+from .sliders_settings import SliderSettings
 
 MODEL_BYTES = "densecorr_model"  # the custom property of a text data-block that holds a model file
 
@@ -119,6 +121,8 @@ class SceneSettings(WarpOptions, bpy.types.PropertyGroup):
     marker_tool: PointerProperty(type=MarkerSettings)
     morph: PointerProperty(type=MorphSettings)
     rig: PointerProperty(type=RigSettings)
+    sliders: PointerProperty(type=SliderSettings)
+    research: PointerProperty(type=ResearchSettings)
 
     @property
     def result(self) -> StoredResult | None:

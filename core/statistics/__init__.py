@@ -1,0 +1,1 @@
+"""Point distribution models, and the measures by which a model is judged."""
