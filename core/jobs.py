@@ -9,7 +9,6 @@ from .errors import InputError
 from .formats.packed import PackedModel
 from .geometry.landmarks import Landmarks
 from .geometry.mesh import Mesh
-from .training.train import train
 from .warp.fit import Watch
 from .warp.pairing import pair_markers
 from .warp.scan import Scan
@@ -88,10 +87,6 @@ def fit_job(
     scan = _scans.made((target.mesh, target.exclude), lambda: Scan(target.mesh, target.exclude))
     fit = solver.fit(scan, markers, progress=within(progress, 0.1, 1), watch=watch)
     return Fitted(fit.vertices, fit.shape, fit.verdict, notes + fit.notes, fit.measures)
-
-
-def train_job(members: list[Mesh], name: str, progress: Progress = silent) -> PackedModel:
-    return PackedModel.of(train(members, progress, count=len(members)), name)
 
 
 def mean_job(model: PackedModel, progress: Progress = silent) -> Subject:

@@ -1,4 +1,4 @@
-"""Operators that train, load, save, delete and show a model."""
+"""Operators that load, save, delete and show a model."""
 
 from pathlib import Path
 
@@ -8,29 +8,7 @@ from bpy_extras.io_utils import ExportHelper, ImportHelper
 
 from ..steps import Steps, remote
 from ..ui.settings import settings_of
-from .job import Job, LongJob, chosen
-
-
-class Train(LongJob):
-    """Learn how the collection's meshes vary. The model is kept in this file"""
-
-    bl_idname = "densecorr.train"
-    bl_label = "Train"
-    bl_options = {"UNDO"}
-
-    collection: StringProperty(name="Collection", description="Collection name", options={"SKIP_SAVE"})
-
-    def steps(self, context: bpy.types.Context) -> Steps[None]:
-        from ..scene.jobs import members_of, train_on
-        from ..scene.models import keep_model
-
-        collection = chosen(
-            self.collection, bpy.data.collections, settings_of(context).collection, "collection"
-        )
-        scene, count = context.scene, len(members_of(collection))
-        model = yield from train_on(collection)
-        name = keep_model(scene.densecorr, model).name
-        self.report({"INFO"}, f"Trained the model '{name}' on {count} meshes")
+from .job import Job, LongJob
 
 
 class _ModelFile:
@@ -120,4 +98,4 @@ class AddModelMesh(ModelJob, LongJob):
         scene.densecorr.reference = add_object(mean.mesh, name, scene.collection)
 
 
-CLASSES = (Train, LoadModel, SaveModel, DeleteModel, AddModelMesh)
+CLASSES = (LoadModel, SaveModel, DeleteModel, AddModelMesh)

@@ -1,3 +1,5 @@
 """Operators."""
 
-CLASSES: tuple[type, ...] = ()
+from .train import Train
+
+CLASSES = (Train,)

@@ -1,4 +1,4 @@
-"""Training and warping, on objects. Both work in world space."""
+"""Warping, on objects and in world space."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
@@ -11,11 +11,10 @@ import numpy as np
 from ...core import InputError, Landmarks, Mesh
 from ...core.arrays import Floats
 from ...core.formats.packed import PackedModel
-from ...core.geometry.colour import vertex_colours
-from ...core.jobs import Subject, fit_job, train_job
+from ...core.jobs import Subject, fit_job
 from ...core.warp.verdict import WORST
 from ..inputs import group_weights, solver_settings
-from ..steps import Status, Steps, part, remote
+from ..steps import Steps, part, remote
 from . import result
 from .combine import moved, transformed
 from .markers import object_landmarks
@@ -25,21 +24,6 @@ from .read import GEOMETRY_TYPES, in_scene, reading, world_matrix
 def members_of(collection: bpy.types.Collection, types: Sequence[str] = ("MESH",)) -> list[bpy.types.Object]:
     """The objects in a collection and its children, by name."""
     return sorted((obj for obj in collection.all_objects if obj.type in types), key=lambda obj: obj.name)
-
-
-def train_on(collection: bpy.types.Collection) -> Steps[PackedModel]:
-    """A model of a collection's meshes. The first by name lends its vertex groups."""
-    name, objects, members = collection.name, members_of(collection), list[Mesh]()
-    for obj in objects:
-        yield Status(f"Reading {obj.name}", 0.05 * len(members) / len(objects))
-        mesh = transformed((yield from reading(obj, groups=not members)), world_matrix(obj))
-        members.append(_lightened(mesh) if members else mesh)
-    return (yield from part(remote(train_job, members, name), "", 0.05, 1))
-
-
-def _lightened(member: Mesh) -> Mesh:
-    """Without the images and UVs that training has no use for, since all members are held at once."""
-    return replace(member, colours=vertex_colours(member), uvs=None, textures=(), groups={})
 
 
 def warp_objects(
