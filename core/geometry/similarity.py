@@ -35,9 +35,9 @@ def unit_frame(points: Floats, areas: Floats) -> Similarity:
 
 
 def nearest_rotation(matrices: Floats) -> Floats:
-    """The proper rotations closest to (..., 3, 3) matrices."""
+    """The proper rotations closest to (..., d, d) matrices."""
     left, _, right = np.linalg.svd(matrices)
-    left[..., 2] *= np.sign(np.linalg.det(left @ right))[..., None]
+    left[..., -1] *= np.sign(np.linalg.det(left @ right))[..., None]
     return left @ right
 
 

@@ -6,7 +6,9 @@ import numpy as np
 
 from ..arrays import Floats, batches
 
-NEGLIGIBLE = 1e-6  # of the first component's variance; float32 rounding lies below it
+# Shares of the first component's variance, below which lies the rounding of single and double precision.
+NEGLIGIBLE = {4: 1e-6, 8: 1e-10}
+TIE = 1e-5  # entries that differ by less, as mirrored ones do, are equally large
 COLUMNS = 8192
 
 
@@ -26,17 +28,42 @@ class Components:
         return np.tensordot(rng.standard_normal(len(self)).astype(np.float32), self.offsets, 1)
 
 
+@dataclass(frozen=True, eq=False)
+class Decomposition:
+    components: Components  # the first ones
+    variances: Floats  # (r,) of all
+    scores: Floats  # (members, r) in the deviations' unit
+
+
 def principal_components(centred: Floats, most: int) -> Components:
-    """PCA of (members, n, 3) deviations from the mean, through the members' Gram matrix."""
+    return decompose(centred, most).components
+
+
+def decompose(centred: Floats, most: int) -> Decomposition:
+    """PCA of (members, n, d) deviations from the mean."""
     rows = centred.reshape(len(centred), -1)
+    degrees = max(len(rows) - 1, 1)
+    tall = len(rows) > rows.shape[1]
+    variances, mixes = np.linalg.eigh(_gram(rows.T if tall else rows) / degrees)
+    total = float(variances.sum())
+    kept = np.flatnonzero(variances > NEGLIGIBLE[rows.itemsize] * variances[-1])[::-1][:degrees]
+    variances, mixes = variances[kept], mixes[:, kept]
+    if tall:
+        mixes = rows @ mixes / np.sqrt(degrees * variances)
+    offsets = (mixes[:, :most].T / np.sqrt(degrees)).astype(rows.dtype) @ rows
+    # The first largest entry is made positive, so that signs do not depend on the eigensolver.
+    for offset, mix in zip(offsets, mixes.T, strict=False):
+        sizes = np.abs(offset)
+        if offset[np.argmax(sizes >= (1 - TIE) * sizes.max())] < 0:
+            offset *= -1
+            mix *= -1
+    components = Components(offsets.reshape(len(offsets), *centred.shape[1:]), total)
+    return Decomposition(components, variances, mixes * np.sqrt(degrees * variances))
+
+
+def _gram(rows: Floats) -> Floats:
     gram = np.zeros((len(rows), len(rows)))
     for some in batches(rows.shape[1], COLUMNS):
         block = rows[:, some].astype(np.float64)
         gram += block @ block.T
-    degrees = max(len(rows) - 1, 1)
-    variances, mixes = np.linalg.eigh(gram / degrees)
-    kept = np.flatnonzero(variances > NEGLIGIBLE * variances[-1])[::-1][: min(most, degrees)]
-    offsets = (mixes[:, kept].T / np.sqrt(degrees)).astype(np.float32) @ rows
-    # The largest entry is made positive, so that signs do not depend on the eigensolver.
-    offsets *= np.sign(offsets[np.arange(len(kept)), np.abs(offsets).argmax(axis=1)])[:, None]
-    return Components(offsets.reshape(len(kept), *centred.shape[1:]), float(variances.sum()))
+    return gram

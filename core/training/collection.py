@@ -11,7 +11,8 @@ from ..arrays import Floats, Progress, length
 from ..errors import InputError
 from ..geometry.colour import vertex_colours
 from ..geometry.mesh import Mesh
-from ..geometry.similarity import Similarity, nearest_rotation, procrustes
+from ..geometry.similarity import Similarity
+from ..geometry.superimposition import centred, centroid_size, procrustes_distance, superimpose
 from ..model.template import check_reference
 
 FEWEST, MOST = 3, 10_000
@@ -66,7 +67,7 @@ def collect(members: Iterable[Mesh], progress: Progress, count: int | None) -> C
         "the same counts as the others, but vertices that do not correspond",
     )
     _refuse(names, _mirrored(first, aligned), "mirrored")
-    turn, mean = _align(aligned)
+    turn, mean = superimpose(aligned, "tangent", rounds=3)
     aligned -= mean
     distances = np.array([np.sqrt(np.mean(length(shape) ** 2)) for shape in aligned])
     if distances.max() < 1e-5:
@@ -85,10 +86,31 @@ def collect(members: Iterable[Mesh], progress: Progress, count: int | None) -> C
     )
 
 
+def mismatch(mesh: Mesh, standard: Mesh, usual_distance: float) -> str | None:
+    """Why a mesh's vertices are not those of `standard`, if so. It may be triangulated, or have no faces."""
+    if len(mesh.vertices) != len(standard.vertices):
+        return f"{len(mesh.vertices):,} vertices, where {standard.name} has {len(standard.vertices):,}"
+    if not np.isfinite(mesh.vertices).all():
+        return "vertices that are NaN or infinite"
+    if not np.ptp(mesh.vertices, axis=0).any():
+        return "all its vertices in one place"
+    pair = np.array([centred(each.vertices) / centroid_size(each.vertices) for each in (standard, mesh)])
+    if any(len(each.corners) and any(_scrambled(each, pair)) for each in (standard, mesh)):
+        return "the same count, but vertices that do not correspond"
+    if len(standard.corners) and any(_mirrored(standard, pair)):
+        return "mirrored"
+    if procrustes_distance(*pair) > max(OUTLANDISH[0], OUTLANDISH[1] * usual_distance):
+        return f"a shape far from {standard.name}"
+    return None
+
+
+def listed(names: list[str]) -> str:
+    return ", ".join(names[:10]) + (f" and {len(names) - 10} more" if len(names) > 10 else "")
+
+
 def _refuse(names: list[str], faulty: list[bool], fault: str) -> None:
     if bad := [name for name, flag in zip(names, faulty, strict=True) if flag]:
-        more = f" and {len(bad) - 10} more" if len(bad) > 10 else ""
-        raise InputError(f"Not in correspondence: {', '.join(bad[:10])}{more} ({fault})")
+        raise InputError(f"Not in correspondence: {listed(bad)} ({fault})")
 
 
 def _topology(mesh: Mesh) -> tuple[int, int, int]:
@@ -116,14 +138,3 @@ def _mirrored(mesh: Mesh, shapes: Floats) -> list[bool]:
     usual = np.quantile(totals, 0.5, method="higher")
     flags: list[bool] = (totals * usual < -0.25).tolist()
     return flags
-
-
-def _align(shapes: Floats) -> tuple[Floats, Floats]:
-    """Generalised Procrustes analysis in place. Gives the members' average rotation, and their mean."""
-    mean, rotations = shapes[0].astype(float), np.tile(np.eye(3), (len(shapes), 1, 1))
-    for _ in range(3):
-        for shape, rotation in zip(shapes, rotations, strict=True):
-            onto = procrustes(mean, shape).inverse()  # this way round, deviations are orthogonal to the mean
-            shape[:], rotation[:] = onto(shape), onto.rotation @ rotation
-        mean = shapes.mean(axis=0, dtype=float)
-    return nearest_rotation(rotations.mean(axis=0).T), mean
