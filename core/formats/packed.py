@@ -8,6 +8,7 @@ from pathlib import Path
 from ..errors import InputError
 from ..model.model import Model
 from .model_file import read_model, write_model
+from .statismo import HDF5_SUFFIXES, import_model
 
 
 @dataclass(frozen=True)
@@ -22,6 +23,9 @@ class PackedModel:
 
     @classmethod
     def from_file(cls, path: Path) -> "PackedModel":
+        """Of a model file, or of a Statismo model, which is imported."""
+        if path.suffix.lower() in HDF5_SUFFIXES:
+            return cls.of(import_model(path), path.stem)
         try:
             return cls(path.read_bytes(), path.name)
         except OSError as error:

@@ -9,7 +9,9 @@ from .atomic import atomic
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
-def write_table(path: Path, columns: Sequence[str], rows: Iterable[Mapping[str, str | float]]) -> None:
+def write_table(
+    path: Path, columns: Sequence[str], rows: Iterable[Mapping[str, str | float]], digits: int = 6
+) -> None:
     """A CSV file. A value that a row lacks is left empty."""
     with (
         atomic(path) as scratch,
@@ -17,10 +19,10 @@ def write_table(path: Path, columns: Sequence[str], rows: Iterable[Mapping[str, 
     ):
         writer = csv.DictWriter(file, columns)
         writer.writeheader()
-        writer.writerows({column: _cell(value) for column, value in row.items()} for row in rows)
+        writer.writerows({column: _cell(value, digits) for column, value in row.items()} for row in rows)
 
 
-def _cell(value: str | float) -> str:
+def _cell(value: str | float, digits: int) -> str:
     if isinstance(value, str):
         return f"'{value}" if value.startswith(_FORMULA_STARTS) else value
-    return str(value) if isinstance(value, int) else f"{value:.6g}"
+    return str(value) if isinstance(value, int) else f"{value:.{digits}g}"

@@ -5,7 +5,7 @@ from typing import Literal, TypeAlias
 import numpy as np
 
 from ..arrays import Floats
-from .similarity import nearest_rotation
+from .similarity import Similarity, nearest_rotation
 
 # A shape keeps its size, is given the mean's, or is scaled until its deviation is orthogonal to the mean.
 Scaling: TypeAlias = Literal["none", "size", "tangent"]
@@ -17,23 +17,19 @@ def centroid_size(shape: Floats) -> float:
 
 
 def centred(shape: Floats) -> Floats:
-    return shape - np.full(len(shape), 1 / len(shape)) @ shape
+    return shape - _centroid(shape)
 
 
-def onto_mean(shape: Floats, mean: Floats, scaling: Scaling) -> tuple[Floats, float]:
-    """The rotation and the scale that superimpose one centred shape on another."""
-    shape = shape.astype(float, copy=False)
-    moments = mean.T @ shape
-    rotation = nearest_rotation(moments)
-    if scaling == "tangent":
-        return rotation, float(np.vdot(mean, mean) / np.vdot(moments, rotation))
-    return rotation, float(np.linalg.norm(mean) / np.linalg.norm(shape)) if scaling == "size" else 1.0
+def superimposing(shape: Floats, goal: Floats, scaling: Scaling) -> Similarity:
+    """What takes a shape onto another as `superimpose` takes each onto the mean."""
+    rotation, scale = _onto(centred(shape), centred(goal), scaling)
+    return Similarity(rotation, scale, _centroid(goal) - scale * rotation @ _centroid(shape))
 
 
 def procrustes_distance(one: Floats, other: Floats) -> float:
     """Between two shapes that are centred, of centroid size 1, and turned onto each other."""
     one, other = (centred(shape) / centroid_size(shape) for shape in (one, other))
-    return float(np.linalg.norm(one @ onto_mean(one, other, "none")[0].T - other))
+    return float(np.linalg.norm(one @ _onto(one, other, "none")[0].T - other))
 
 
 def superimpose(shapes: Floats, scaling: Scaling, rounds: int = 100) -> tuple[Floats, Floats]:
@@ -46,9 +42,23 @@ def superimpose(shapes: Floats, scaling: Scaling, rounds: int = 100) -> tuple[Fl
     for _ in range(rounds):
         goal = mean * (size / np.linalg.norm(mean)) if scaling == "size" else mean
         for shape, rotation in zip(shapes, rotations, strict=True):
-            turn, scale = onto_mean(shape, goal, scaling)
+            turn, scale = _onto(shape, goal, scaling)
             shape[:], rotation[:] = shape @ (scale * turn.T), turn @ rotation
         before, mean = mean, shapes.mean(axis=0, dtype=float)
         if np.linalg.norm(mean - before) < max(1e-12, np.finfo(shapes.dtype).eps) * size:
             break
     return nearest_rotation(rotations.mean(axis=0).T), mean
+
+
+def _onto(shape: Floats, mean: Floats, scaling: Scaling) -> tuple[Floats, float]:
+    """The rotation and the scale that superimpose one centred shape on another."""
+    shape = shape.astype(float, copy=False)
+    moments = mean.T @ shape
+    rotation = nearest_rotation(moments)
+    if scaling == "tangent":
+        return rotation, float(np.vdot(mean, mean) / np.vdot(moments, rotation))
+    return rotation, float(np.linalg.norm(mean) / np.linalg.norm(shape)) if scaling == "size" else 1.0
+
+
+def _centroid(shape: Floats) -> Floats:
+    return np.full(len(shape), 1 / len(shape)) @ shape  # far quicker than a mean along the long axis

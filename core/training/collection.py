@@ -104,8 +104,8 @@ def mismatch(mesh: Mesh, standard: Mesh, usual_distance: float) -> str | None:
     return None
 
 
-def listed(names: list[str]) -> str:
-    return ", ".join(names[:10]) + (f" and {len(names) - 10} more" if len(names) > 10 else "")
+def listed(names: list[str], separator: str = ", ") -> str:
+    return separator.join(names[:10]) + (f" and {len(names) - 10} more" if len(names) > 10 else "")
 
 
 def _refuse(names: list[str], faulty: list[bool], fault: str) -> None:

@@ -1,0 +1,161 @@
+"""The point distribution model: a mean shape and its principal components, after Procrustes analysis."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ..arrays import Floats
+from ..errors import InputError
+from ..geometry.similarity import Similarity
+from ..geometry.superimposition import Scaling, superimposing
+from ..model.components import Components, decompose
+from ..model.model import Model
+from ..model.summary import Summary, summary_of
+from .alignment import aligned_shapes, checked
+from .bases import dual_basis, measured, mixed, orthonormal, padded, similarity_components
+
+REFITS = 5
+
+
+@dataclass(frozen=True, eq=False)
+class PointDistributionModel:
+    """Shapes are (n, 2) or (n, 3) arrays of corresponding points. Make one with `of` or `from_model`."""
+
+    mean: Floats  # (n, d)
+    modes: Components  # the active ones come first
+    active: int
+    scaling: Scaling
+    members: int  # 0 if unknown
+    summary: Summary | None
+
+    @classmethod
+    def of(
+        cls, shapes: Sequence[Floats] | Floats, names: Sequence[str] = (), *, scaling: bool = True
+    ) -> "PointDistributionModel":
+        """Centred, in the shapes' average pose and size. `names` only serve the messages."""
+        kind: Scaling = "size" if scaling else "none"
+        mean, deviations = aligned_shapes(shapes, names, kind)
+        found = decompose(deviations, len(shapes))
+        return cls(mean, found.components, len(found.variances), kind, len(shapes), summary_of(found))
+
+    @classmethod
+    def from_model(cls, model: Model) -> "PointDistributionModel":
+        """Shapes are aligned to it as its members were in training."""
+        if not len(model.shape):
+            raise InputError(f"The model {model.mesh.name} has no shape components")
+        return cls(
+            model.mesh.vertices, model.shape, len(model.shape), "tangent", model.members, model.summary
+        )
+
+    def with_active(self, amount: float) -> "PointDistributionModel":
+        """With so many components (an int), or the fewest that hold this share of the variance (a float)."""
+        if isinstance(amount, int | np.integer):
+            if amount < 1:
+                raise InputError(f"At least one component must be active, not {amount}")
+            return replace(self, active=min(int(amount), len(self.modes)))
+        if not 0 < amount <= 1:
+            raise InputError(f"A share of the variance lies above 0 and up to 1, unlike {amount}")
+        shares = np.cumsum(self.variances) / self.modes.variance
+        return self.with_active(int(np.searchsorted(shares, amount - 1e-12)) + 1)
+
+    @cached_property
+    def variances(self) -> Floats:
+        """(k,) of the components, active or not."""
+        return np.array([np.square(offset, dtype=float).sum() for offset in self.modes.offsets])
+
+    @property
+    def kept_variance(self) -> float:
+        return float(self.variances[: self.active].sum())
+
+    @property
+    def noise_variance(self) -> float:
+        """The mean variance of the inactive components, or of all other directions if they are unknown."""
+        left = (len(self.summary.variances) if self.summary else self.mean.size) - self.active
+        rest = self.modes.variance - self.kept_variance
+        return rest / left if left > 0 and rest > 1e-12 * self.modes.variance else 0.0
+
+    @cached_property
+    def components(self) -> Floats:
+        """(active, n, d) each of length 1."""
+        offsets = self.modes.offsets[: self.active]
+        return offsets / self._deviations[:, None, None].astype(offsets.dtype)
+
+    @cached_property
+    def similarity(self) -> Floats:
+        """(s, n, d) orthonormal: the mean's growth if shapes are scaled, its turns, and its shifts."""
+        return similarity_components(self.mean, self.scaling != "none")
+
+    @cached_property
+    def basis(self) -> Floats:
+        """(s + active, n, d) the similarity components, and the shape's made orthonormal with them."""
+        return orthonormal(np.concatenate([self.similarity, self.components]))
+
+    def instance(self, weights: ArrayLike, *, normalised: bool = False) -> Floats:
+        """The shape with these first weights, which are in standard deviations if `normalised`."""
+        filled = padded(weights, self.active)
+        return self.mean + mixed(filled * self._deviations if normalised else filled, self.components)
+
+    def from_parameters(self, parameters: ArrayLike) -> Floats:
+        """The shape with these first weights on `basis`, which place it as well."""
+        return self.mean + mixed(padded(parameters, len(self.basis)), self.basis)
+
+    def parameters(self, shape: Floats) -> Floats:
+        """The weights on `basis` of a shape as it lies."""
+        return measured(self.basis, checked(shape, "The shape", self.mean.shape) - self.mean)
+
+    def project(self, shape: Floats, *, normalised: bool = False) -> Floats:
+        """(active,) the weights of a shape in any pose."""
+        weights = self._fitted(shape)[1]
+        return weights / self._deviations if normalised else weights
+
+    def reconstruct(self, shape: Floats) -> Floats:
+        """What the active components make of a shape, where that shape lies."""
+        onto, weights = self._fitted(shape)
+        return onto.inverse()(self.instance(weights))
+
+    def aligned(self, shape: Floats) -> Floats:
+        """The shape in the model's frame."""
+        return self._fitted(shape)[0](shape)
+
+    def facts(self) -> dict[str, str]:
+        (points, axes), total, similar = self.mean.shape, self.modes.variance, len(self.similarity)
+        return {
+            "Members": f"{self.members:,}" if self.members else "unknown",
+            "Points": f"{points:,} in {axes}D",
+            "Similarity components": f"{similar}{' (size is kept)' * (self.scaling == 'none')}",
+            "Shape components": f"{len(self.modes)}",
+            "Active components": f"{similar} + {self.active} = {similar + self.active}",
+            "Total variance": f"{total:.4g}",
+            "Kept variance": f"{self.kept_variance:.4g} ({self.kept_variance / total:.1%})",
+            "Noise variance": f"{self.noise_variance:.4g} ({self.noise_variance / total:.1%})",
+        }
+
+    def __str__(self) -> str:
+        return printed(self.facts())
+
+    @property
+    def _deviations(self) -> Floats:
+        return np.sqrt(self.variances[: self.active])
+
+    def _fitted(self, shape: Floats) -> tuple[Similarity, Floats]:
+        shape = checked(shape, "The shape", self.mean.shape)
+        onto = superimposing(shape, self.mean, self.scaling)
+        if self.summary:
+            return onto, measured(self.components, onto(shape) - self.mean)
+        # An imported model's components may hold pose and size, so the shape is aligned to its instance.
+        weights, instance = np.zeros(self.active), self.mean
+        for _ in range(REFITS):
+            weights += measured(self._duals, onto(shape) - instance)
+            onto = superimposing(shape, instance := self.instance(weights), self.scaling)
+        return onto, weights
+
+    @cached_property
+    def _duals(self) -> Floats:
+        return dual_basis(self.components, self.similarity).astype(self.components.dtype)
+
+
+def printed(facts: dict[str, str]) -> str:
+    return "\n".join(f"{name + ':':<23}{value}" for name, value in facts.items())
