@@ -45,7 +45,7 @@ def superimpose(shapes: Floats, scaling: Scaling, rounds: int = 100) -> tuple[Fl
             turn, scale = _onto(shape, goal, scaling)
             shape[:], rotation[:] = shape @ (scale * turn.T), turn @ rotation
         before, mean = mean, shapes.mean(axis=0, dtype=float)
-        if np.linalg.norm(mean - before) < max(1e-12, np.finfo(shapes.dtype).eps) * size:
+        if np.linalg.norm(mean - before) < max(1e-12, float(np.finfo(shapes.dtype).eps)) * size:
             break
     return nearest_rotation(rotations.mean(axis=0).T), mean
 

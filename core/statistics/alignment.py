@@ -15,8 +15,8 @@ ALIKE = 1e-5  # Procrustes distance, below which shapes differ only by rounding
 
 def aligned_shapes(
     shapes: Sequence[Floats] | Floats, names: Sequence[str], scaling: Scaling
-) -> tuple[Floats, Floats]:
-    """The centred mean, and (members, n, d) deviations, in the shapes' average pose and size."""
+) -> tuple[Floats, Floats, Floats]:
+    """The mean, the goal of the alignment, and the deviations: centred, in the average pose and size."""
     check_count(len(shapes))
     form = np.shape(shapes[0])
     aligned = np.empty((len(shapes), *form), "d" if len(shapes) * np.prod(form) <= MOST_IN_DOUBLE else "f")
@@ -29,7 +29,8 @@ def aligned_shapes(
         shape[:] = (shape - mean) @ placing
     if max(map(np.linalg.norm, aligned)) < ALIKE * sizes.mean():
         raise InputError("All members have the same shape, so there is no variation to analyse")
-    return mean @ placing, aligned
+    mean = mean @ placing
+    return mean, mean * (sizes.mean() / centroid_size(mean)), aligned
 
 
 def check_count(members: int) -> None:

@@ -45,5 +45,7 @@ def mixed(weights: Floats, vectors: Floats) -> Floats:
     return np.tensordot(weights.astype(vectors.dtype), vectors, 1)
 
 
-def measured(vectors: Floats, deviation: Floats) -> Floats:
-    return np.tensordot(vectors, deviation.astype(vectors.dtype), 2).astype(float)
+def measured(vectors: Floats, deviations: Floats) -> Floats:
+    """(..., k) the products of (..., n, d) deviations with the vectors."""
+    rows = deviations.reshape(*deviations.shape[:-2], -1).astype(vectors.dtype)
+    return (rows @ vectors.reshape(len(vectors), -1).T).astype(float)

@@ -18,6 +18,7 @@ from .alignment import aligned_shapes, checked
 from .bases import dual_basis, measured, mixed, orthonormal, padded, similarity_components
 
 REFITS = 5
+ROUNDING = 1e-4  # the share of the variance that a model file may lose
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,6 +26,7 @@ class PointDistributionModel:
     """Shapes are (n, 2) or (n, 3) arrays of corresponding points. Make one with `of` or `from_model`."""
 
     mean: Floats  # (n, d)
+    goal: Floats  # what shapes are aligned to: the mean, in the size that they are given
     modes: Components  # the active ones come first
     active: int
     scaling: Scaling
@@ -37,18 +39,17 @@ class PointDistributionModel:
     ) -> "PointDistributionModel":
         """Centred, in the shapes' average pose and size. `names` only serve the messages."""
         kind: Scaling = "size" if scaling else "none"
-        mean, deviations = aligned_shapes(shapes, names, kind)
+        mean, goal, deviations = aligned_shapes(shapes, names, kind)
         found = decompose(deviations, len(shapes))
-        return cls(mean, found.components, len(found.variances), kind, len(shapes), summary_of(found))
+        return cls(mean, goal, found.components, len(found.variances), kind, len(shapes), summary_of(found))
 
     @classmethod
     def from_model(cls, model: Model) -> "PointDistributionModel":
         """Shapes are aligned to it as its members were in training."""
         if not len(model.shape):
             raise InputError(f"The model {model.mesh.name} has no shape components")
-        return cls(
-            model.mesh.vertices, model.shape, len(model.shape), "tangent", model.members, model.summary
-        )
+        mean = model.mesh.vertices
+        return cls(mean, mean, model.shape, len(model.shape), "tangent", model.members, model.summary)
 
     def with_active(self, amount: float) -> "PointDistributionModel":
         """With so many components (an int), or the fewest that hold this share of the variance (a float)."""
@@ -59,7 +60,7 @@ class PointDistributionModel:
         if not 0 < amount <= 1:
             raise InputError(f"A share of the variance lies above 0 and up to 1, unlike {amount}")
         shares = np.cumsum(self.variances) / self.modes.variance
-        return self.with_active(int(np.searchsorted(shares, amount - 1e-12)) + 1)
+        return self.with_active(int(np.searchsorted(shares, amount)) + 1 if amount < 1 else len(shares))
 
     @cached_property
     def variances(self) -> Floats:
@@ -73,9 +74,11 @@ class PointDistributionModel:
     @property
     def noise_variance(self) -> float:
         """The mean variance of the inactive components, or of all other directions if they are unknown."""
-        left = (len(self.summary.variances) if self.summary else self.mean.size) - self.active
+        if self.summary:
+            inactive = self.summary.variances[self.active :]
+            return float(inactive.mean()) if len(inactive) else 0.0
         rest = self.modes.variance - self.kept_variance
-        return rest / left if left > 0 and rest > 1e-12 * self.modes.variance else 0.0
+        return rest / max(self.mean.size - self.active, 1) if rest > ROUNDING * self.modes.variance else 0.0
 
     @cached_property
     def components(self) -> Floats:
@@ -106,19 +109,19 @@ class PointDistributionModel:
         """The weights on `basis` of a shape as it lies."""
         return measured(self.basis, checked(shape, "The shape", self.mean.shape) - self.mean)
 
-    def project(self, shape: Floats, *, normalised: bool = False) -> Floats:
-        """(active,) the weights of a shape in any pose."""
-        weights = self._fitted(shape)[1]
+    def project(self, shapes: Floats, *, normalised: bool = False) -> Floats:
+        """(active,) the weights of a shape in any pose, or (m, active) those of a stack of shapes."""
+        weights = self._fitted(shapes)[1] if np.ndim(shapes) == 3 else self._fitted([shapes])[1][0]
         return weights / self._deviations if normalised else weights
 
     def reconstruct(self, shape: Floats) -> Floats:
         """What the active components make of a shape, where that shape lies."""
-        onto, weights = self._fitted(shape)
+        (onto,), (weights,) = self._fitted([shape])
         return onto.inverse()(self.instance(weights))
 
     def aligned(self, shape: Floats) -> Floats:
         """The shape in the model's frame."""
-        return self._fitted(shape)[0](shape)
+        return self._fitted([shape])[0][0](shape)
 
     def facts(self) -> dict[str, str]:
         (points, axes), total, similar = self.mean.shape, self.modes.variance, len(self.similarity)
@@ -140,17 +143,18 @@ class PointDistributionModel:
     def _deviations(self) -> Floats:
         return np.sqrt(self.variances[: self.active])
 
-    def _fitted(self, shape: Floats) -> tuple[Similarity, Floats]:
-        shape = checked(shape, "The shape", self.mean.shape)
-        onto = superimposing(shape, self.mean, self.scaling)
-        if self.summary:
-            return onto, measured(self.components, onto(shape) - self.mean)
-        # An imported model's components may hold pose and size, so the shape is aligned to its instance.
-        weights, instance = np.zeros(self.active), self.mean
-        for _ in range(REFITS):
-            weights += measured(self._duals, onto(shape) - instance)
-            onto = superimposing(shape, instance := self.instance(weights), self.scaling)
-        return onto, weights
+    def _fitted(self, given: Sequence[Floats] | Floats) -> tuple[list[Similarity], Floats]:
+        """An imported model's components may hold pose and size, so there a shape is aligned to its fit."""
+        shapes = [checked(shape, "The shape", self.mean.shape) for shape in given]
+        weights, fits = np.zeros((len(shapes), self.active)), self.mean
+        for refit in range(1 if self.summary else REFITS):
+            if refit:
+                fits = self.mean + mixed(weights, self.components)
+            goals = fits if refit else [self.goal] * len(shapes)
+            poses = [superimposing(one, goal, self.scaling) for one, goal in zip(shapes, goals, strict=True)]
+            left = np.array([onto(shape) for onto, shape in zip(poses, shapes, strict=True)]) - fits
+            weights += measured(self.components if self.summary else self._duals, left)
+        return poses, weights
 
     @cached_property
     def _duals(self) -> Floats:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +11,8 @@ from ..arrays import Floats
 from ..formats.report import write_table
 from ..geometry.superimposition import centroid_size, procrustes_distance
 from .distribution import PointDistributionModel
+
+BATCH = 1_500_000  # points that are projected together
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,12 +26,13 @@ class Scores:
     def of(
         cls, model: PointDistributionModel, shapes: Iterable[tuple[str, Floats]], normalised: bool = False
     ) -> "Scores":
-        """The named shapes are read once, one at a time."""
-        names, rows = [], []
-        for name, shape in shapes:
-            weights = model.project(shape, normalised=normalised)
-            names.append(name)
-            rows.append([centroid_size(shape), procrustes_distance(shape, model.mean), *weights])
+        """The named shapes are read once, a few at a time."""
+        names, rows, unread = [], [], iter(shapes)
+        while batch := list(islice(unread, 1 + BATCH // len(model.mean))):
+            weights = model.project(np.array([shape for _, shape in batch]), normalised=normalised)
+            for (name, shape), own in zip(batch, weights, strict=True):
+                names.append(name)
+                rows.append([centroid_size(shape), procrustes_distance(shape, model.mean), *own])
         table = np.reshape(rows, (len(rows), 2 + model.active))
         return cls(tuple(names), table[:, 0], table[:, 1], table[:, 2:])
 

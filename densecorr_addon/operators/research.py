@@ -41,14 +41,14 @@ class ModelSummary(ModelJob, AnalysisJob):
     bl_label = "Model Summary"
 
 
-class ModelPage(ModelJob, PageJob):
+class ModelPage(ModelJob, PageJob):  # type: ignore[misc]
     """Write a web page with the model's scree plot, scores, modes, generalisation and specificity"""
 
     bl_idname = "densecorr.model_page"
     bl_label = "Write Model Page"
 
 
-class Project(ModelJob, _OfSpecimens, TableJob):
+class Project(ModelJob, _OfSpecimens, TableJob):  # type: ignore[misc]
     """Write each specimen's size, distance and scores on the model. They must share its vertices"""
 
     bl_idname = "densecorr.project"
@@ -64,14 +64,14 @@ class Project(ModelJob, _OfSpecimens, TableJob):
         return (yield from part(remote(project, model, meshes, len(meshes), wishes), "", 0.5, 1))
 
 
-class Procrustes(_OfSpecimens, TableJob):
+class Procrustes(_OfSpecimens, TableJob):  # type: ignore[misc]
     """Align the specimens, do PCA on them, and write each one's size, distance and scores"""
 
     bl_idname = "densecorr.procrustes"
     bl_label = "Write Scores"
 
 
-class ProcrustesPage(_OfSpecimens, PageJob):
+class ProcrustesPage(_OfSpecimens, PageJob):  # type: ignore[misc]
     """Align the specimens, do PCA on them, and write a web page of the statistics"""
 
     bl_idname = "densecorr.procrustes_page"
