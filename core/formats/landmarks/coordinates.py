@@ -63,7 +63,7 @@ def gather(rows: Sequence[Row], names: Sequence[str] = (), dimensions: Sequence[
         if len(row.cells) not in dimensions:
             expected = " or ".join(map(str, dimensions))
             raise InputError(f"{row.place}: expected {expected} coordinates, found {len(row.cells)}")
-    mark = _decimal_mark(rows)
+    mark = decimal_mark(rows)
     points = np.array([_point(row, mark) for row in rows])
     points[np.isnan(points).any(axis=1)] = np.nan
     tidy = tuple(" ".join(name.split()) for name in names)
@@ -75,10 +75,10 @@ def _point(row: Row, mark: str) -> list[float]:
         return [np.nan] * len(row.cells)
     if not all(row.cells):
         raise InputError(f"{row.place}: a coordinate is empty; give all of them, or none for a missing point")
-    return [_value(row.place, cell, mark) for cell in row.cells]
+    return [number_in(row.place, cell, mark) for cell in row.cells]
 
 
-def _value(place: str, cell: str, mark: str) -> float:
+def number_in(place: str, cell: str, mark: str) -> float:
     if cell.lower() in _MISSING:
         return np.nan
     plain = cell.replace(_OTHER[mark], "") if _GROUPED[mark].fullmatch(cell) else cell
@@ -92,7 +92,7 @@ def _value(place: str, cell: str, mark: str) -> float:
     return value
 
 
-def _decimal_mark(rows: Sequence[Row]) -> str:
+def decimal_mark(rows: Sequence[Row]) -> str:
     """The mark of the first number that can be read in only one way: "1,5" can, "1,500" cannot."""
     numbers = [(row.place, cell) for row in rows for cell in row.cells if is_number(cell)]
     for _, cell in numbers:

@@ -36,31 +36,31 @@ def read_landmarks(path: Path, mesh: Mesh | None = None) -> Landmarks:
     `mesh` is the one they were placed on, in its file's coordinates. It locates Wrap's points, picks
     the specimen from a TPS file, and decides whether Slicer's points come out in LPS or RAS.
     """
-    with _naming(path):
+    with naming(path):
         parse = _PARSERS.get(path.suffix.lower())
         if parse is None:
             raise InputError(f"a landmark file's name must end in one of {', '.join(SUFFIXES)}")
-        return parse(_text(path), mesh)
+        return parse(text_of(path), mesh)
 
 
 def read_specimens(path: Path) -> tuple[Specimen, ...]:
     """Every specimen in a TPS file, in order."""
-    with _naming(path):
-        return parse_tps(_text(path))
+    with naming(path):
+        return parse_tps(text_of(path))
 
 
 @contextmanager
-def _naming(path: Path) -> Iterator[None]:
+def naming(path: Path) -> Iterator[None]:
     try:
         yield
     except InputError as error:
         raise InputError(f"{path}: {error}") from error
 
 
-def _text(path: Path) -> str:
+def text_of(path: Path) -> str:
     try:
         if path.stat().st_size > MAX_BYTES:
-            raise InputError(f"is larger than the limit of {MAX_BYTES // 10**6} MB for a landmark file")
+            raise InputError(f"is larger than the limit of {MAX_BYTES // 10**6} MB for such a file")
         return path.read_text(encoding="utf-8-sig")
     except OSError as error:
         raise InputError(f"cannot be read ({error.strerror or error})") from error

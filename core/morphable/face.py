@@ -1,0 +1,63 @@
+"""A member of a model's class as weights, and what the Gaussian prior says of it."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from ..arrays import Floats
+from ..model.attributes import Attribute
+
+
+@dataclass(frozen=True, eq=False)
+class Face:
+    """Weights are in standard deviations."""
+
+    shape: Floats  # (k,)
+    colour: Floats  # (c,)
+    regions: Mapping[str, "Face"] = field(default_factory=dict)  # weights that are added within a region
+
+    @property
+    def weights(self) -> Floats:
+        return np.concatenate([self.shape, self.colour])
+
+    def plus(self, weights: Floats) -> "Face":
+        shape, colour = np.split(self.weights + weights, [len(self.shape)])
+        return replace(self, shape=shape, colour=colour)
+
+    def caricature(self, factor: float) -> "Face":
+        """`factor` times as far from the mean: 0 is the mean, and a negative one gives the opposite face."""
+        regions = {name: own.caricature(factor) for name, own in self.regions.items()}
+        return Face(factor * self.shape, factor * self.colour, regions)
+
+    @property
+    def distance(self) -> float:
+        """Mahalanobis distance from the mean, in the region where it is largest.
+
+        The prior's density is proportional to exp(-distance² / 2).
+        """
+        added = (0, *(own.weights for own in self.regions.values()))
+        return max(float(np.linalg.norm(self.weights + more)) for more in added)
+
+    @property
+    def plausibility(self) -> float:
+        """The share of the class that is less likely than this face: 1 for the mean, 0.5 for a usual one."""
+        from scipy.special import chdtrc
+
+        return float(chdtrc(max(len(self.weights), 1), self.distance**2))
+
+    def labels(self, attributes: Sequence[Attribute]) -> dict[str, float]:
+        """What the face shows of each attribute, in the label's own unit."""
+        scores = np.linalg.lstsq(self._directions(attributes).T, self.weights, rcond=None)[0]
+        return {a.name: float(a.mean + a.deviation * z) for a, z in zip(attributes, scores, strict=True)}
+
+    def labelled(self, attributes: Sequence[Attribute], values: Mapping[str, float]) -> "Face":
+        """Moved along the attributes that `values` names until it shows those. Its other labels stay."""
+        now = self.labels(attributes)
+        steps = [(values.get(a.name, now[a.name]) - now[a.name]) / a.deviation for a in attributes]
+        return self.plus(np.array(steps) @ self._directions(attributes))
+
+    def _directions(self, attributes: Sequence[Attribute]) -> Floats:
+        return np.reshape(
+            [np.r_[a.shape, a.colour] for a in attributes], (len(attributes), len(self.weights))
+        )

@@ -1,0 +1,148 @@
+"""The model's posterior, given where a warp has found its vertices on a scan."""
+
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from ..arrays import Floats, batches, dot
+from ..geometry.cloud import kd_tree
+from ..geometry.mesh import Mesh
+from ..geometry.similarity import Similarity, procrustes
+from ..geometry.surface import Surface, weld
+from ..transfer.colour_bake import bake_colour, has_colour
+from ..transfer.surface_fill import filled
+from ..warp.fit import Fit
+from ..warp.prior import POSE
+from .face import Face
+
+if TYPE_CHECKING:
+    from .morphable import Morphable
+
+# What the components cannot explain is alike at neighbouring vertices, so a whole scan counts for only this
+# many independent points.
+SAMPLES = 150
+SLIDING = 2.0  # a warp errs this many times as much along the surface as across it
+FINEST = 1e-4  # diameters, or of white: no scan is taken to be more exact
+REACH = 0.1  # diameters into a hole, over which the scan's own detail fades
+ROUNDS = 4
+BATCH = 4000
+
+
+@dataclass(frozen=True, eq=False)
+class ModelFit:
+    """Meshes have the model's vertices, and lie on the scan in its coordinates."""
+
+    face: Face
+    pose: Similarity  # from the model's coordinates to the scan's
+    mesh: Mesh  # the model alone
+    completed: Mesh  # the scan where it shows something, and the model elsewhere
+    uncertainty: Floats  # (n,) the root mean square error to expect of `completed`, in the scan's unit
+    residual: float  # root mean square distance of `mesh` from the scan, where that is seen
+    warped: Fit  # the warp that found the correspondence, with its verdict and what is unseen
+
+
+def fit_model(morphable: "Morphable", scan: Mesh, warped: Fit) -> ModelFit:
+    model = morphable.model
+    surface = weld(model.mesh)
+    # Half by area and half by vertex: meshes are dense where their makers care about the result.
+    shares = np.zeros(len(model.mesh.vertices))
+    shares[surface.source] = (surface.vertex_areas / surface.vertex_areas.sum() + 1 / len(surface.source)) / 2
+    # A failed warp may have seen nothing, and then all of it is believed, next to not at all.
+    seen = ~warped.unseen | warped.unseen.all()
+    counts = SAMPLES * shares * seen * (warped.confidence + 1e-6)
+    floor = FINEST * surface.diameter
+
+    face, pose = morphable.mean, procrustes(model.mesh.vertices, warped.vertices, counts)
+    for _ in range(ROUNDS):
+        shape = morphable.mesh(face).vertices
+        normals = surface.moved_to(shape[surface.source]).normals[surface.of_vertex]
+        basis = np.concatenate([_motions(shape, surface.diameter), model.shape.offsets])
+        known = np.r_[np.zeros(POSE), face.shape]
+        gaps = pose.inverse()(warped.vertices) - shape
+        step, covariance, noise = _update(basis, known, gaps, counts, floor, normals, free=POSE)
+        face = replace(face, shape=face.shape + step[POSE:])
+        nudged = shape + np.tensordot(step[:POSE], basis[:POSE], 1)
+        pose = pose.after(procrustes(shape, nudged))
+
+    colours = None
+    if has_colour(scan) and not warped.unseen.all() and warped.verdict.grade != "failed":
+        colours = bake_colour(
+            replace(model.mesh, uvs=None), warped.vertices, scan, warped.unseen, repack=False
+        )
+    tones = colours.colours if colours else None
+    if tones is not None and model.mesh.colours is not None:
+        step = _update(model.colour.offsets, face.colour, tones - model.mesh.colours, counts, FINEST)[0]
+        face = replace(face, colour=step)
+
+    for name, weights in morphable.regions.groups.items() if morphable.regions else ():
+        mesh, own, tint = morphable.mesh(face), counts * weights, 0 * face.colour
+        gaps = pose.inverse()(warped.vertices) - mesh.vertices
+        step = _update(model.shape.offsets, 0 * face.shape, gaps, own, floor, normals)[0]
+        if tones is not None and mesh.colours is not None:
+            tint = _update(model.colour.offsets, tint, tones - mesh.colours, own, FINEST)[0]
+        face = replace(face, regions={**face.regions, name: Face(step, tint)})
+
+    alone = morphable.mesh(face)
+    alone = replace(alone, vertices=pose(alone.vertices), name=scan.name)
+    known_points = model.mesh.vertices[seen]
+    kept = np.exp(-kd_tree(known_points).query(model.mesh.vertices)[0] / (REACH * surface.diameter))
+    trust = seen * 1.0
+    if tones is not None and alone.colours is not None:
+        tones = _joined(surface, alone.colours, tones, trust, kept).clip(0, 1)
+    vertices = _joined(surface, alone.vertices, warped.vertices, trust, kept)
+    completed = replace(alone, vertices=vertices, colours=alone.colours if tones is None else tones)
+    variance = _variances(basis, covariance) + noise * (2 * SLIDING**2 + 1) * (2 - kept**2)
+    residual = np.sqrt(
+        np.average(dot(warped.vertices - alone.vertices, pose.turn(normals)) ** 2, weights=counts)
+    )
+    return ModelFit(face, pose, alone, completed, pose.scale * np.sqrt(variance), float(residual), warped)
+
+
+def _motions(points: Floats, diameter: float) -> Floats:
+    """(POSE, n, 3) how shifts, turns and growth move the points."""
+    arms = points - points.mean(axis=0)
+    shifts = np.broadcast_to(diameter * np.eye(3)[:, None], (3, *arms.shape))
+    return np.concatenate([shifts, np.cross(np.eye(3)[:, None], arms), arms[None]], dtype=np.float32)
+
+
+def _update(
+    basis: Floats,
+    known: Floats,
+    gaps: Floats,
+    counts: Floats,
+    floor: float,
+    normals: Floats | None = None,
+    free: int = 0,
+) -> tuple[Floats, Floats, float]:
+    """The step from the weights `known` that best explains the gaps, its covariance, and the noise's variance.
+
+    All weights but the first `free` have the unit Gaussian as their prior.
+    """
+    size, used = len(basis), np.flatnonzero(counts)
+    moments = np.zeros((size + 1, size + 1))
+    for some in (used[batch] for batch in batches(len(used), BATCH)):
+        rows = np.concatenate([basis[:, some], gaps[None, some]])
+        if normals is not None:
+            rows = (rows + (SLIDING - 1) * dot(rows, normals[some])[..., None] * normals[some]) / SLIDING
+        rows = (rows * np.sqrt(counts[some, None])).reshape(size + 1, 3 * len(some))
+        moments += rows @ rows.T
+    costs, observed = np.where(np.arange(size) < free, 1e-2, 1), 3 * counts.sum() + 1e-12
+    step = np.zeros(size)
+    for _ in range(8):  # the noise is whatever the weights leave unexplained
+        left = np.r_[step, -1]
+        noise = max(float(left @ moments @ left) / observed, floor**2)
+        covariance = np.linalg.inv(moments[:-1, :-1] / noise + np.diag(costs))
+        step = covariance @ (moments[:-1, -1] / noise - costs * known)
+    return step, covariance, noise
+
+
+def _variances(basis: Floats, covariance: Floats) -> Floats:
+    blocks = (basis[:, some] for some in batches(basis.shape[1], BATCH))
+    return np.concatenate([(np.tensordot(covariance, rows, 1) * rows).sum(axis=(0, 2)) for rows in blocks])
+
+
+def _joined(surface: Surface, modelled: Floats, observed: Floats, trust: Floats, kept: Floats) -> Floats:
+    """The observed values where they are trusted, and elsewhere the modelled ones, bent to meet them."""
+    difference = filled(surface, (observed - modelled)[surface.source], trust[surface.source] > 0.5)
+    return modelled + kept[:, None] * np.r_[difference, np.zeros((1, 3))][surface.of_vertex]
