@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..arrays import Floats
-from .components import Decomposition, decompose
+from .components import Decomposition
 
 MOST_JUDGED = 100  # components
 MOST_LEFT_OUT = 100  # members, spread over the collection
@@ -33,11 +33,6 @@ class Summary:
             and self.scores.shape[1] <= len(self.variances)
         ):
             raise ValueError("the summary does not fit")
-
-
-def summarise(deviations: Floats) -> Summary:
-    """Of (members, n, d) deviations from the mean."""
-    return summary_of(decompose(deviations, MOST_SCORED))
 
 
 def summary_of(found: Decomposition) -> Summary:

@@ -12,7 +12,7 @@ from ..formats.landmarks import read_landmarks, read_specimens
 from ..geometry.landmarks import Landmarks
 from ..geometry.mesh import Mesh
 from ..training.collection import listed, mismatch
-from ..warp.pairing import _by_name
+from ..warp.pairing import match_names
 
 
 def read_landmark_sets(path: Path, name: str) -> list[tuple[str, Landmarks]]:
@@ -44,7 +44,7 @@ def landmark_shapes(sets: Sequence[tuple[str, Landmarks]], common: bool) -> tupl
         if marks.points.shape[1] != form[1]:
             raise InputError(f"{name}: its landmarks are not {form[1]}D, as those of {usual} are")
         if marks.names and marks.names != given:
-            ours, theirs, _ = _by_name(given, marks.names, _called(fullest), _called(name))
+            ours, theirs, _ = match_names(given, marks.names, _called(fullest), _called(name))
             shape[ours] = marks.points[theirs]
             extra |= {marks.names[row]: name for row in sorted(set(range(len(marks.names))) - set(theirs))}
         elif len(marks.points) == count:

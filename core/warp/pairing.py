@@ -28,7 +28,7 @@ def pair_markers(
         if landmarks.points.shape[1:] != (3,):
             raise InputError(f"the landmarks of {mesh.name} are not 3D; markers need x, y and z")
     if on_reference.names and on_target.names:
-        left, right, notes = _by_name(on_reference.names, on_target.names, reference, target)
+        left, right, notes = match_names(on_reference.names, on_target.names, reference, target)
     else:
         left = right = _by_order(len(on_reference.points), len(on_target.points), reference, target)
         notes = []
@@ -60,7 +60,7 @@ def _by_order(left: int, right: int, reference: Mesh, target: Mesh) -> list[int]
     return list(range(left))
 
 
-def _by_name(
+def match_names(
     left: Sequence[str], right: Sequence[str], reference: Mesh, target: Mesh
 ) -> tuple[list[int], list[int], list[str]]:
     for names, mesh in ((left, reference), (right, target)):
