@@ -2,6 +2,7 @@
 
 import argparse
 import zipfile
+from collections import defaultdict
 from dataclasses import replace
 from pathlib import Path
 
@@ -11,6 +12,7 @@ from head_model.heads import Heads
 from head_model.makehuman import MakeHuman
 
 from densecorr.core import InputError, Landmarks, Model, save_model, train
+from densecorr.core.morphable.attributes import with_attributes
 
 SEED = 1
 MEMBERS = 400
@@ -20,12 +22,17 @@ MAX_BYTES = 10_000_000
 
 def build(source: MakeHuman) -> Model:
     heads, rng = Heads(source), np.random.default_rng(SEED)
-    members = (heads.draw(rng) for _ in range(MEMBERS))
+    members, labels = [], defaultdict[str, dict[str, float]](dict)
+    for index in range(MEMBERS):
+        mesh, person = heads.draw(rng)
+        members.append(replace(mesh, name=f"Head {index}"))
+        for name, value in person.labels.items():
+            labels[name][members[-1].name] = value
     model = train(members, count=MEMBERS, shape_modes=SHAPE_MODES, colour_modes=COLOUR_MODES)
     landmarks = Landmarks(model.mesh.vertices[heads.landmark_vertices], ibug.NAMES)
     # Calibration sees only other MakeHuman heads. Real ones stray as far from those as from any one mesh.
     tuning = replace(model.tuning, amplitudes=Model.from_mesh(model.mesh).tuning.amplitudes)
-    return replace(model, landmarks=landmarks, tuning=tuning)
+    return with_attributes(replace(model, landmarks=landmarks, tuning=tuning), members, labels)
 
 
 def main() -> None:

@@ -115,7 +115,7 @@ def _update(
     normals: Floats | None = None,
     free: int = 0,
 ) -> tuple[Floats, Floats, float]:
-    """The step from the weights `known` that best explains the gaps, its covariance, and the noise's variance.
+    """The step from the weights `known` that best explains the gaps, its covariance, and the noise.
 
     All weights but the first `free` have the unit Gaussian as their prior.
     """

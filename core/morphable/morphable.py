@@ -51,13 +51,13 @@ class Morphable:
     def mesh(self, face: Face) -> Mesh:
         """In the model's own place and unit."""
         mesh, shape, colour = self.model.mesh, self.model.shape, self.model.colour
-        moved, tinted = _change(shape, face.shape), _change(colour, face.colour)
+        moved, tinted = change_of(shape, face.shape), change_of(colour, face.colour)
         for name, own in face.regions.items():
             if not self.regions or name not in self.regions.groups:
                 raise InputError(f"{name!r} is not one of the regions that this Morphable was given")
-            moved = moved + self.regions.confined(name, _change(shape, own.shape))
+            moved = moved + self.regions.confined(name, change_of(shape, own.shape))
             if own.colour.any():
-                tinted = tinted + self.regions.confined(name, _change(colour, own.colour), carrying=False)
+                tinted = tinted + self.regions.confined(name, change_of(colour, own.colour), carrying=False)
         colours = None if mesh.colours is None else np.clip(mesh.colours + tinted, 0, 1)
         return replace(mesh, vertices=mesh.vertices + moved, colours=colours)
 
@@ -95,7 +95,7 @@ class Morphable:
         return [np.linalg.inv((rows @ rows.T).astype(float)).astype(np.float32) @ rows for rows in tables]
 
 
-def _change(components: Components, weights: Floats) -> Floats:
+def change_of(components: Components, weights: Floats) -> Floats:
     if np.shape(weights) != (len(components),):
         raise InputError(f"The model takes {len(components)} weights here, not {np.size(weights)}")
     return np.tensordot(np.asarray(weights, np.float32), components.offsets, 1)

@@ -3,6 +3,9 @@
 from argparse import Namespace
 
 from ...core import InputError, save_model, train
+from ...core.formats.labels import read_labels
+from ...core.morphable.attributes import with_attributes
+from ...core.morphable.labels import checked_table
 from ..files.read import SUFFIXES, mesh_files, read_mesh
 from .console import Console
 from .outputs import prepare
@@ -12,9 +15,16 @@ def run(options: Namespace, console: Console) -> int:
     paths = mesh_files(options.collection)
     if not paths:
         raise InputError(f"{options.collection}: the folder holds no mesh files ({' '.join(SUFFIXES)})")
-    prepare([options.output], paths)
+    prepare([options.output], filter(None, [*paths, options.labels]))
+    labels = read_labels(options.labels) if options.labels else None
+    if labels is not None:
+        for note in checked_table(labels, [path.name for path in paths])[1]:
+            console.warn(note)
     members = (read_mesh(path, groups=path == paths[0]) for path in paths)
     model = train(members, console.progress, count=len(paths))
+    if labels is not None:
+        model = with_attributes(model, map(read_mesh, paths), labels)
+        console.say(f"Attributes: {', '.join(each.name for each in model.attributes)}")
     save_model(model, options.output)
     console.say(
         f"Trained on {model.members} meshes of {len(model.mesh.vertices):,} vertices: {options.output}"

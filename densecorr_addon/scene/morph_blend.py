@@ -26,18 +26,21 @@ def new_blend(name: str) -> bpy.types.NodeTree:
     tree.interface.new_socket("Color", in_out="INPUT", socket_type="NodeSocketColor")
     for socket, kind in (("Color", "Color"), ("Morphs", "Color"), ("Amount", "Float")):
         tree.interface.new_socket(socket, in_out="OUTPUT", socket_type=f"NodeSocket{kind}")
-    mean = _node(tree, "ShaderNodeVectorMath", (200, 0), name=_MEAN, operation="DIVIDE")
-    amount = _node(tree, "ShaderNodeClamp", (200, 300), name="Amount")
+    mean = add_node(tree, "ShaderNodeVectorMath", (200, 0), name=_MEAN, operation="DIVIDE")
+    amount = add_node(tree, "ShaderNodeClamp", (200, 300), name="Amount")
     amount.inputs[0].default_value = 0
     # Exporters take the first image that they find, so the surface's own colour comes first in the sum.
-    rest = _node(tree, "ShaderNodeMath", (400, 300), operation="SUBTRACT")
-    share = _node(tree, "ShaderNodeVectorMath", (400, 0), operation="MULTIPLY")
-    mix = _node(tree, "ShaderNodeVectorMath", (600, 100), operation="MULTIPLY_ADD")
-    given, result = _node(tree, "NodeGroupInput", (200, 100)), _node(tree, "NodeGroupOutput", (800, 100))
-    _feed(tree, rest, 1.0, amount.outputs[0])
-    _feed(tree, share, mean.outputs[0], amount.outputs[0])
-    _feed(tree, mix, given.outputs[0], rest.outputs[0], share.outputs[0])
-    _feed(tree, result, mix.outputs[0], mean.outputs[0], amount.outputs[0])
+    rest = add_node(tree, "ShaderNodeMath", (400, 300), operation="SUBTRACT")
+    share = add_node(tree, "ShaderNodeVectorMath", (400, 0), operation="MULTIPLY")
+    mix = add_node(tree, "ShaderNodeVectorMath", (600, 100), operation="MULTIPLY_ADD")
+    given, result = (
+        add_node(tree, "NodeGroupInput", (200, 100)),
+        add_node(tree, "NodeGroupOutput", (800, 100)),
+    )
+    feed(tree, rest, 1.0, amount.outputs[0])
+    feed(tree, share, mean.outputs[0], amount.outputs[0])
+    feed(tree, mix, given.outputs[0], rest.outputs[0], share.outputs[0])
+    feed(tree, result, mix.outputs[0], mean.outputs[0], amount.outputs[0])
     return tree
 
 
@@ -50,17 +53,18 @@ def add_colour(
     name = f"{key.name} Colour" if paint.png is not None else ATTRIBUTE_PREFIX + key.name
     source = paint_node(tree, data, paint, name)
     place_node(source, -900, height)
-    value = _node(tree, "ShaderNodeValue", (-600, height), label=key.name)
-    _drive(value.outputs[0], key)
-    weight = _node(tree, "ShaderNodeMath", (-400, height), operation="MULTIPLY")
-    _feed(tree, weight, value.outputs[0], source.outputs["Alpha"] if spare_absent else 1.0)
+    value = add_node(tree, "ShaderNodeValue", (-600, height), label=key.name)
+    drive(value.outputs[0].driver_add("default_value"), key, "max(value, 0) * (1 - mute)")
+    value.outputs[0].default_value = key.value
+    weight = add_node(tree, "ShaderNodeMath", (-400, height), operation="MULTIPLY")
+    feed(tree, weight, value.outputs[0], source.outputs["Alpha"] if spare_absent else 1.0)
     colours, weights = (inlet.links[0].from_socket if inlet.links else None for inlet in mean.inputs[:2])
-    summed = _node(tree, "ShaderNodeVectorMath", (-200, height), operation="MULTIPLY_ADD")
-    _feed(tree, summed, source.outputs["Color"], weight.outputs[0], colours or (0, 0, 0))
-    total = _node(tree, "ShaderNodeMath", (0, height), operation="ADD")
-    _feed(tree, total, weight.outputs[0], weights or 0.0)
-    _feed(tree, mean, summed.outputs[0], total.outputs[0])
-    _feed(tree, tree.nodes["Amount"], total.outputs[0])
+    summed = add_node(tree, "ShaderNodeVectorMath", (-200, height), operation="MULTIPLY_ADD")
+    feed(tree, summed, source.outputs["Color"], weight.outputs[0], colours or (0, 0, 0))
+    total = add_node(tree, "ShaderNodeMath", (0, height), operation="ADD")
+    feed(tree, total, weight.outputs[0], weights or 0.0)
+    feed(tree, mean, summed.outputs[0], total.outputs[0])
+    feed(tree, tree.nodes["Amount"], total.outputs[0])
 
 
 def live_colours(tree: bpy.types.NodeTree, keys: bpy.types.Key | None) -> list[bpy.types.FCurve]:
@@ -95,18 +99,17 @@ def colour_drivers(tree: bpy.types.NodeTree) -> list[bpy.types.FCurve]:
     return [curve for curve in curves if curve.driver.variables.keys() == ["value", "mute"]]
 
 
-def _drive(socket: Any, key: bpy.types.ShapeKey) -> None:  # noqa: ANN401
-    curve: Any = socket.driver_add("default_value")
+def drive(curve: Any, key: bpy.types.ShapeKey, expression: str) -> None:  # noqa: ANN401
+    """Makes a driver an expression of the key's `value` and `mute`."""
     for name in ("value", "mute"):
         variable = curve.driver.variables.new()
         variable.name, target = name, variable.targets[0]
         target.id_type = "KEY"
         target.id, target.data_path, target.use_fallback_value = key.id_data, key.path_from_id(name), True
-    curve.driver.expression = "max(value, 0) * (1 - mute)"
-    socket.default_value = key.value
+    curve.driver.expression = expression
 
 
-def _node(tree: bpy.types.NodeTree, kind: str, place: tuple[float, float], **settings: str) -> Any:  # noqa: ANN401
+def add_node(tree: bpy.types.NodeTree, kind: str, place: tuple[float, float], **settings: str) -> Any:  # noqa: ANN401
     node = tree.nodes.new(kind)
     node.location = place
     for name, value in settings.items():
@@ -114,7 +117,7 @@ def _node(tree: bpy.types.NodeTree, kind: str, place: tuple[float, float], **set
     return node
 
 
-def _feed(tree: bpy.types.NodeTree, node: Any, *sources: object) -> None:  # noqa: ANN401
+def feed(tree: bpy.types.NodeTree, node: Any, *sources: object) -> None:  # noqa: ANN401
     """Links a socket, or sets a value, for each of the node's first inputs."""
     for inlet, source in zip(node.inputs, sources, strict=False):
         if isinstance(source, bpy.types.NodeSocket):

@@ -10,7 +10,7 @@ from . import eyeballs, ibug
 from .atlas import packed_uvs
 from .colour import Painter
 from .makehuman import MakeHuman
-from .population import Population
+from .population import Person, Population
 from .regions import vertex_groups
 from .shape import Shaper
 from .skin import Skin
@@ -30,7 +30,7 @@ class Heads:
         groups = vertex_groups(skin, self._painter.ears, count)
         self._blank = Mesh.from_faces(np.zeros((count, 3)), quads, uvs=packed_uvs(skin), groups=groups)
 
-    def draw(self, rng: np.random.Generator) -> Mesh:
+    def draw(self, rng: np.random.Generator) -> tuple[Mesh, Person]:
         person = self._population.draw(rng)
         vertices, colours = self._shaper.vertices(person, rng), self._painter.colours(person, rng)
-        return replace(self._blank, vertices=vertices, colours=colours, name="Head")
+        return replace(self._blank, vertices=vertices, colours=colours, name="Head"), person

@@ -69,8 +69,13 @@ _EXPRESSIONS = {"mouth-corner-puller": 0.06, "mouth-compression": 0.04}
 class Person:
     male: float  # 0 to 1
     age: float  # MakeHuman's "young" (25 years) at 0 and "old" (90) at 1
+    weight: float  # -1 to 1
     ancestry: dict[str, float]
     targets: dict[str, float]
+
+    @property
+    def labels(self) -> dict[str, float]:
+        return {"sex (female to male)": self.male, "age": 25 + 65 * self.age, "weight": self.weight}
 
 
 class Population:
@@ -80,7 +85,8 @@ class Population:
     def draw(self, rng: np.random.Generator) -> Person:
         male, age = rng.beta(0.3, 0.3), 0.8 * rng.beta(1, 2)
         ancestry = dict(zip(ANCESTRIES, rng.dirichlet([0.35, 0.35, 0.6]), strict=True))
-        targets = _macro(male, age, ancestry, rng) | _expression(ancestry, rng)
+        muscle, build = np.clip([rng.normal(0, 0.4), rng.normal(0.15, 0.5)], -1, 1).tolist()
+        targets = _macro(male, age, ancestry, muscle, build) | _expression(ancestry, rng)
         for low, high in self._sliders:
             value = float(np.clip(rng.normal(), -_CLIP, _CLIP))
             targets |= {name: abs(value) * weight for name, weight in (high if value > 0 else low).items()}
@@ -88,7 +94,7 @@ class Population:
             targets[f"head/head-{shape}"] = 0.35 * share
         for name, weight in _CORRECTIONS.items():
             targets[name] = targets.get(name, 0) + weight
-        return Person(male, age, ancestry, targets)
+        return Person(male, age, build, ancestry, targets)
 
 
 def _sliders(source: MakeHuman) -> Iterator[tuple[dict[str, float], dict[str, float]]]:
@@ -106,12 +112,13 @@ def _sliders(source: MakeHuman) -> Iterator[tuple[dict[str, float], dict[str, fl
             yield end(name, millimetres), end(opposite, millimetres)
 
 
-def _macro(male: float, age: float, ancestry: dict[str, float], rng: np.random.Generator) -> dict[str, float]:
-    def levels(mean: float, deviation: float) -> dict[str, float]:
-        value = float(np.clip(rng.normal(mean, deviation), -1, 1))
+def _macro(
+    male: float, age: float, ancestry: dict[str, float], tone: float, build: float
+) -> dict[str, float]:
+    def levels(value: float) -> dict[str, float]:
         return {"min": max(-value, 0), "average": 1 - abs(value), "max": max(value, 0)}
 
-    muscles, weights = levels(0, 0.4), levels(0.15, 0.5)
+    muscles, weights = levels(tone), levels(build)
     targets = {}
     for (sex, of_sex), (stage, of_stage) in product(
         {"female": 1 - male, "male": male}.items(), {"young": 1 - age, "old": age}.items()

@@ -12,3 +12,7 @@ def add_commands(command: NewCommand) -> None:
     train = command("train", "Learn a model from meshes that are in correspondence")
     train.add_argument("collection", type=Path, metavar="COLLECTION_DIR", help="Three or more mesh files")
     output(train, "NAME.densecorr", "The model file to write")
+    purpose = (
+        "A table with a row for each mesh. Each column of numbers or two categories becomes an attribute"
+    )
+    train.add_argument("--labels", type=Path, metavar="CSV", help=purpose)
