@@ -28,6 +28,7 @@ MAX_BYTES = 8 << 30  # unpacked
 # Components are rounded to whole steps, which deflate well: of the mean's RMS radius, and of white.
 SHAPE_STEP, COLOUR_STEP = 2.5e-5, 5e-4
 STATISTICS = ("points", "normals", "matching", "random")
+HDF5_SUFFIXES = (".h5", ".hdf5")
 HEAD = Path(__file__).parents[2] / "assets" / "head.densecorr"
 
 Arrays = dict[str, NDArray[Any]]
@@ -93,6 +94,8 @@ def write_model(model: Model, file: BinaryIO) -> None:
 
 def load_model(path: str | Path) -> Model:
     path = Path(path)
+    if path.suffix.lower() in HDF5_SUFFIXES:
+        raise InputError(f"{path}: convert it first, with `densecorr import`")
     try:
         with path.open("rb") as file:
             return read_model(file, path)

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from ..errors import InputError
 from ..model.model import Model
-from .model_file import read_model, write_model
-from .statismo import HDF5_SUFFIXES, import_model
+from .model_file import HDF5_SUFFIXES, read_model, write_model
+from .statismo import import_model
 
 
 @dataclass(frozen=True)

@@ -13,9 +13,9 @@ from ..geometry.mesh import Mesh
 from ..model.components import Components
 from ..model.model import Model
 from ..model.template import check_reference
+from ..training.calibration import TRAINED
 from .model_file import MAX_BYTES
 
-HDF5_SUFFIXES = (".h5", ".hdf5")
 _NO_LIBRARY = (
     "reading HDF5 needs h5py. Install the densecorr command with its extra, densecorr[hdf5], "
     "run `densecorr import FILE.h5 -o NAME.densecorr`, and load that file"
@@ -64,7 +64,7 @@ def _model(file: Any, name: str) -> Model:  # noqa: ANN401
         white = 255 if tones.max() > 2 else 1
         mesh = replace(mesh, colours=np.clip(tones / white, 0, 1))
         colour = Components(colour.offsets / np.float32(white), colour.variance / white**2)
-    return Model(mesh, shape, colour, members=0)
+    return Model(mesh, shape, colour, tuning=TRAINED, members=0)
 
 
 def _distribution(file: Any, root: str) -> tuple[Floats, Components]:  # noqa: ANN401

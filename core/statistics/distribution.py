@@ -46,10 +46,11 @@ class PointDistributionModel:
     @classmethod
     def from_model(cls, model: Model) -> "PointDistributionModel":
         """Shapes are aligned to it as its members were in training."""
-        if not len(model.shape):
+        offsets, mean = model.shape.offsets, model.mesh.vertices
+        modes = replace(model.shape, offsets=offsets[offsets.any(axis=(1, 2))])  # a file may round some to 0
+        if not len(modes):
             raise InputError(f"The model {model.mesh.name} has no shape components")
-        mean = model.mesh.vertices
-        return cls(mean, mean, model.shape, len(model.shape), "tangent", model.members, model.summary)
+        return cls(mean, mean, modes, len(modes), "tangent", model.members, model.summary)
 
     def with_active(self, amount: float) -> "PointDistributionModel":
         """With so many components (an int), or the fewest that hold this share of the variance (a float)."""
@@ -80,11 +81,10 @@ class PointDistributionModel:
         rest = self.modes.variance - self.kept_variance
         return rest / max(self.mean.size - self.active, 1) if rest > ROUNDING * self.modes.variance else 0.0
 
-    @cached_property
+    @property
     def components(self) -> Floats:
         """(active, n, d) each of length 1."""
-        offsets = self.modes.offsets[: self.active]
-        return offsets / self._deviations[:, None, None].astype(offsets.dtype)
+        return self._units[: self.active]
 
     @cached_property
     def similarity(self) -> Floats:
@@ -146,19 +146,24 @@ class PointDistributionModel:
     def _fitted(self, given: Sequence[Floats] | Floats) -> tuple[list[Similarity], Floats]:
         """An imported model's components may hold pose and size, so there a shape is aligned to its fit."""
         shapes = [checked(shape, "The shape", self.mean.shape) for shape in given]
-        weights, fits = np.zeros((len(shapes), self.active)), self.mean
+        weights, fits = np.zeros((len(shapes), len(self._duals))), self.mean
         for refit in range(1 if self.summary else REFITS):
             if refit:
-                fits = self.mean + mixed(weights, self.components)
+                fits = self.mean + mixed(weights, self._units)
             goals = fits if refit else [self.goal] * len(shapes)
             poses = [superimposing(one, goal, self.scaling) for one, goal in zip(shapes, goals, strict=True)]
             left = np.array([onto(shape) for onto, shape in zip(poses, shapes, strict=True)]) - fits
-            weights += measured(self.components if self.summary else self._duals, left)
-        return poses, weights
+            weights += measured(self._duals, left)
+        return poses, weights[:, : self.active]
+
+    @cached_property
+    def _units(self) -> Floats:
+        return self.modes.offsets / np.sqrt(self.variances).astype(self.modes.offsets.dtype)[:, None, None]
 
     @cached_property
     def _duals(self) -> Floats:
-        return dual_basis(self.components, self.similarity).astype(self.components.dtype)
+        """A `Model`'s components are rounded or imported, and so not quite orthogonal."""
+        return dual_basis(self._units, self.similarity) if self.scaling == "tangent" else self.components
 
 
 def printed(facts: dict[str, str]) -> str:

@@ -12,7 +12,7 @@ from ..geometry.landmarks import Landmarks
 from ..geometry.mesh import Mesh
 from ..geometry.superimposition import centroid_size
 from ..training.collection import OUTLANDISH, listed
-from .alignment import check_count
+from .alignment import check_count, checked
 from .distribution import PointDistributionModel
 from .page import statistics_page
 from .scores import Scores
@@ -65,6 +65,7 @@ def analyse_meshes(
 ) -> Findings:
     check_count(count)
     first = next(rest := _counted(meshes, count, within(progress, 0, 0.4)))
+    checked(first.vertices, first.name, first.vertices.shape)
     sound = corresponding(chain([first], rest), first, np.inf)
     names, shapes = zip(*((mesh.name, mesh.vertices) for mesh in sound), strict=True)
     return _analyse(names, shapes, replace(first, colours=None), wishes, within(progress, 0.4, 1))

@@ -49,7 +49,7 @@ def statistics_page(
     modes = _surfaces(model, mesh) if mesh and len(mesh.corners) else _arrows(model)
     for index, pictures in zip(range(count), modes, strict=False):
         progress("Drawing the modes", index / count)
-        parts += [page.heading(_label(index, shares), 3), pictures]
+        parts += [page.heading(_label(index, 100 * model.variances / model.modes.variance), 3), pictures]
     return page.document(title, parts)
 
 

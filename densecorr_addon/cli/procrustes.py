@@ -1,17 +1,20 @@
 """`densecorr procrustes`."""
 
 from argparse import Namespace
+from pathlib import Path
 
+from ...core import InputError
+from ...core.formats import landmarks
 from ...core.statistics.jobs import Wishes, analyse_landmarks, analyse_meshes
 from ...core.statistics.specimens import read_landmark_sets
-from ..files.read import SUFFIXES
+from ..files.read import SUFFIXES, mesh_files
 from .console import Console
 from .findings import deliver, named_meshes, reserve
 from .outputs import distinct_stems
 
 
 def run(options: Namespace, console: Console) -> int:
-    paths = options.files
+    paths = [path for given in options.files for path in (_within(given) if given.is_dir() else [given])]
     reserve(options.output, (".csv",), paths)
     reserve(options.page, (".html", ".htm"), paths)
     title = options.page.stem if options.page else ""
@@ -26,3 +29,12 @@ def run(options: Namespace, console: Console) -> int:
         found = analyse_landmarks(sets, wishes, console.progress)
     deliver(found, options.output, options.page, console)
     return 0
+
+
+def _within(folder: Path) -> list[Path]:
+    meshes = mesh_files(folder)
+    marks = [path for path in sorted(folder.glob("[!.]*")) if path.suffix.lower() in landmarks.SUFFIXES]
+    if bool(meshes) == bool(marks):
+        held = "both meshes and" if meshes else "neither meshes nor"
+        raise InputError(f"{folder}: holds {held} landmark files; name the files to analyse")
+    return meshes or marks

@@ -45,6 +45,7 @@ def test_a_model_is_imported_described_and_projected_onto(capfd):
     names, figures = table()
     assert names[0] == "'=0" and np.allclose(figures[:, 2:], WEIGHTS, atol=0.01)
     assert figures[0, 0] == pytest.approx(10 * np.sqrt(200 * MEMBERS[0].vertices.var(axis=0).sum()))
+    assert run(["procrustes", ".", "-o", "own.csv"]) == 1 and "both" in capfd.readouterr().err
     assert run(["procrustes", *files, "-o", "own.csv"]) == 0
     assert np.allclose(table("own.csv")[1][:, 0], figures[:, 0])
 

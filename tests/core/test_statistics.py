@@ -162,10 +162,10 @@ def trained():
 
 def test_projection_gives_the_members_their_scores_from_training():
     members, found, packed = trained()
-    scores = project(packed, members, 15, Wishes(4, normalised=True)).scores
-    close(scores.weights, (found.scores / np.sqrt(found.variances))[:, :4], 0.01)
+    scores = project(packed, members, 15, Wishes(normalised=True)).scores
+    close(scores.weights, (found.scores / np.sqrt(found.variances))[:, :10], 0.01)
     cloud = project(packed, [Mesh(members[0].vertices)], 1, Wishes(4, normalised=True)).scores
-    close(cloud.weights[0], scores.weights[0])
+    close(cloud.weights[0], scores.weights[0, :4])
 
 
 def test_projection_refuses_all_strangers_by_name():
@@ -194,3 +194,9 @@ def test_a_picture_shows_the_nearest_surface_the_right_way_up():
     pixels = render(mesh.vertices, mesh.triangles, Camera.framing(mesh.vertices, np.eye(3)), colours, 40)
     assert [pixels[row, 20, :3].argmax() for row in (30, 10)] == [0, 2]
     assert pixels[..., 3].mean() / 255 == pytest.approx(np.pi / 4 / 1.04**2, abs=0.03)
+
+
+def test_the_manuals_example_runs():
+    manual, names = (Path(__file__).parents[2] / "docs" / "statistics.md").read_text("utf-8"), {}
+    exec(re.search(r"```python\n(.*?)```", manual, re.DOTALL)[1], names)
+    close(names["rebuilt"], names["shapes"][0], 0.05)

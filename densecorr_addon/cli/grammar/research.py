@@ -23,7 +23,13 @@ def add_commands(command: NewCommand) -> None:
 
     procrustes = command("procrustes", "Do Procrustes analysis and PCA on landmark files or on meshes")
     add = procrustes.add_argument
-    add("files", type=Path, nargs="+", metavar="FILE", help="Landmark files, or corresponded meshes")
+    add(
+        "files",
+        type=Path,
+        nargs="+",
+        metavar="FILE",
+        help="Landmark files or corresponded meshes, or a folder",
+    )
     add("--page", type=Path, metavar="PAGE.html", help="Also write a page of the statistics")
     add("--keep-size", action="store_true", help=research_controls.KEEP_SIZE)
     add("--common", action="store_true", help=research_controls.COMMON)
