@@ -16,6 +16,7 @@ from ..model.template import check_reference
 from ..training.calibration import TRAINED
 from .model_file import MAX_BYTES
 
+LARGEST = 1e18  # only damage makes larger values, which would overflow single precision
 _NO_LIBRARY = (
     "reading HDF5 needs h5py. Install the densecorr command with its extra, densecorr[hdf5], "
     "run `densecorr import FILE.h5 -o NAME.densecorr`, and load that file"
@@ -83,7 +84,7 @@ def _distribution(file: Any, root: str) -> tuple[Floats, Components]:  # noqa: A
     offsets = offsets[offsets.any(axis=1)]
     key = f"{root}model/noiseVariance"
     noise = max(float(_numbers(file, key).sum()), 0) if key in file else 0  # in each other direction
-    total = float(np.square(offsets).sum(dtype=float)) + noise * max(mean.size - len(offsets), 0)
+    total = float(np.square(offsets, dtype=float).sum()) + noise * max(mean.size - len(offsets), 0)
     return mean.reshape(-1, 3), Components(offsets.reshape(len(offsets), mean.size // 3, 3), total)
 
 
@@ -104,6 +105,6 @@ def _numbers(file: Any, key: str) -> NDArray[Any]:  # noqa: ANN401
     if dataset.nbytes > MAX_BYTES:
         raise InputError(f"/{key} is larger than the limit of {MAX_BYTES >> 30} GiB")
     values = np.asarray(dataset[()])
-    if values.dtype.kind not in "iuf" or not np.isfinite(values).all():
-        raise InputError(f"/{key} holds something other than finite numbers")
+    if values.dtype.kind not in "iuf" or not (np.abs(values) < LARGEST).all():
+        raise InputError(f"/{key} holds something other than finite numbers of a sensible size")
     return values

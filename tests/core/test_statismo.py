@@ -65,6 +65,7 @@ def test_an_imported_model_warps_projects_and_has_a_page(path):
         ("model/pcaVariance", [1.0], "do not fit together"),
         ("model/pcaVariance", [-1.0] * 15, "negative"),
         ("model/mean", [np.nan] * 7500, "finite numbers"),
+        ("model/mean", [1e200] * 7500, "sensible size"),
         ("model/mean", "text", "finite numbers"),
         ("representer/cells", [[0], [1], [9999]], "does not exist"),
         ("version/majorVersion", 1, "version 1.9"),
