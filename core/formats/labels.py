@@ -67,6 +67,10 @@ def _table(text: str) -> list[Row]:
         raise InputError(
             "needs a row of column names and a row for each mesh, with commas, semicolons or tabs"
         )
+    # A row of headings over groups of columns has gaps that the names below it fill.
+    above, below = rows[0].cells, rows[1].cells
+    if len(rows) > 2 and "" in above[1 : len(below)] and all(cell and not is_number(cell) for cell in below):
+        del rows[0]
     width = len(rows[0].cells)
     for place, cells in rows:
         if any(cells[width:]):
@@ -82,5 +86,4 @@ def _rows(text: str, separator: str) -> list[Row]:
         raise InputError(f"line {reader.line_num}: {error}") from error
     if any("\n" in cell for row in rows[-1:] for cell in row.cells) and text.count('"') % 2:
         raise InputError("opens a quotation that is never closed")
-    rows = [row for row in rows if any(row.cells[1:]) and not row.cells[0].startswith("# ")]
-    return rows
+    return [row for row in rows if any(row.cells[1:]) and not row.cells[0].startswith("# ")]

@@ -185,11 +185,12 @@ def _read(archive: zipfile.ZipFile, name: str) -> Model:
 
 
 def _attribute(stored: dict[str, Any], shapes: int, colours: int) -> Attribute:
-    shape, colour = np.array(stored["shape"], float), np.array(stored["colour"], float)
+    shape, colour, evidence = (np.array(stored[key], float) for key in ("shape", "colour", "evidence"))
     mean, deviation = float(stored["mean"]), float(stored["deviation"])
-    _require((shape.shape, colour.shape) == ((shapes,), (colours,)), "an attribute does not fit")
-    _require(np.isfinite([*shape, *colour, mean, deviation]).all(), "an attribute is not finite")
-    return Attribute(str(stored["name"]), shape, colour, mean, deviation)
+    sizes = shape.shape, colour.shape, evidence.shape
+    _require(sizes == ((shapes,), (colours,), (shapes + colours,)), "an attribute does not fit")
+    _require(np.isfinite([*shape, *colour, *evidence, mean, deviation]).all(), "an attribute is not finite")
+    return Attribute(str(stored["name"]), shape, colour, mean, deviation, evidence)
 
 
 def _require(holds: bool | np.bool_, fault: str) -> None:

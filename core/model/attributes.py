@@ -12,3 +12,4 @@ class Attribute:
     colour: Floats  # the same for the colour components
     mean: float  # of the label
     deviation: float
+    evidence: Floats  # the direction, over shape and then colour weights, along which the label is best read

@@ -5,13 +5,17 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..arrays import Floats
+from ..arrays import Floats, dot
 from ..geometry.mesh import Mesh
 from ..model.attributes import Attribute
 from ..model.components import Components
 from ..model.model import Model
 from .labels import Labels, checked_table, completed
 from .morphable import Morphable
+from .weights import change_of, vertex_variances, weights_of
+
+SURE = 2.5  # standard errors at which half of a vertex's change is kept
+SMALL = 0.05  # of the components' mean variance
 
 
 def with_attributes(model: Model, members: Iterable[Mesh], labels: Labels) -> Model:
@@ -33,28 +37,28 @@ def with_attributes(model: Model, members: Iterable[Mesh], labels: Labels) -> Mo
         inverse = np.linalg.pinv(given, 1e-6)
         effects = inverse @ seen
         degrees = max(len(given) - given.shape[1] - 1, 1)
-        doubts = ((seen - given @ effects) ** 2).sum(axis=0) / degrees * (inverse[index] ** 2).sum()
-        shape, colour = np.split(np.stack([effects[index], doubts]), [len(model.shape)], axis=1)
-        directions = _beyond_chance(model.shape, *shape), _beyond_chance(model.colour, *colour)
-        attributes.append(Attribute(name, *directions, float(column[has].mean()), float(column[has].std())))
+        chance = (seen - given @ effects) * np.sqrt((inverse[index] ** 2).sum() / degrees)
+        shapes = len(model.shape)
+        shape = _beyond_chance(model.shape, effects[index, :shapes], chance[:, :shapes])
+        colour = _beyond_chance(model.colour, effects[index, shapes:], chance[:, shapes:])
+        mean, deviation = float(column[has].mean()), float(column[has].std())
+        attributes.append(Attribute(name, shape, colour, mean, deviation, effects[index]))
     return replace(model, attributes=tuple(attributes))
 
 
-def _beyond_chance(components: Components, effects: Floats, doubts: Floats) -> Floats:
-    """The effects, each shrunk by as much as its variance `doubts` suggests is chance.
+def _beyond_chance(components: Components, effect: Floats, chance: Floats) -> Floats:
+    """The effect, faded out at vertices where chance explains it. `chance.T @ chance` is its covariance.
 
-    By chance a label goes a little with every component, and the largest would drown a small feature. The
-    true effects get a Gaussian prior, as a power of the components' sizes, of the greatest evidence.
+    By chance a label goes a little with every component, and the largest would drown a small feature.
     """
-    if not len(effects):
-        return effects
-    sizes = np.einsum("knd,knd->k", components.offsets, components.offsets).astype(float)
-    profiles = (sizes / sizes.max()) ** np.linspace(-1.5, 1.5, 13)[:, None]
-    profiles /= profiles.max(axis=1, keepdims=True)
-    doubts = doubts + 1e-12
-    # The least prior still keeps half of some effect, so that few examples make a slider that moves.
-    priors = (np.median(doubts) * np.logspace(0, 12, 49)[:, None, None] * profiles).reshape(-1, len(effects))
-    prior = priors[(effects**2 / (priors + doubts) + np.log(priors + doubts)).sum(axis=1).argmin()]
-    # An effect far beyond its doubt is real, whatever the others suggest.
-    prior = np.maximum(prior, effects**2 - 9 * doubts)
-    return effects * prior / (prior + doubts)
+    if not effect.any():
+        return effect
+    change = change_of(components, effect)
+    doubt = vertex_variances(components.offsets, chance.T @ chance)
+    sureness = (dot(change, change) / (doubt + 1e-6 * dot(change, change).max())) ** 3
+    kept = sureness / (sureness + SURE**6)
+    # Relative to the surest place, so that a few examples still make a slider that moves.
+    faded = weights_of(components, change * (kept / kept.max())[:, None])
+    # Small components move next to nothing, and changing them costs plausibility, so they stay.
+    sizes = np.einsum("knd,knd->k", components.offsets, components.offsets)
+    return effect + (faded - effect) * sizes / (sizes + SMALL * sizes.mean())

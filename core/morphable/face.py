@@ -36,8 +36,8 @@ class Face:
 
         The prior's density is proportional to exp(-distance² / 2).
         """
-        added = (0, *(own.weights for own in self.regions.values()))
-        return max(float(np.linalg.norm(self.weights + more)) for more in added)
+        regional = (self.weights + own.weights for own in self.regions.values())
+        return float(np.linalg.norm([self.weights, *regional], axis=1).max())
 
     @property
     def plausibility(self) -> float:
@@ -48,7 +48,11 @@ class Face:
 
     def labels(self, attributes: Sequence[Attribute]) -> dict[str, float]:
         """What the face shows of each attribute, in the label's own unit."""
-        scores = np.linalg.lstsq(self._directions(attributes).T, self.weights, rcond=None)[0]
+        if not attributes:
+            return {}
+        # The steps along the attributes that give the same evidence, so each step changes its own label only.
+        evidence = np.array([each.evidence for each in attributes])
+        scores = np.linalg.pinv(evidence @ self._directions(attributes).T) @ (evidence @ self.weights)
         return {a.name: float(a.mean + a.deviation * z) for a, z in zip(attributes, scores, strict=True)}
 
     def labelled(self, attributes: Sequence[Attribute], values: Mapping[str, float]) -> "Face":

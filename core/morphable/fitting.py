@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ..arrays import Floats, batches, dot
+from ..arrays import Bools, Floats, batches, dot
 from ..geometry.cloud import kd_tree
 from ..geometry.mesh import Mesh
 from ..geometry.similarity import Similarity, procrustes
@@ -15,18 +15,20 @@ from ..transfer.surface_fill import filled
 from ..warp.fit import Fit
 from ..warp.prior import POSE
 from .face import Face
+from .weights import BATCH, vertex_variances
 
 if TYPE_CHECKING:
     from .morphable import Morphable
 
 # What the components cannot explain is alike at neighbouring vertices, so a whole scan counts for only this
 # many independent points.
-SAMPLES = 150
-SLIDING = 2.0  # a warp errs this many times as much along the surface as across it
+SAMPLES = 100
+REGION_SHARE = 0.5  # of those, for a region that is seen whole, however small it is
+SLIDING = 4.0  # a warp errs this many times as much along the surface as across it
 FINEST = 1e-4  # diameters, or of white: no scan is taken to be more exact
 REACH = 0.1  # diameters into a hole, over which the scan's own detail fades
-ROUNDS = 4
-BATCH = 4000
+CAUTION = 4.0  # on the posterior's variance, which takes the model itself for exact
+ROUNDS = 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,23 +62,22 @@ def fit_model(morphable: "Morphable", scan: Mesh, warped: Fit) -> ModelFit:
         basis = np.concatenate([_motions(shape, surface.diameter), model.shape.offsets])
         known = np.r_[np.zeros(POSE), face.shape]
         gaps = pose.inverse()(warped.vertices) - shape
-        step, covariance, noise = _update(basis, known, gaps, counts, floor, normals, free=POSE)
+        step, covariance = _update(basis, known, gaps, counts, floor, normals, free=POSE)
         face = replace(face, shape=face.shape + step[POSE:])
         nudged = shape + np.tensordot(step[:POSE], basis[:POSE], 1)
         pose = pose.after(procrustes(shape, nudged))
 
-    colours = None
-    if has_colour(scan) and not warped.unseen.all() and warped.verdict.grade != "failed":
-        colours = bake_colour(
-            replace(model.mesh, uvs=None), warped.vertices, scan, warped.unseen, repack=False
-        )
-    tones = colours.colours if colours else None
+    tones = None
+    if has_colour(scan) and warped.verdict.grade != "failed":
+        bare = replace(model.mesh, uvs=None)  # without UVs no image is painted
+        tones = bake_colour(bare, warped.vertices, scan, warped.unseen, repack=False).colours
     if tones is not None and model.mesh.colours is not None:
         step = _update(model.colour.offsets, face.colour, tones - model.mesh.colours, counts, FINEST)[0]
         face = replace(face, colour=step)
 
     for name, weights in morphable.regions.groups.items() if morphable.regions else ():
-        mesh, own, tint = morphable.mesh(face), counts * weights, 0 * face.colour
+        own = counts * weights * max(1, REGION_SHARE / (shares @ weights + 1e-9))
+        mesh, tint = morphable.mesh(face), 0 * face.colour
         gaps = pose.inverse()(warped.vertices) - mesh.vertices
         step = _update(model.shape.offsets, 0 * face.shape, gaps, own, floor, normals)[0]
         if tones is not None and mesh.colours is not None:
@@ -85,18 +86,17 @@ def fit_model(morphable: "Morphable", scan: Mesh, warped: Fit) -> ModelFit:
 
     alone = morphable.mesh(face)
     alone = replace(alone, vertices=pose(alone.vertices), name=scan.name)
-    known_points = model.mesh.vertices[seen]
-    kept = np.exp(-kd_tree(known_points).query(model.mesh.vertices)[0] / (REACH * surface.diameter))
-    trust = seen * 1.0
+    depths = kd_tree(model.mesh.vertices[seen]).query(model.mesh.vertices)[0]
+    kept = np.exp(-depths / (REACH * surface.diameter))
     if tones is not None and alone.colours is not None:
-        tones = _joined(surface, alone.colours, tones, trust, kept).clip(0, 1)
-    vertices = _joined(surface, alone.vertices, warped.vertices, trust, kept)
+        tones = _joined(surface, alone.colours, tones, seen, kept).clip(0, 1)
+    vertices = _joined(surface, alone.vertices, warped.vertices, seen, kept)
     completed = replace(alone, vertices=vertices, colours=alone.colours if tones is None else tones)
-    variance = _variances(basis, covariance) + noise * (2 * SLIDING**2 + 1) * (2 - kept**2)
-    residual = np.sqrt(
-        np.average(dot(warped.vertices - alone.vertices, pose.turn(normals)) ** 2, weights=counts)
-    )
-    return ModelFit(face, pose, alone, completed, pose.scale * np.sqrt(variance), float(residual), warped)
+    gaps = warped.vertices - alone.vertices
+    missed = float(np.average(dot(gaps, pose.turn(normals)) ** 2, weights=counts))
+    # Where the warp, which is freer, and the model disagree, either may be the one that is wrong.
+    variance = CAUTION * pose.scale**2 * vertex_variances(basis, covariance) + missed + dot(gaps, gaps)
+    return ModelFit(face, pose, alone, completed, np.sqrt(variance), missed**0.5, warped)
 
 
 def _motions(points: Floats, diameter: float) -> Floats:
@@ -114,8 +114,8 @@ def _update(
     floor: float,
     normals: Floats | None = None,
     free: int = 0,
-) -> tuple[Floats, Floats, float]:
-    """The step from the weights `known` that best explains the gaps, its covariance, and the noise.
+) -> tuple[Floats, Floats]:
+    """The step from the weights `known` that best explains the gaps, and its covariance.
 
     All weights but the first `free` have the unit Gaussian as their prior.
     """
@@ -134,15 +134,10 @@ def _update(
         noise = max(float(left @ moments @ left) / observed, floor**2)
         covariance = np.linalg.inv(moments[:-1, :-1] / noise + np.diag(costs))
         step = covariance @ (moments[:-1, -1] / noise - costs * known)
-    return step, covariance, noise
+    return step, covariance
 
 
-def _variances(basis: Floats, covariance: Floats) -> Floats:
-    blocks = (basis[:, some] for some in batches(basis.shape[1], BATCH))
-    return np.concatenate([(np.tensordot(covariance, rows, 1) * rows).sum(axis=(0, 2)) for rows in blocks])
-
-
-def _joined(surface: Surface, modelled: Floats, observed: Floats, trust: Floats, kept: Floats) -> Floats:
-    """The observed values where they are trusted, and elsewhere the modelled ones, bent to meet them."""
-    difference = filled(surface, (observed - modelled)[surface.source], trust[surface.source] > 0.5)
+def _joined(surface: Surface, modelled: Floats, observed: Floats, seen: Bools, kept: Floats) -> Floats:
+    """The observed values where they are seen, and elsewhere the modelled ones, bent to meet them."""
+    difference = filled(surface, (observed - modelled)[surface.source], seen[surface.source])
     return modelled + kept[:, None] * np.r_[difference, np.zeros((1, 3))][surface.of_vertex]

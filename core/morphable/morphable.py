@@ -11,12 +11,12 @@ from ..errors import InputError
 from ..geometry.colour import vertex_colours
 from ..geometry.mesh import Mesh
 from ..geometry.similarity import procrustes
-from ..model.components import Components
 from ..model.model import Model
 from ..warp.solver import Solver
 from .face import Face
 from .fitting import ModelFit, fit_model
 from .regions import Regions, named_regions
+from .weights import change_of, weights_of
 
 
 class Morphable:
@@ -66,15 +66,10 @@ class Morphable:
         mean = self.model.mesh
         if mesh.vertices.shape != mean.vertices.shape or not np.isfinite(mesh.vertices).all():
             raise InputError(f"{mesh.name}: it needs the model's {len(mean.vertices):,} vertices, all finite")
-        to_shape, to_colour = self._duals
         moved = procrustes(mean.vertices, mesh.vertices).inverse()(mesh.vertices) - mean.vertices
         colours = vertex_colours(mesh)
         tinted = 0 * moved if colours is None or mean.colours is None else colours - mean.colours
-        shape, colour = (
-            (dual @ change.astype(np.float32).ravel()).astype(float)
-            for dual, change in ((to_shape, moved), (to_colour, tinted))
-        )
-        return Face(shape, colour)
+        return Face(weights_of(self.model.shape, moved), weights_of(self.model.colour, tinted))
 
     def fit(self, scan: Mesh, progress: Progress = silent) -> ModelFit:
         """The likeliest face behind a scan in any pose, which may be partial."""
@@ -86,16 +81,3 @@ class Morphable:
     @cached_property
     def _solver(self) -> Solver:
         return Solver(self.model)
-
-    @cached_property
-    def _duals(self) -> list[Floats]:
-        """What takes a change to its weights. An imported model's components need not be orthogonal."""
-        size = self.model.mesh.vertices.size
-        tables = (part.offsets.reshape(len(part), size) for part in (self.model.shape, self.model.colour))
-        return [np.linalg.inv((rows @ rows.T).astype(float)).astype(np.float32) @ rows for rows in tables]
-
-
-def change_of(components: Components, weights: Floats) -> Floats:
-    if np.shape(weights) != (len(components),):
-        raise InputError(f"The model takes {len(components)} weights here, not {np.size(weights)}")
-    return np.tensordot(np.asarray(weights, np.float32), components.offsets, 1)

@@ -9,8 +9,9 @@ from ..arrays import Floats
 from ..geometry.mesh import Mesh
 from ..geometry.surface import weld
 from .face import Face
-from .morphable import Morphable, change_of
+from .morphable import Morphable
 from .regions import Regions
+from .weights import change_of
 
 REGION_SLIDERS = 8
 

@@ -120,6 +120,8 @@ class AddRegion(_SliderJob, ModelJob, LongJob):
 class _ScanJob(ModelJob, LongJob):
     bl_options = {"UNDO"}
 
+    target: StringProperty(name="Target", description="Object name", options={"SKIP_SAVE"})
+
     def scan(self, context: bpy.types.Context) -> bpy.types.Object:
         return chosen(self.target, bpy.data.objects, settings_of(context).target, "target")
 
@@ -134,8 +136,6 @@ class FitSliders(_ScanJob):
 
     bl_idname = "densecorr.fit_sliders"
     bl_label = "Fit"
-
-    target: StringProperty(name="Target", description="Object name", options={"SKIP_SAVE"})
 
     def steps(self, context: bpy.types.Context) -> Steps[None]:
         from ..scene.models import panel_model
@@ -159,8 +159,6 @@ class CompleteScan(_ScanJob):
 
     bl_idname = "densecorr.complete_scan"
     bl_label = "Complete"
-
-    target: StringProperty(name="Target", description="Object name", options={"SKIP_SAVE"})
 
     def steps(self, context: bpy.types.Context) -> Steps[None]:
         from ..scene.models import panel_model

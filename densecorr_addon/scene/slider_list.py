@@ -14,7 +14,9 @@ class Entry(NamedTuple):
     kind: str  # attribute, shape, colour or region
     direction: list[float]  # the shape and colour weights of one deviation; empty for a component's own
     region: str = ""
-    label: tuple[str, float, float] | None = None  # an attribute's name, mean and deviation
+    label: tuple[str, float, float, list[float]] | None = (
+        None  # an attribute's name, mean, deviation, evidence
+    )
 
 
 class Record(NamedTuple):
@@ -31,7 +33,8 @@ def record_of(obj: bpy.types.Object | None) -> Record | None:
 
 
 def keep_record(obj: bpy.types.Object, record: Record) -> None:
-    obj.data[_RECORD] = json.dumps(record)
+    data: Any = obj.data
+    data[_RECORD] = json.dumps(record)
 
 
 def slider_object(context: bpy.types.Context) -> bpy.types.Object | None:

@@ -39,7 +39,8 @@ def set_values(obj: bpy.types.Object, values: Mapping[str, float]) -> None:
 
 def face_of(obj: bpy.types.Object) -> Face:
     record, values = sliders_of(obj), values_of(obj)
-    face = Face(*(np.array([values[e.key] for e in record.of_kind(kind)]) for kind in ("shape", "colour")))
+    shape, colour = (np.array([values[e.key] for e in record.of_kind(kind)]) for kind in ("shape", "colour"))
+    face = Face(shape, colour)
     none, regions = face.caricature(0), dict[str, Face]()
     for entry in record.of_kind("attribute"):
         face = face.plus(values[entry.key] * np.array(entry.direction))
@@ -62,11 +63,13 @@ def face_values(record: Record, face: Face) -> dict[str, float]:
 
 def attributes_of(record: Record) -> list[Attribute]:
     shapes = len(record.of_kind("shape"))
-    return [
-        Attribute(e.label[0], np.array(e.direction[:shapes]), np.array(e.direction[shapes:]), *e.label[1:])
-        for e in record.entries
-        if e.label
-    ]
+    attributes = []
+    for entry in record.entries:
+        if entry.label:
+            name, mean, deviation, evidence = entry.label
+            shape, colour = np.split(np.array(entry.direction), [shapes])
+            attributes.append(Attribute(name, shape, colour, mean, deviation, np.array(evidence)))
+    return attributes
 
 
 def randomise(obj: bpy.types.Object, seed: int, spread: float) -> None:

@@ -4,6 +4,7 @@ import hashlib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from typing import cast
 
 import bpy
 import numpy as np
@@ -21,7 +22,7 @@ from ..steps import Status, Steps, part, remote
 from .combine import transformed
 from .keys import add_shape_key, require_relative_keys
 from .morph_material import default_material
-from .read import local_mesh, reading, world_matrix
+from .read import GEOMETRY_TYPES, in_scene, local_mesh, reading, world_matrix
 from .slider_colour import add_colour_sum
 from .slider_list import Entry, Record, keep_record, record_of
 from .slider_values import RANGE, face_values, set_values, sliders_of
@@ -33,7 +34,9 @@ def add_sliders(
 ) -> Steps[bpy.types.Object]:
     """A new object with a slider for each attribute and component, set to `face` or else to the mean."""
     mean, attributes, sliders = yield from part(remote(sliders_job, model), "", 0, 0.5)
-    labels = {each.name: (each.name, each.mean, each.deviation) for each in attributes}
+    labels = {
+        each.name: (each.name, each.mean, each.deviation, each.evidence.tolist()) for each in attributes
+    }
     with _new_object(mean, name, collection) as obj:
         entries, tints = [], {}
         for index, slider in enumerate(sliders):
@@ -72,6 +75,8 @@ def fitted_face(
     model: PackedModel, scan: bpy.types.Object, obj: bpy.types.Object | None = None
 ) -> Steps[FittedFace]:
     """The model's fit to the scan in world space, under the regions that `obj` has sliders for."""
+    if scan.type not in GEOMETRY_TYPES or not in_scene(scan):
+        raise InputError(f"'{scan.name}' is not a mesh in a scene")
     regions = {}
     if obj:
         require_relative_keys(obj)
@@ -100,7 +105,7 @@ def add_completed(fit: FittedFace, name: str, collection: bpy.types.Collection) 
 def _new_object(mesh: Mesh, name: str, collection: bpy.types.Collection) -> Iterator[bpy.types.Object]:
     """It is removed again unless the block runs to its end."""
     obj = add_object(mesh, name, collection)
-    data = obj.data
+    data = cast(bpy.types.Mesh, obj.data)
     try:
         data.shade_smooth()
         yield obj

@@ -139,7 +139,8 @@ bpy.ops.wm.open_mainfile(filepath=os.path.abspath("lump.blend"))
 keys = bpy.data.objects["Lump"].data.shape_keys.key_blocks
 keys["Shape 1"].value, keys["Colour 1"].value = -3, 2
 data = bpy.data.objects["Lump"].evaluated_get(bpy.context.evaluated_depsgraph_get()).data
-numpy.save("shown", [(*v.co, *c.color_srgb[:3]) for v, c in zip(data.vertices, data.attributes["Color"].data)])
+pairs = zip(data.vertices, data.attributes["Color"].data)
+numpy.save("shown", [(*vertex.co, *colour.color_srgb[:3]) for vertex, colour in pairs])
 """
     subprocess.run([sys.executable, "-c", script], cwd=tmp_path, check=True, capture_output=True)
     face.shape[0], face.colour[0] = -3, 2
