@@ -19,13 +19,13 @@ from densecorr.densecorr_addon.scene.jobs import warp_objects
 from densecorr.densecorr_addon.scene.markers import set_markers
 from densecorr.densecorr_addon.scene.result import outcome
 from densecorr.densecorr_addon.scene.write import add_object
-from densecorr.densecorr_addon.ui.settings import WarpOptions, settings_of
+from densecorr.densecorr_addon.ui.settings import settings_of
 
 MARKERS = 6
 
 
 def warp_seconds(reference: bpy.types.Object, target: bpy.types.Object, model: PackedModel) -> float:
-    options = {name: getattr(settings_of(bpy.context), name) for name in WarpOptions.__annotations__}
+    options = settings_of(bpy.context).options()
     start = time.perf_counter()
     run = Run("Warp", warp_objects(reference, [target], model, options, lambda mesh, vertices: None))
     while not run.advance():

@@ -1,8 +1,9 @@
 """Running numpy and scipy work on several cores."""
 
 import os
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from typing import TypeVar
 
 Item = TypeVar("Item")
@@ -12,9 +13,15 @@ MOST_THREADS = 4  # beyond these, Python's lock leaves little to gain
 
 
 def in_threads(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
-    """The results in the order of the items."""
-    pool = ThreadPoolExecutor(min(os.cpu_count() or 1, MOST_THREADS))
+    """The results in the order of the items, which are taken on this thread, and only a few ahead."""
+    threads = min(os.cpu_count() or 1, MOST_THREADS)
+    pool, waiting = ThreadPoolExecutor(threads), deque[Future[Result]]()
     try:
-        yield from pool.map(work, items)
+        for item in items:
+            waiting.append(pool.submit(work, item))
+            if len(waiting) > 2 * threads:
+                yield waiting.popleft().result()
+        while waiting:
+            yield waiting.popleft().result()
     finally:
         pool.shutdown(cancel_futures=True)

@@ -37,3 +37,11 @@ FEATURES = {
     "ball 8%": "Broad Curvature",
     "colour": "Colour",
 }
+
+# The landmark files that can be written: suffix, label and purpose.
+LANDMARK_FORMATS = {
+    "CSV": (".csv", "CSV", "A table of names and coordinates"),
+    "TPS": (".tps", "TPS", "For morphometrics programs. It holds no names"),
+    "SLICER": (".mrk.json", "3D Slicer", "A point list of Slicer's markups"),
+}
+BESIDE = "beside"  # in place of a pattern: the landmark file that has the mesh file's name

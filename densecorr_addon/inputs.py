@@ -6,7 +6,17 @@ from typing import Any
 
 import numpy as np
 
-from ..core import InputError, Landmarks, Mesh, Model, Settings, head_model, load_model, read_landmarks
+from ..core import (
+    InputError,
+    Landmarks,
+    Mesh,
+    Model,
+    Settings,
+    head_model,
+    load_model,
+    pair_markers,
+    read_landmarks,
+)
 from ..core.arrays import Floats
 from .controls import HEAD
 
@@ -30,13 +40,15 @@ def group_weights(mesh: Mesh, names: Sequence[str]) -> Floats | None:
     return np.max([mesh.groups[name] for name in names], axis=0) if names else None
 
 
-def reference_landmarks(path: Path | None, reference: Mesh, model: Model | None) -> Landmarks:
+def reference_landmarks(path: Path | None, reference: Mesh, model: Model | None, flag: str) -> Landmarks:
     """From a file or else, if the reference is a model's own mesh, from that model."""
     if path:
-        return read_landmarks(path, reference)
+        landmarks = read_landmarks(path, reference)
+        pair_markers(landmarks, landmarks, reference, reference)  # refuses points that lie off it
+        return landmarks
     if model and model.landmarks and _same_vertices(model.mesh, reference):
         return model.landmarks
-    raise InputError(f"{reference.name} has no markers to pair with the target's; give a file for it too")
+    raise InputError(f"{reference.name} has no markers of its own; give a file with {flag}")
 
 
 def _same_vertices(one: Mesh, other: Mesh) -> bool:

@@ -6,7 +6,20 @@ import bpy
 
 from . import running, worker
 from .cli.main import run
-from .operators import bootstrap, example, job, markers, models, morph, research, rig, sliders, views, warp
+from .operators import (
+    bootstrap,
+    example,
+    job,
+    landmarks,
+    markers,
+    models,
+    morph,
+    research,
+    rig,
+    sliders,
+    views,
+    warp,
+)
 from .ui import (
     markers_panel,
     markers_settings,
@@ -26,7 +39,7 @@ from .viewport import markers as marker_overlay
 from .viewport import views as view_overlay
 
 _SETTINGS = (markers_settings, morph_settings, rig_settings, sliders_settings, research_settings, settings)
-_OPERATORS = (job, example, models, markers, warp, views, morph, rig, bootstrap, sliders, research)
+_OPERATORS = (job, example, models, markers, warp, views, landmarks, morph, rig, bootstrap, sliders, research)
 _CLASSES = (
     *(cls for module in (*_SETTINGS, *_OPERATORS) for cls in module.CLASSES),
     *panels.INPUTS,

@@ -15,7 +15,7 @@ from ..geometry.exposure import exposed
 from ..geometry.extension import Scaffold
 from ..geometry.mesh import Mesh
 from ..geometry.sampling import as_cloud, fill
-from ..geometry.similarity import unit_frame
+from ..geometry.similarity import Similarity, unit_frame
 from ..geometry.surface import Surface, weld
 
 MAX_REFERENCE_VERTICES = 2_000_000
@@ -44,7 +44,8 @@ class Samples:
 class Template:
     """Lengths are in diameters, about the centre of the part that is matched."""
 
-    def __init__(self, mesh: Mesh, exclude: Floats | None = None) -> None:
+    def __init__(self, mesh: Mesh, exclude: Floats | None = None, zoom: float = 1) -> None:
+        """`zoom` makes the diameter count as that many, and so every length of the solver finer."""
         check_reference(mesh)
         self.mesh = mesh
         given = weld(mesh)
@@ -52,7 +53,7 @@ class Template:
         area = given.vertex_areas * wanted
         if not area.sum() > 1e-4 * given.vertex_areas.sum():
             raise InputError(f"{mesh.name}: all of it is excluded")
-        self.to_unit = unit_frame(given.vertices, area)
+        self.to_unit = Similarity(scale=zoom).after(unit_frame(given.vertices, area))
         self.surface = given.moved_to(self.to_unit(given.vertices))
         self.scaffold = Scaffold(self.surface)
         self._filling = fill(self.surface, SPACINGS[FINEST])

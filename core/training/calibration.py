@@ -6,13 +6,13 @@ from dataclasses import replace
 import numpy as np
 
 from ..arrays import Bools, Floats, Ints, Progress, length
-from ..features.fields import OF_SHAPE, Fields
-from ..geometry.surface import Surface
+from ..features.fields import OF_SHAPE
 from ..model.model import Model, Tuning
 from ..model.template import Template
 from ..threads import in_threads
 from ..warp.deformer import Deformer
 from ..warp.settings import Settings
+from .moments import Described
 
 GAIN = 0.03  # a change must lower the error by this share, or it may be luck
 
@@ -40,9 +40,7 @@ KNOBS: tuple[tuple[Knob, tuple[float, ...]], ...] = (
 )
 
 
-def calibrate(
-    model: Model, template: Template, held_out: list[tuple[Surface, Fields]], progress: Progress
-) -> Tuning:
+def calibrate(model: Model, template: Template, held_out: list[Described], progress: Progress) -> Tuning:
     """The tuning under which `model` best finds the members' vertices."""
     # Half by area and half by vertex: meshes are dense where their makers care about the result.
     areas = template.surface.vertex_areas * template.matched
@@ -52,8 +50,8 @@ def calibrate(
     def error(tuning: Tuning) -> float:
         deformer = base.tuned(tuning)
 
-        def one(member: tuple[Surface, Fields]) -> float:
-            truth, fields = member
+        def one(member: Described) -> float:
+            truth, fields, _ = member
             state = deformer.finish(deformer.start(fields)).state
             return float(weights @ length(state.pose(deformer.surface(state).vertices) - truth.vertices))
 

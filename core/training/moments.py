@@ -1,10 +1,11 @@
 """How features differ between the reference and the members, at matching and at random points."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Floats
+from ..arrays import Bools, Floats
 from ..features.fields import Fields
 from ..geometry.kernels import RADII
 from ..geometry.surface import Surface
@@ -23,9 +24,16 @@ class Observation:
     random: Floats  # (RANDOM_POINTS, F)
 
 
-def observe(
-    template: Template, surface: Surface, fields: Fields, rng: np.random.Generator
-) -> list[Observation]:
+class Described(NamedTuple):
+    """A member, aligned with the template."""
+
+    surface: Surface
+    fields: Fields
+    seen: Bools | None = None  # (m,) where the fields know it, if not everywhere
+
+
+def observe(template: Template, member: Described, rng: np.random.Generator) -> list[Observation]:
+    surface, fields, seen = member
     observations, lacking = [], np.where(fields.present, 0, np.nan).astype(np.float32)
     for samples in template.stages:
         points, normals = samples.on(surface)
@@ -33,6 +41,8 @@ def observe(
         # Random points lie up to one kernel radius off the surface, as in the paper.
         off = points[some] + normals[some] * rng.uniform(-1, 1, (RANDOM_POINTS, 1)) * RADII[samples.level]
         values = fields.at(np.r_[points, off], samples.level, np.r_[normals, normals[some]]).values + lacking
+        if seen is not None:
+            values[: len(points)][samples.blend @ seen < 0.99] = np.nan
         observations.append(Observation(values[: len(points)], values[len(points) :]))
     return observations
 
@@ -42,7 +52,7 @@ def statistics(template: Template, members: list[list[Observation]]) -> tuple[St
     stages, count = [], len(members)
     for stage, (samples, expected) in enumerate(zip(template.stages, template.expected, strict=True)):
         differences = np.stack([member[stage].matching - expected for member in members], axis=2)
-        lacking = np.isnan(differences[0]).mean(axis=1)
+        lacking = np.isnan(differences).mean(axis=2)[:, None]
         differences = np.nan_to_num(differences)
         # The reference is these members' mean, so it is nearer to them than to a stranger.
         local = differences @ differences.transpose(0, 2, 1) * ((count + 1) / (count * max(count - 1, 1)))

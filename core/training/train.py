@@ -1,25 +1,24 @@
 """From a corresponded collection to a Model."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 
 import numpy as np
 
 from ..arrays import Progress, silent, within
-from ..features.fields import Fields
 from ..geometry.mesh import Mesh
-from ..geometry.surface import Surface
-from ..model.components import Components, principal_components
+from ..model.components import Components, decompose, principal_components
 from ..model.model import Model
-from ..model.summary import summarise
+from ..model.summary import summary_of
 from ..model.template import Template
 from ..threads import in_threads
 from .calibration import calibrate
 from .collection import Collection, collect
-from .moments import Observation, observe, statistics
+from .moments import Described, Observation, observe, statistics
 
 MOST_OBSERVED = 120  # members whose features are measured; 7 x 7 moments have long settled by then
 MOST_HELD_OUT = 4
+SHAPE_MODES, COLOUR_MODES = 100, 40
 
 
 def train(
@@ -27,8 +26,8 @@ def train(
     progress: Progress = silent,
     *,
     count: int | None = None,
-    shape_modes: int = 100,
-    colour_modes: int = 40,
+    shape_modes: int = SHAPE_MODES,
+    colour_modes: int = COLOUR_MODES,
 ) -> Model:
     """Learn from meshes that share their vertices and polygons, in any pose and unit.
 
@@ -37,29 +36,15 @@ def train(
     collection = collect(members, within(progress, 0, 0.15), count)
     template = Template(collection.mean)
 
-    def described(index: int) -> tuple[Surface, Fields]:
+    def described(index: int) -> Described:
         member = collection.member(index)
         surface = template.surface.moved_to(template.to_unit(member.vertices[template.surface.source]))
-        return surface, template.fields_of(member, surface)
+        return Described(surface, template.fields_of(member, surface))
 
-    def observed(index: int) -> list[Observation]:
-        return observe(template, *described(index), np.random.default_rng(index))
-
-    chosen = _spread(len(collection), MOST_OBSERVED)
-    observations: dict[int, list[Observation]] = {}
-    for index, observation in zip(chosen, in_threads(observed, chosen), strict=True):
-        progress("Measuring features", 0.15 + 0.4 * len(observations) / len(chosen))
-        observations[index] = observation
-
+    inner = within(progress, 0.15, 0.55)
+    model, observations = learn(collection, template, described, inner, shape_modes, colour_modes)
+    chosen = list(observations)
     held_out = [chosen[i] for i in _spread(len(chosen), min(MOST_HELD_OUT, len(chosen) // 3))]
-    model = Model(
-        collection.mean,
-        principal_components(collection.deviations, shape_modes),
-        _colour_components(collection, colour_modes),
-        statistics(template, list(observations.values())),
-        members=len(collection),
-        summary=summarise(collection.deviations),
-    )
     # The trial model's mean must not have seen the held-out members either, so they move by the difference.
     others = np.delete(collection.deviations, held_out, axis=0)
     their_mean = others.mean(axis=0)
@@ -74,6 +59,36 @@ def train(
     )
     tuning = calibrate(trial, template, [described(index) for index in held_out], within(progress, 0.55, 1))
     return replace(model, tuning=tuning)
+
+
+def learn(
+    collection: Collection,
+    template: Template,
+    described: Callable[[int], Described],
+    progress: Progress,
+    shape_modes: int = SHAPE_MODES,
+    colour_modes: int = COLOUR_MODES,
+) -> tuple[Model, dict[int, list[Observation]]]:
+    """The model before it is tuned, and the features of the members that it was learned from."""
+
+    def observed(index: int) -> list[Observation]:
+        return observe(template, described(index), np.random.default_rng(index))
+
+    chosen = _spread(len(collection), MOST_OBSERVED)
+    observations: dict[int, list[Observation]] = {}
+    for index, observation in zip(chosen, in_threads(observed, chosen), strict=True):
+        progress("Measuring features", len(observations) / len(chosen))
+        observations[index] = observation
+    shape = decompose(collection.deviations, shape_modes)
+    model = Model(
+        collection.mean,
+        shape.components,
+        _colour_components(collection, colour_modes),
+        statistics(template, list(observations.values())),
+        members=len(collection),
+        summary=summary_of(shape),
+    )
+    return model, observations
 
 
 def _spread(count: int, most: int) -> list[int]:

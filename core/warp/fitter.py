@@ -45,11 +45,14 @@ class Fitter:
         settings: Settings,
         exclude: Floats | None = None,
         pin: Floats | None = None,
+        zoom: float = 1,
     ) -> None:
         self.reference, self.settings = reference, settings
         pin = None if pin is None or not pin.any() else np.clip(pin, 0, 1)
         unmatched = [weights for weights in (exclude, pin) if weights is not None]
-        self.template = template = Template(model.mesh, np.max(unmatched, axis=0) if unmatched else None)
+        self.template = template = Template(
+            model.mesh, np.max(unmatched, axis=0) if unmatched else None, zoom
+        )
         surface = template.surface
         self._basis = template.scaffold
         if reference is not model.mesh:

@@ -29,7 +29,7 @@ Answer = TypeVar("Answer")
 
 class Scan:
     def __init__(self, mesh: Mesh, exclude: Floats | None = None) -> None:
-        self.mesh, self.notes = mesh, list[str]()
+        self.mesh, self.name, self.notes = mesh, mesh.name, list[str]()
         keep = np.isfinite(mesh.vertices).all(axis=1)
         if dropped := len(keep) - int(keep.sum()):
             self.notes.append(f"{dropped} vertices of {mesh.name} are NaN or infinite and were left out")
@@ -40,7 +40,7 @@ class Scan:
         self._surface: Surface | None = None
         if len(mesh.face_sizes):
             self._surface = weld(mesh, keep)
-            self._solid = _solid(self._surface)
+            self._solid = solid(self._surface)
             self._own = as_cloud(self._surface, fill(self._surface, np.inf))[self._solid]
         else:
             points = mesh.vertices[keep]
@@ -49,6 +49,17 @@ class Scan:
                     f"{mesh.name}: it has no faces, and fewer than {FEWEST_POINTS} different points"
                 )
             self._own = oriented(points, points[:, :0] if mesh.colours is None else mesh.colours[keep])
+        self._begin()
+
+    @classmethod
+    def of_cloud(cls, cloud: Cloud, name: str) -> "Scan":
+        """Of points that are oriented and clean already."""
+        scan = cls.__new__(cls)
+        scan.name, scan.notes, scan._surface, scan._own = name, [], None, cloud
+        scan._begin()
+        return scan
+
+    def _begin(self) -> None:
         self.to_unit = unit_frame(self._own.points, self._own.areas)
         self._side = 1
         self._known: dict[Hashable, Any] = {}
@@ -96,9 +107,9 @@ class Scan:
         return cloud if near.all() or near.sum() < FEWEST_POINTS else cloud[near]
 
 
-def _solid(surface: Surface) -> Bools:
+def solid(surface: Surface) -> Bools:
     """(m,) the vertices that are not debris."""
     areas = np.bincount(surface.parts, surface.vertex_areas)
     small = areas < DEBRIS * areas.max()
-    solid: Bools = ~small[surface.parts] | (areas[small].sum() > MOST_DEBRIS * areas.sum())
-    return solid
+    kept: Bools = ~small[surface.parts] | (areas[small].sum() > MOST_DEBRIS * areas.sum())
+    return kept

@@ -7,6 +7,7 @@ import numpy as np
 
 from ..arrays import Floats
 from ..geometry.extension import Extension, Scaffold
+from ..geometry.landmarks import Landmarks
 from ..geometry.mesh import Mesh
 from ..geometry.similarity import Similarity, procrustes, unit_frame
 from ..geometry.surface import weld
@@ -41,6 +42,12 @@ class Warp:
         """
         start = self.to_unit(np.asarray(points, float))
         return self.pose(start + self._extension.at(start, normals))
+
+    def move_landmarks(self, landmarks: Landmarks) -> Landmarks:
+        """A missing one stays missing."""
+        points, placed = np.full(landmarks.points.shape, np.nan), np.isfinite(landmarks.points).all(axis=1)
+        points[placed] = self.move(landmarks.points[placed])
+        return Landmarks(points, landmarks.names)
 
     def move_vertices(self, vertices: Floats) -> Floats:
         """The same for the reference's own (n, 3) vertices, which need no search if a face uses them."""

@@ -10,14 +10,16 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from ...core import Fit, InputError, Mesh, Solver, pair_markers, read_landmarks
+from ...core import Fit, InputError, Mesh, Solver, pair_markers, read_landmarks, write_landmarks
 from ...core.arrays import Floats, Progress
 from ...core.formats.obj import ObjWriter
 from ...core.formats.report import write_table
 from ...core.transfer.colour_bake import BakedColour, bake_colour_file
-from ..controls import HEAD
+from ...core.transfer.landmarks import landmarks_on_target
+from ..controls import BESIDE, HEAD
 from ..files.read import read_mesh
 from ..inputs import group_weights, named_model, reference_landmarks, solver_settings
+from .marker_files import marker_file
 
 Row: TypeAlias = dict[str, str | float]
 
@@ -27,6 +29,7 @@ class Task(NamedTuple):
     markers: Path | None
     result: Path
     measures: Path | None
+    landmarks: Path | None
 
 
 class Morph(NamedTuple):
@@ -46,7 +49,11 @@ class Batch:
         if options.reference:
             own = read_mesh(options.reference, groups=bool(options.exclude or options.pin), as_reference=True)
         reference = own or model.mesh  # type: ignore[union-attr]  # without a reference there is a model
-        self._landmarks = options.target_markers and reference_landmarks(options.markers, reference, model)
+        if pattern := options.target_markers:
+            beside = pattern == BESIDE and options.reference and marker_file(pattern, options.reference)
+            self._markers = reference_landmarks(options.markers or beside, reference, model, "--markers")
+        if options.landmarks or options.landmark_format:
+            self._landmarks = reference_landmarks(options.landmarks, reference, model, "--landmarks")
         exclude, pin = group_weights(reference, options.exclude), group_weights(reference, options.pin)
         self._solver = Solver(model, own, solver_settings(vars(options)), exclude=exclude, pin=pin)
         self.reference = self._solver.reference
@@ -88,7 +95,9 @@ class Batch:
         notes: tuple[str, ...] = ()
         if task.markers:
             on_target = read_landmarks(task.markers, target)
-            markers, notes = pair_markers(self._landmarks, on_target, self._solver.reference, target)
+            markers, notes = pair_markers(self._markers, on_target, self._solver.reference, target)
+        elif self._options.target_markers:
+            notes = ("No landmark file lies beside it.",)
         exclude = group_weights(target, self._options.target_exclude)
         fit = self._solver.fit(target, markers, exclude=exclude, progress=progress)
         colour = png = None
@@ -102,6 +111,10 @@ class Batch:
             self._writer.write(fit.vertices, task.result, colours=colour.colours if colour else None)
         if self._options.morph and fit.verdict.grade != "failed":
             self.morphs[task] = Morph(task.result.stem, fit.shape - self.reference.vertices, colour, png)
+        if task.landmarks and fit.verdict.grade != "failed":
+            marks, remark = landmarks_on_target(self._landmarks, fit.warp, fit.measures)
+            write_landmarks(task.landmarks, marks, task.target.stem)
+            notes += remark
         if task.measures:
             measures = {"vertex": list(range(len(fit.vertices)))}
             measures |= {name: values.tolist() for name, values in fit.measures.items()}

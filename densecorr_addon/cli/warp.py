@@ -1,15 +1,15 @@
 """`densecorr warp`."""
 
-import re
 from argparse import Namespace
 from collections import Counter
 from pathlib import Path
 
 from ...core.formats.obj import texture_files
 from ...core.formats.report import write_table
-from ..controls import HEAD
+from ..controls import HEAD, LANDMARK_FORMATS
 from .batch import Batch, Row, Task
 from .console import Console
+from .marker_files import marker_file
 from .outputs import distinct_stems, prepare
 
 _FIRST_COLUMNS = ("target", "verdict", "reason", "notes", "file", "result")
@@ -19,9 +19,9 @@ def run(options: Namespace, console: Console) -> int:
     tasks = _tasks(options)
     report = options.output / "report.csv"
     model_file = None if options.model in (None, HEAD) else Path(options.model)
-    inputs = [model_file, options.reference, options.markers]
+    inputs = [model_file, options.reference, options.markers, options.landmarks]
     inputs += [path for task in tasks for path in (task.target, task.markers)]
-    outputs = [path for task in tasks for path in (task.result, task.measures) if path]
+    outputs = [path for task in tasks for path in (task.result, task.measures, task.landmarks) if path]
     if options.texture is not None:
         outputs += [path for task in tasks for path in texture_files(task.result)]
     prepare([report, *outputs], filter(None, inputs))
@@ -61,17 +61,16 @@ def _write_morph(options: Namespace, batch: Batch, tasks: list[Task], console: C
 
 
 def _tasks(options: Namespace) -> list[Task]:
+    suffix = LANDMARK_FORMATS[(options.landmark_format or "csv").upper()][0]
     return [
         Task(
             target,
-            _marker_file(options.target_markers, target),
+            marker_file(options.target_markers, target),
             options.output / f"{stem}.obj",
             options.output / f"{stem}.vertices.csv" if options.per_vertex else None,
+            options.output / f"{stem}.landmarks{suffix}"
+            if options.landmarks or options.landmark_format
+            else None,
         )
         for target, stem in zip(options.targets, distinct_stems(options.targets), strict=True)
     ]
-
-
-def _marker_file(pattern: str | None, target: Path) -> Path | None:
-    parts = {"{dir}": str(target.parent), "{stem}": target.stem}
-    return Path(re.sub(r"\{dir\}|\{stem\}", lambda found: parts[found[0]], pattern)) if pattern else None

@@ -6,18 +6,13 @@ from typing import Any
 import bpy
 from bpy.props import BoolProperty, EnumProperty, StringProperty
 
+from ..controls import LANDMARK_FORMATS
 from ..scene import marker_names as names
 from ..steps import Steps, remote
 from ..ui.layout import redraw
 from ..ui.settings import settings_of
 from .job import Job, LongJob, chosen
 from .models import ModelJob
-
-_WRITTEN = {
-    "CSV": (".csv", "CSV", "A table of names and coordinates"),
-    "TPS": (".tps", "TPS", "For morphometrics programs. It holds no names"),
-    "SLICER": (".mrk.json", "3D Slicer", "A point list of Slicer's markups"),
-}
 
 
 class _MarkerFile(Job):
@@ -62,7 +57,7 @@ class ImportMarkers(_MarkerFile):
 
 
 def _suffix(path: str) -> str:
-    return next((suffix for suffix, *_ in _WRITTEN.values() if path.lower().endswith(suffix)), "")
+    return next((suffix for suffix, *_ in LANDMARK_FORMATS.values() if path.lower().endswith(suffix)), "")
 
 
 class ExportMarkers(_MarkerFile):
@@ -76,14 +71,14 @@ class ExportMarkers(_MarkerFile):
     format: EnumProperty(
         name="Format",
         description="The kind of file. From a script, the file's suffix decides",
-        items=[(key, label, purpose) for key, (_, label, purpose) in _WRITTEN.items()],
+        items=[(key, label, purpose) for key, (_, label, purpose) in LANDMARK_FORMATS.items()],
     )
 
     def invoke(self, context: bpy.types.Context, event: bpy.types.Event) -> set[Any]:
         owner = bpy.data.objects.get(self.object) or names.listed_object()
         if owner is None or not names.markers_of(owner):
             return self.execute(context)
-        self.filepath = bpy.path.clean_name(owner.name) + _WRITTEN[self.format][0]
+        self.filepath = bpy.path.clean_name(owner.name) + LANDMARK_FORMATS[self.format][0]
         self.shown_format = self.format
         return super().invoke(context, event)
 
@@ -91,9 +86,11 @@ class ExportMarkers(_MarkerFile):
         """Keeps the file browser's name and format in step, whichever the user changed."""
         before, suffix = (self.filepath, self.format), _suffix(self.filepath)
         if suffix and self.format == self.shown_format:
-            self.format = next(key for key, (known, *_) in _WRITTEN.items() if known == suffix)
+            self.format = next(key for key, (known, *_) in LANDMARK_FORMATS.items() if known == suffix)
         elif self.path().name:
-            self.filepath = self.filepath[: len(self.filepath) - len(suffix)] + _WRITTEN[self.format][0]
+            self.filepath = (
+                self.filepath[: len(self.filepath) - len(suffix)] + LANDMARK_FORMATS[self.format][0]
+            )
         self.shown_format = self.format
         return before != (self.filepath, self.format)
 

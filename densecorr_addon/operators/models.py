@@ -21,18 +21,20 @@ class _ModelFile:
 
 
 class LoadModel(_ModelFile, Job, ImportHelper):  # type: ignore[misc]
-    """Load a model file, and keep a copy of it in this file"""
+    """Load a model file, or a Statismo or Scalismo model, and keep a copy of it in this file"""
 
     bl_idname = "densecorr.load_model"
     bl_label = "Load Model"
     bl_options = {"UNDO"}
+
+    filter_glob: StringProperty(default="*.densecorr;*.h5;*.hdf5", options={"HIDDEN"})
 
     def run(self, context: bpy.types.Context) -> None:
         from ...core.formats.packed import PackedModel
         from ..scene.models import keep_model
 
         packed = PackedModel.from_file(self.path())
-        self.report({"INFO"}, f"Loaded a model of {packed.model.members} members")
+        self.report({"INFO"}, f"Loaded a model of {len(packed.model.shape)} components")
         keep_model(settings_of(context), packed)
 
 
@@ -59,7 +61,9 @@ class ModelJob(Job):
         settings = settings_of(context)
         source = settings.model_source
         present = source == "HEAD" or (source == "OWN" and settings.model)
-        return cls.needs(present, "Train or load a model first") and super().poll(context)
+        return cls.needs(
+            present, "In the Model panel, choose Head, or train or load a model"
+        ) and super().poll(context)
 
 
 class SaveModel(_ModelFile, ModelJob, ExportHelper):  # type: ignore[misc]

@@ -38,7 +38,7 @@ def warp_objects(
     `preview` is given the reference and its vertices in world space, as they converge.
     """
     scene: Any = bpy.context.scene
-    _check_reference(reference)
+    check_reference(reference)
     own_matrix, own_digest = world_matrix(reference), result.digest(reference)
     own = yield from subject(reference, [options["exclude"]], [options["pin"]], at_rest=True)
     watcher = partial(preview, own.mesh) if preview else None
@@ -80,13 +80,18 @@ def warp_objects(
 
 
 def subject(
-    obj: bpy.types.Object, exclude: Sequence[str] = (), pin: Sequence[str] = (), *, at_rest: bool = False
+    obj: bpy.types.Object,
+    exclude: Sequence[str] = (),
+    pin: Sequence[str] = (),
+    *,
+    at_rest: bool = False,
+    keep_groups: bool = False,
 ) -> Steps[Subject]:
     """The object in world space, with its markers and the named vertex groups."""
-    mesh = yield from reading(obj, at_rest=at_rest, groups=any([*exclude, *pin]))
+    mesh = yield from reading(obj, at_rest=at_rest, groups=any([keep_groups, *exclude, *pin]))
     matrix, marks = world_matrix(obj), object_landmarks(obj, mesh)
     return Subject(
-        transformed(replace(mesh, groups={}), matrix),
+        transformed(mesh if keep_groups else replace(mesh, groups={}), matrix),
         marks and Landmarks(moved(marks.points, matrix), marks.names),
         group_weights(mesh, exclude),
         group_weights(mesh, pin),
@@ -103,7 +108,7 @@ def _check_target(target: bpy.types.Object, reference: bpy.types.Object) -> None
     _check_object(target, GEOMETRY_TYPES)
 
 
-def _check_reference(reference: bpy.types.Object) -> None:
+def check_reference(reference: bpy.types.Object) -> None:
     _check_object(reference, ("MESH",))
     if any(modifier.type == "MIRROR" and modifier.show_viewport for modifier in reference.modifiers):
         raise InputError(

@@ -50,7 +50,10 @@ class ModelPanel(Sidebar):
         layout.row().prop(settings, "model_source", expand=True)
         if settings.model_source == "OWN":
             self.form().prop(settings, "collection")
-            job_button(layout, "train")
+            self.form().prop(settings.sliders, "labels")
+            row = layout.row(align=True)
+            job_button(row, "train")
+            job_button(row, "bootstrap")
             self.form().prop(settings, "model")
             row = layout.row(align=True)
             row.operator("densecorr.load_model", text="Load")

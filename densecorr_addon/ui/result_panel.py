@@ -6,7 +6,7 @@ import bpy
 
 from ..controls import FEATURES, VIEWS
 from ..viewport import views
-from .layout import Sidebar, paragraph
+from .layout import Sidebar, job_button, paragraph
 from .settings import StoredResult, settings_of
 
 _ICONS: dict[str, Any] = {"good": "CHECKMARK", "check": "ERROR", "failed": "CANCEL"}
@@ -50,6 +50,7 @@ class ResultPanel(Sidebar):
         for remark in (result.reason, *result.notes.splitlines()):
             paragraph(box, remark, context)
         _view_buttons(layout)
+        job_button(layout, "export_landmarks", icon="EXPORT")
 
 
 def _view_buttons(layout: bpy.types.UILayout) -> None:

@@ -1,5 +1,7 @@
 """What the panel holds. It is saved with the scene."""
 
+from typing import Any
+
 import bpy
 from bpy.props import (
     BoolProperty,
@@ -98,7 +100,7 @@ class SceneSettings(WarpOptions, bpy.types.PropertyGroup):
     )
     collection: PointerProperty(
         name="Collection",
-        description="At least three meshes of one class, with the same topology and in correspondence",
+        description="At least three meshes of one class: in correspondence to train on, or any scans to bootstrap",
         type=bpy.types.Collection,
     )
     model_source: EnumProperty(
@@ -123,6 +125,10 @@ class SceneSettings(WarpOptions, bpy.types.PropertyGroup):
     rig: PointerProperty(type=RigSettings)
     sliders: PointerProperty(type=SliderSettings)
     research: PointerProperty(type=ResearchSettings)
+
+    def options(self) -> dict[str, Any]:
+        """The values of `WarpOptions`."""
+        return {name: getattr(self, name) for name in WarpOptions.__annotations__}
 
     @property
     def result(self) -> StoredResult | None:

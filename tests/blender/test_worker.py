@@ -12,7 +12,6 @@ from densecorr.densecorr_addon import running, worker
 from densecorr.densecorr_addon.files.session import all_data
 from densecorr.densecorr_addon.scene.jobs import warp_objects
 from densecorr.densecorr_addon.scene.result import outcome
-from densecorr.densecorr_addon.ui.settings import WarpOptions
 
 
 @pytest.fixture(autouse=True)
@@ -25,7 +24,7 @@ def meshes(empty_scene):
 
 def started(previews):
     settings, objects = bpy.context.scene.densecorr, bpy.data.objects
-    options = {name: getattr(settings, name) for name in WarpOptions.__annotations__}
+    options = settings.options()
     steps = warp_objects(objects["Head"], [objects["Scan"]], None, options, lambda _, at: previews.append(at))
     running.now.run = running.Run("Warp", steps)
     return running.now.run

@@ -27,6 +27,23 @@ def fit_options(parser: argparse.ArgumentParser) -> None:
     add("--two-way", action="store_true", help=controls.TWO_WAY)
 
 
+def target_markers(add: Callable[..., object]) -> None:
+    purpose = "Landmarks on each target, as in '{dir}/{stem}.json' (default: the file of its name beside it)"
+    add("--target-markers", nargs="?", const=controls.BESIDE, metavar="PATTERN", help=purpose)
+
+
+def pattern_fault(pattern: str | None, several: bool) -> str | None:
+    if (
+        pattern
+        and several
+        and pattern != controls.BESIDE
+        and "{stem}" not in pattern
+        and "{dir}" not in pattern
+    ):
+        return "with several targets, --target-markers needs {stem} or {dir} to name a file for each"
+    return None
+
+
 def count(word: str) -> int:
     if not word.isdecimal() or int(word) < 1:
         raise argparse.ArgumentTypeError(f"{word!r} is not a whole number of at least 1")

@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 
 from ... import controls
-from .common import NewCommand, count, fit_options, output
+from .common import NewCommand, count, fit_options, output, pattern_fault, target_markers
 
 
 def add_commands(command: NewCommand) -> None:
@@ -28,7 +28,12 @@ def add_commands(command: NewCommand) -> None:
 
     add = warp.add_argument_group("markers").add_argument
     add("--markers", type=Path, metavar="FILE", help="Landmarks on the reference (default: the model's own)")
-    add("--target-markers", metavar="PATTERN", help="Landmarks on each target, as in '{dir}/{stem}.json'")
+    target_markers(add)
+
+    add = warp.add_argument_group("landmarks on every target").add_argument
+    add("--landmarks", type=Path, metavar="FILE", help="Landmarks on the reference, to find on each target")
+    purpose = "Of STEM.landmarks.* (default: csv). Without --landmarks, the model's own are found"
+    add("--landmark-format", choices=[key.lower() for key in controls.LANDMARK_FORMATS], help=purpose)
 
     add = warp.add_argument_group("vertex groups", "Each option may be repeated.").add_argument
     purposes = {
@@ -53,6 +58,4 @@ def _fault(options: argparse.Namespace) -> str | None:
     pattern = options.target_markers
     if options.markers and not pattern:
         return "--markers needs --target-markers"
-    if pattern and len(options.targets) > 1 and "{stem}" not in pattern and "{dir}" not in pattern:
-        return "with several targets, --target-markers needs {stem} or {dir} to name a file for each"
-    return None
+    return pattern_fault(pattern, len(options.targets) > 1)

@@ -1,0 +1,1 @@
+"""Learning a Model from scans that are not in correspondence."""

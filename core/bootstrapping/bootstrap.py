@@ -1,0 +1,118 @@
+"""From loose scans to a Model."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from ..arrays import Progress, silent, within
+from ..errors import InputError
+from ..geometry.mesh import Mesh
+from ..geometry.surface import weld
+from ..jobs import Subject
+from ..lazy import Lazy
+from ..model.model import Model
+from ..training.collection import FEWEST
+from ..warp.settings import Settings
+from ..warp.solver import DEFAULTS
+from ..warp.warp import Warp
+from .choice import choose_reference
+from .group import Group
+from .rounds import TUNING, first_fits, next_fits, sliding
+from .specimen import Specimen
+
+MOST_SCANS = 2000
+ROUNDS = 3
+SETTLED = 0.005  # diameters of sliding in a round
+
+
+@dataclass(frozen=True)
+class Judged:
+    """What became of one scan. Only a good one is in the model."""
+
+    verdict: str
+    reason: str
+    notes: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, eq=False)
+class Bootstrap:
+    model: Model
+    reference: str  # its name
+    scans: list[Judged]  # in the order given
+    members: list[Mesh]  # the good fits in that order, each in its scan's coordinates
+    sliding: list[float]  # in each round, how far the fits moved along the surface, in diameters
+    settled: bool  # whether it ended for that, and not for want of rounds
+
+
+def bootstrap(
+    scans: Sequence[Mesh | Subject],
+    reference: Mesh | Subject | None = None,
+    settings: Settings = DEFAULTS,
+    *,
+    rounds: int = ROUNDS,
+    progress: Progress = silent,
+) -> Bootstrap:
+    """Learn a model, with the reference's topology, from scans in any pose and unit.
+
+    `scans` may read each as it is asked for; one that raises InputError is listed as failed.
+    """
+    if not FEWEST <= len(scans) <= MOST_SCANS:
+        raise InputError(f"Bootstrapping needs {FEWEST} to {MOST_SCANS:,} scans; there are {len(scans):,}")
+    subjects = Lazy(len(scans), lambda index: _subject(scans[index]))
+    base = _subject(reference) if reference else choose_reference(subjects, within(progress, 0, 0.05))
+    firsts = first_fits(base, subjects, settings, within(progress, 0.05, 0.2))
+    specimens = [each for each in firsts if isinstance(each, Specimen)]
+    surface, slid = weld(base.mesh), list[float]()
+    settled = False
+    for done in range(rounds):
+        inner = within(progress, 0.2 + 0.75 * done / rounds, 0.2 + 0.75 * (done + 1) / rounds)
+
+        def titled(step: str, share: float, inner: Progress = inner, done: int = done) -> None:
+            inner(f"Round {done + 1}: {step}", share)
+
+        titled("Learning", 0)
+        # Doubtful fits may teach for a round, since the reference alone may suit none of the scans well.
+        teachers = _graded(specimens, "good")
+        if 2 * len(teachers) < len(specimens) or len(teachers) < FEWEST:
+            teachers = _graded(specimens, "good", "check")
+        before = specimens
+        specimens = next_fits(base, Group(base.mesh, _enough(teachers, firsts)), before, settings, titled)
+        slid.append(sliding(before, specimens, surface))
+        if settled := slid[-1] < SETTLED and all(each.refits for each in _graded(specimens, "good")):
+            break
+    progress("Learning", 0.95)
+    latest = iter(specimens)
+    lasts = [next(latest) if isinstance(each, Specimen) else each for each in firsts]
+    group = Group(base.mesh, _enough(_graded(specimens, "good"), lasts))
+    model = group.model(TUNING)
+    if marks := base.landmarks:
+        carried = Warp.between(base.mesh, model.mesh.vertices).move_landmarks(marks)
+        model = replace(model, landmarks=carried)
+    return Bootstrap(model, base.mesh.name, list(map(_judged, lasts)), group.at_home(), slid, settled)
+
+
+def _subject(given: Mesh | Subject) -> Subject:
+    return Subject(given) if isinstance(given, Mesh) else given
+
+
+def _graded(specimens: Sequence[Specimen], *grades: str) -> list[Specimen]:
+    return [each for each in specimens if each.verdict.grade in grades]
+
+
+def _judged(each: Specimen | InputError) -> Judged:
+    if isinstance(each, InputError):
+        return Judged("failed", str(each))
+    return Judged(each.verdict.grade, each.verdict.reason, each.notes)
+
+
+def _enough(members: list[Specimen], everyone: Sequence[Specimen | InputError]) -> list[Specimen]:
+    if len(members) < FEWEST:
+        faults = [
+            str(each) if isinstance(each, InputError) else f"{each.name}: {each.verdict.reason}"
+            for each in everyone
+            if each not in members
+        ]
+        raise InputError(
+            f"Only {len(members)} of the {len(everyone)} scans fit well, and a model needs {FEWEST}. "
+            f"Try another reference, or markers. {'. '.join(faults[:3])}"
+        )
+    return members

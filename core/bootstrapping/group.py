@@ -1,0 +1,91 @@
+"""The members' fits as a corresponded collection, and the models that are learned from it."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from ..arrays import Bools, Floats, silent
+from ..features.fields import Fields
+from ..geometry.colour import vertex_colours
+from ..geometry.mesh import Mesh
+from ..geometry.reading import Reader
+from ..geometry.similarity import procrustes, unit_frame
+from ..geometry.surface import Surface, weld
+from ..model.components import Components, principal_components
+from ..model.model import Model, Tuning
+from ..model.template import Template
+from ..training.collection import collect
+from ..training.moments import Described
+from ..training.train import SHAPE_MODES, learn
+from ..transfer.surface_fill import filled
+from .missing import aligned, imputed
+from .specimen import SPACING, Specimen
+
+
+class Group:
+    def __init__(self, reference: Mesh, members: Sequence[Specimen]) -> None:
+        self._members, self._surface = members, weld(reference)
+        self._seen = seen = np.array([member.seen for member in members])
+        shapes = aligned(np.array([member.vertices for member in members]), seen, reference.vertices)
+        self._frames = [
+            procrustes(member.vertices, shape) for member, shape in zip(members, shapes, strict=True)
+        ]
+        shapes, colours = imputed(shapes, seen, self._surface), self._colours(reference)
+        self.meshes = [
+            replace(reference, vertices=shape, colours=colour, textures=(), name=member.name)
+            for shape, colour, member in zip(shapes, colours, members, strict=True)
+        ]
+        self.collection = collect(self.meshes, silent, None)
+
+    def at_home(self) -> list[Mesh]:
+        """The members on their scans, in those scans' own coordinates."""
+        return [
+            replace(mesh, vertices=member.home(frame.inverse()(mesh.vertices)))
+            for mesh, member, frame in zip(self.meshes, self._members, self._frames, strict=True)
+        ]
+
+    def model(self, tuning: Tuning, zoom: float = 1) -> Model:
+        """Features are measured on the scans themselves, with their noise, and only where they were seen."""
+        collection = self.collection
+        template = Template(collection.mean, zoom=zoom)
+
+        def described(index: int) -> Described:
+            shape, source = template.to_unit(collection.member(index).vertices), template.surface.source
+            frame = procrustes(self.meshes[index].vertices, shape).after(self._frames[index])
+            fields = Fields(self._members[index].cloud.moved(frame))
+            return Described(template.surface.moved_to(shape[source]), fields, self._seen[index, source])
+
+        return replace(learn(collection, template, described, silent)[0], tuning=tuning)
+
+    def shape_without(self, left_out: Sequence[Specimen]) -> Components:
+        others = self.collection.deviations[[member not in left_out for member in self._members]]
+        if len(others) < 2:
+            return Components.none(others.shape[1])
+        return principal_components(others - others.mean(axis=0), SHAPE_MODES)
+
+    def _colours(self, reference: Mesh) -> list[Floats | None]:
+        """A scan without colour lends none. If none has any, all take the reference's."""
+        own = vertex_colours(reference)
+        painted = [index for index, member in enumerate(self._members) if member.cloud.values.shape[1]]
+        if len(painted) < 2:
+            return [own] * len(self._members)
+        seen, surface = self._seen[painted], self._surface
+        colours = imputed(np.array([_looked_up(self._members[i], surface) for i in painted]), seen, surface)
+        colours = _where_never_seen(colours, ~seen.any(axis=0), own, surface).clip(0, 1)
+        found = dict(zip(painted, colours, strict=True))
+        return [found.get(index) for index in range(len(self._members))]
+
+
+def _looked_up(member: Specimen, surface: Surface) -> Floats:
+    to_unit = unit_frame(surface.vertices, surface.vertex_areas)
+    fitted = surface.moved_to(to_unit(member.vertices[surface.source]))
+    seen = Reader(member.cloud.moved(to_unit), 2 * SPACING).read_many(fitted.vertices, fitted.normals)
+    return seen.values[surface.of_vertex, 3:]
+
+
+def _where_never_seen(colours: Floats, never: Bools, own: Floats | None, surface: Surface) -> Floats:
+    """Such parts, as teeth are, keep the reference's colour, or else continue the mean's."""
+    if own is None:
+        own = filled(surface, colours.mean(axis=0)[surface.source], ~never[surface.source])[surface.of_vertex]
+    return np.where(never[:, None], own, colours)
