@@ -1,1 +1,0 @@
-"""Learning a Model from scans that are not in correspondence."""
