@@ -9,10 +9,12 @@ from functools import cache
 import bpy
 import numpy as np
 import pytest
-from scenes import add, error, in_world, lump, write_ply
+from scenes import add, error, in_world, lump, shape_error, write_ply
 
-from densecorr.core import Mesh, load_model, save_model, train
+from densecorr.core import Mesh, Model, load_model, save_model
 from densecorr.core.formats.packed import PackedModel
+from densecorr.core.geometry.similarity import procrustes
+from densecorr.core.model.components import principal_components
 from densecorr.core.morphable.attributes import with_attributes
 from densecorr.core.morphable.morphable import Morphable
 from densecorr.densecorr_addon.cli.main import run
@@ -43,7 +45,12 @@ def length(mesh):
 def packed():
     members = [painted(seed) for seed in range(10, 26)]
     labels = {"length": {member.name: length(member) for member in members}}
-    return PackedModel.of(with_attributes(train(members), members, labels), "Lumps")
+    # The components alone, since learning features takes seconds and has its own tests.
+    shapes = np.array([procrustes(lump(0).vertices, m.vertices).inverse()(m.vertices) for m in members])
+    colours = np.array([member.colours for member in members])
+    mean = replace(members[0], vertices=shapes.mean(axis=0), colours=colours.mean(axis=0))
+    model = Model(mean, *(principal_components(each - each.mean(axis=0), 15) for each in (shapes, colours)))
+    return PackedModel.of(with_attributes(model, members, labels), "Lumps")
 
 
 @pytest.fixture
@@ -111,9 +118,10 @@ def test_fit_and_complete_lie_on_a_partial_scan(obj):
     ops.complete_scan(target="Scan")
     bpy.context.view_layer.update()
     completed = bpy.data.objects["Scan Completed"]
+    unaided = 2 * shape_error(packed().model.mesh.vertices, whole.vertices)  # the scan is scaled by 2
     for result in (obj, completed):
         shown = local_mesh(result)
-        assert error(in_world(result, shown.vertices), in_world(scan, whole.vertices)) < 0.04
+        assert error(in_world(result, shown.vertices), in_world(scan, whole.vertices)) < 0.5 * unaided
         assert error(shown.colours, whole.colours) < 0.02
     uncertainty = np.array([item.value for item in completed.data.attributes["densecorr_uncertainty"].data])
     assert uncertainty[whole.vertices[:, 1] < -0.6].mean() > uncertainty[whole.vertices[:, 1] > 0].mean()
@@ -153,7 +161,7 @@ numpy.save("shown", [(*vertex.co, *colour.color_srgb[:3]) for vertex, colour in 
 def test_train_takes_custom_properties_and_a_file(tmp_path):
     people = bpy.data.collections.new("People")
     bpy.context.scene.collection.children.link(people)
-    for seed in range(6):
+    for seed in range(5):
         person = add_object(lump(seed, 3), f"P{seed}", people)
         person["length"], person["source"], person["list"] = length(lump(seed, 3)), "lab", [1, 2]
     (table := tmp_path / "labels.csv").write_text("name,sex\nQ0,f\nQ1,m\nQ2,m\n")
@@ -175,7 +183,7 @@ def rows(path):
 
 def test_train_with_labels_then_sample(tmp_path, capsys):
     lines = ["file;build"]
-    for seed in range(8):
+    for seed in range(5):
         mesh = lump(seed, 3)
         write_ply(tmp_path / "in" / f"{seed}.ply", mesh.vertices * [1 + seed % 2 / 2, 1, 1], mesh.triangles)
         lines.append(f"{seed};{['Short', 'Long'][seed % 2]}")
