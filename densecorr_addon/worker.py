@@ -17,7 +17,8 @@ from .steps import Call
 # What the core imports, in portions that each load without a noticeable pause.
 _PORTIONS = (
     *("numpy", "numpy.ma", "numpy.f2py", "unittest", "numpy.testing", "numpy.random", "scipy._lib._util"),
-    *("scipy.linalg", "scipy.sparse", "scipy.sparse.linalg", "scipy.special", "scipy.spatial", "..core"),
+    *("scipy.linalg", "scipy.sparse", "scipy.sparse.linalg", "scipy.special", "scipy.spatial"),
+    *("scipy.ndimage", "..core.warp.solver", "..core"),
 )
 _DIED = "The worker process stopped, perhaps for lack of memory. Nothing was changed; try again"
 

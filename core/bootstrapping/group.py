@@ -31,7 +31,7 @@ class Group:
         self._frames = [
             procrustes(member.vertices, shape) for member, shape in zip(members, shapes, strict=True)
         ]
-        shapes, colours = imputed(shapes, seen, self._surface), self._colours(reference)
+        shapes, colours = imputed(shapes, seen, self._surface, reference.vertices), self._colours(reference)
         self.meshes = [
             replace(reference, vertices=shape, colours=colour, textures=(), name=member.name)
             for shape, colour, member in zip(shapes, colours, members, strict=True)
@@ -71,7 +71,8 @@ class Group:
         if len(painted) < 2:
             return [own] * len(self._members)
         seen, surface = self._seen[painted], self._surface
-        colours = imputed(np.array([_looked_up(self._members[i], surface) for i in painted]), seen, surface)
+        colours = np.array([_looked_up(self._members[index], surface) for index in painted])
+        colours = imputed(colours, seen, surface, np.zeros_like(colours[0]))
         colours = _where_never_seen(colours, ~seen.any(axis=0), own, surface).clip(0, 1)
         found = dict(zip(painted, colours, strict=True))
         return [found.get(index) for index in range(len(self._members))]

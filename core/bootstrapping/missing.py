@@ -8,7 +8,7 @@ from ..geometry.surface import Surface
 from ..model.components import principal_components
 from ..transfer.surface_fill import filled
 
-FOLDS, PASSES, MODES = 4, 2, 40
+FOLDS, PASSES, MODES = 4, 3, 40
 SAMPLES = 3000  # vertices from which a member's weights are found
 RIDGE = 0.1  # of the mean variance of a component
 
@@ -29,26 +29,28 @@ def aligned(shapes: Floats, seen: Bools, start: Floats) -> Floats:
     return shapes
 
 
-def imputed(values: Floats, seen: Bools, surface: Surface) -> Floats:
+def imputed(values: Floats, seen: Bools, surface: Surface, base: Floats) -> Floats:
     """(members, n, 3) values with the unseen ones replaced. Where no member saw anything, they stay.
 
     Each member is predicted by components of the others, or it would only confirm its own guess.
     """
-    known = seen | ~seen.any(axis=0)
-    result = np.where(known[..., None], values, _mean(values, known * 1.0)).astype(np.float32)
-    folds = np.arange(len(values)) % FOLDS
-    for last in np.arange(PASSES) == PASSES - 1:
-        for fold in np.unique(folds[~known.all(axis=1)]):
-            others = result[folds != fold]
-            mean = others.mean(axis=0)
-            modes = principal_components(others - mean, MODES).offsets
-            for member in np.flatnonzero((folds == fold) & ~known.all(axis=1)):
-                own, gaps = result[member], ~known[member]
-                guess = mean + _explained(own - mean, seen[member], modes)
-                if last:  # what the components miss at the rim dies away smoothly, and leaves no step
-                    rest = filled(surface, (own - guess)[surface.source], known[member, surface.source])
-                    guess += rest[surface.of_vertex] * (surface.of_vertex >= 0)[:, None]
-                own[gaps] = guess[gaps]
+    known, result = seen | ~seen.any(axis=0), values.astype(np.float32)
+    partial = np.flatnonzero(~known.all(axis=1))
+
+    def continued(member: int, guess: Floats) -> None:
+        """What the guess misses at the rim goes on smoothly, and leaves no step."""
+        own, gaps = result[member], ~known[member]
+        rest = filled(surface, (own - guess)[surface.source], known[member, surface.source])
+        own[gaps] = (guess + rest[surface.of_vertex])[gaps]
+
+    for member in partial:
+        continued(member, base)
+    for fold in [*np.unique(partial % FOLDS)] * PASSES:
+        others = result[np.arange(len(result)) % FOLDS != fold]
+        mean = others.mean(axis=0)
+        modes = principal_components(others - mean, MODES).offsets
+        for member in partial[partial % FOLDS == fold]:
+            continued(member, mean + _explained(result[member] - mean, seen[member], modes))
     return result
 
 

@@ -100,7 +100,7 @@ class SceneSettings(WarpOptions, bpy.types.PropertyGroup):
     )
     collection: PointerProperty(
         name="Collection",
-        description="At least three meshes of one class: in correspondence to train on, or any scans to bootstrap",
+        description="Three or more of one class: meshes in correspondence to train, any scans to bootstrap",
         type=bpy.types.Collection,
     )
     model_source: EnumProperty(

@@ -65,7 +65,7 @@ def test_unseen_parts_come_from_the_other_members_and_not_from_the_fit():
     true = ball.vertices + np.tensordot(0.1 * rng.normal(size=(16, 3)), modes, 1)
     seen = np.ones((16, 500), bool)
     seen[:3] = ball.vertices[:, 0] > 0
-    result = imputed(np.where(seen[..., None], true, 9), seen, weld(ball))
+    result = imputed(np.where(seen[..., None], true, 9), seen, weld(ball), ball.vertices)
     assert np.allclose(result[seen], true[seen], atol=1e-6)
     assert error(result[~seen], true[~seen]) < 0.25 * error(
         np.tile(true.mean(axis=0), (16, 1, 1))[~seen], true[~seen]
