@@ -14,6 +14,7 @@ from .operators import (
     markers,
     models,
     morph,
+    photo,
     research,
     rig,
     sliders,
@@ -26,6 +27,8 @@ from .ui import (
     morph_panel,
     morph_settings,
     panels,
+    photo_panel,
+    photo_settings,
     research_panel,
     research_settings,
     result_panel,
@@ -38,8 +41,30 @@ from .ui import (
 from .viewport import markers as marker_overlay
 from .viewport import views as view_overlay
 
-_SETTINGS = (markers_settings, morph_settings, rig_settings, sliders_settings, research_settings, settings)
-_OPERATORS = (job, example, models, markers, warp, views, landmarks, morph, rig, bootstrap, sliders, research)
+_SETTINGS = (
+    markers_settings,
+    morph_settings,
+    rig_settings,
+    sliders_settings,
+    photo_settings,
+    research_settings,
+    settings,
+)
+_OPERATORS = (
+    job,
+    example,
+    models,
+    markers,
+    warp,
+    views,
+    landmarks,
+    morph,
+    rig,
+    bootstrap,
+    sliders,
+    photo,
+    research,
+)
 _CLASSES = (
     *(cls for module in (*_SETTINGS, *_OPERATORS) for cls in module.CLASSES),
     *panels.INPUTS,
@@ -47,7 +72,7 @@ _CLASSES = (
     *panels.WARP,
     *(
         cls
-        for module in (result_panel, morph_panel, rig_panel, sliders_panel, research_panel)
+        for module in (result_panel, morph_panel, rig_panel, sliders_panel, photo_panel, research_panel)
         for cls in module.CLASSES
     ),
 )

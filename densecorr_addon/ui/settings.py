@@ -16,6 +16,7 @@ from bpy.props import (
 from .. import controls
 from .markers_settings import MarkerSettings
 from .morph_settings import MorphSettings
+from .photo_settings import PhotoSettings
 from .research_settings import ResearchSettings
 from .rig_settings import RigSettings
 from .sliders_settings import SliderSettings
@@ -124,6 +125,7 @@ class SceneSettings(WarpOptions, bpy.types.PropertyGroup):
     morph: PointerProperty(type=MorphSettings)
     rig: PointerProperty(type=RigSettings)
     sliders: PointerProperty(type=SliderSettings)
+    photo: PointerProperty(type=PhotoSettings)
     research: PointerProperty(type=ResearchSettings)
 
     def options(self) -> dict[str, Any]:

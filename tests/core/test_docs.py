@@ -26,7 +26,8 @@ def test_the_verdict_page_states_every_rule():
 
 def test_the_core_loads_nothing_but_numpy_scipy_and_the_standard_library():
     script = (
-        "import sys, scipy.ndimage, scipy.spatial, scipy.sparse.csgraph; before = set(sys.modules); import densecorr.core;"
+        "import sys, scipy.ndimage, scipy.spatial, scipy.sparse.csgraph;"
+        "before = set(sys.modules); import densecorr.core;"
         "print(*{name.split('.')[0] for name in set(sys.modules) - before} - sys.stdlib_module_names)"
     )
     loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout

@@ -3,7 +3,7 @@
 import argparse
 from collections.abc import Sequence
 
-from . import bootstrap, learning, research, rig, sliders, warp
+from . import bootstrap, learning, photo, research, rig, sliders, warp
 
 
 def parse(words: Sequence[str]) -> argparse.Namespace:
@@ -17,7 +17,7 @@ def parse(words: Sequence[str]) -> argparse.Namespace:
     def command(name: str, purpose: str) -> argparse.ArgumentParser:
         return commands.add_parser(name, help=purpose, description=purpose, allow_abbrev=False)
 
-    for topic in (learning, bootstrap, warp, rig, sliders, research):
+    for topic in (learning, bootstrap, warp, rig, sliders, photo, research):
         topic.add_commands(command)
 
     options = parser.parse_args(words)

@@ -1,0 +1,1 @@
+"""Correspondence by optical flow between cylindrical maps, after Blanz and Vetter."""

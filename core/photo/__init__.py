@@ -1,0 +1,1 @@
+"""A head from photographs, by analysis and synthesis."""

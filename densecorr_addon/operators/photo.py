@@ -1,0 +1,3 @@
+"""Operators."""
+
+CLASSES: tuple[type, ...] = ()

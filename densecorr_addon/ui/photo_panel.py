@@ -1,0 +1,3 @@
+"""Panel."""
+
+CLASSES: tuple[type, ...] = ()
