@@ -1,0 +1,102 @@
+"""A photo's landmarks paired with the model's, and the first camera that they give."""
+
+import numpy as np
+
+from ..arrays import Floats, length, unit
+from ..errors import InputError
+from ..geometry.exposure import sphere_directions
+from .basis import FEWEST, Basis
+from .scene import Camera, Photo
+
+USUAL_FOCAL = 1.5  # in lengths of the image's longer side
+DIRECTIONS = 1500
+SMALLEST = 4  # pixels: the landmarks' least spread about their middle
+SCATTERED = 0.3  # median miss, as a share of that spread
+
+
+def paired(basis: Basis, photo: Photo) -> Floats:
+    """(k, 2) the photo's point for each of the basis's landmarks, or NaN."""
+    given, names = np.asarray(photo.landmarks.points, float), photo.landmarks.names
+    if given.ndim != 2 or given.shape[1] != 2:
+        raise InputError(f"{photo.name}: its landmarks must have two coordinates each, x and y in pixels")
+    rows = {name.strip().casefold(): row for name, row in zip(names or (), given, strict=False)}
+    wanted = [name.strip().casefold() for name in basis.names]
+    if names and rows.keys() & set(wanted):
+        points = np.array([rows.get(name, np.full(2, np.nan)) for name in wanted])
+    elif not names and len(given) == len(basis.known):
+        points = given[basis.known]
+    elif len(given) < FEWEST:
+        points = given
+    else:
+        fault = "share no name with" if names else "have no names, and so cannot be paired with"
+        raise InputError(
+            f"{photo.name}: its {len(given)} landmarks {fault} the model's {len(basis.known)}, "
+            f"which are called {', '.join(basis.names[:3])} and so on"
+        )
+    present = np.isfinite(points).all(axis=1)
+    if (count := present.sum()) < FEWEST:
+        raise InputError(
+            f"{photo.name}: too few landmarks; {count} match the model's, and {FEWEST} are needed"
+        )
+    height, width = photo.pixels.shape[:2]
+    if (outside := ((points < -1) | (points > [width, height]))[present].any(axis=1).sum()) > count / 3:
+        raise InputError(
+            f"{photo.name}: {outside} of its {count} landmarks lie outside the image of {width} by {height} "
+            "pixels; they may belong to another image, or to another size of this one"
+        )
+    if spread(points[present]) < SMALLEST:
+        raise InputError(f"{photo.name}: its landmarks all lie within a few pixels; give them in pixels")
+    return np.where(present[:, None], points, np.nan)
+
+
+def spread(points: Floats) -> float:
+    """The usual distance from the points' middle, whatever a few stray ones do."""
+    return float(np.median(length(points - np.median(points, axis=0))))
+
+
+def first_camera(basis: Basis, photo: Photo, points: Floats) -> Camera:
+    """The best of the distant views, from all directions that the landmarks face."""
+    present = ~np.isnan(points[:, 0])
+    ahead = sphere_directions(DIRECTIONS)
+    ahead = ahead[ahead @ basis.mark_normals[present].mean(axis=0) < 0.05]
+    right = unit(np.cross(ahead, [0.0, 0, 1]))
+    down = np.cross(ahead, right)
+    # Image points are complex numbers, so that a factor turns and scales them.
+    views = (right + 1j * down) @ (basis.marks[present] - basis.centre).T
+    size = photo.pixels.shape[1], photo.pixels.shape[0]
+    goals, extent = (points[present] - (np.array(size) - 1) / 2) @ [1, 1j], spread(points[present])
+    best, factor, shift, misses = _best_view(views, goals, extent)
+    mirrored = _best_view(views, goals.conj(), extent)[3]
+    if _cost(mirrored) < 0.6 * _cost(misses) and np.median(mirrored) < SCATTERED:
+        raise InputError(
+            f"{photo.name}: its landmarks are mirrored: left and right are swapped, or y counts upward. "
+            "Left and right are the subject's own"
+        )
+    if np.median(misses) > SCATTERED:
+        raise InputError(f"{photo.name}: its landmarks are misplaced or out of order; no view fits them")
+    scale, focal = abs(factor), photo.focal or USUAL_FOCAL * max(size)
+    turned = factor / scale * (right[best] + 1j * down[best])
+    rotation = np.array([turned.real, turned.imag, ahead[best]])
+    focal = max(focal, scale * basis.diameter)  # the camera stays outside the subject
+    centre = np.array([shift.real, shift.imag, focal]) / scale
+    return Camera(rotation, centre - rotation @ basis.centre, focal, size)
+
+
+def _best_view(views: Floats, goals: Floats, extent: float) -> tuple[int, complex, complex, Floats]:
+    """Its index, its factor and shift, and its misses as shares of `extent`."""
+    middle = np.median(goals.real) + 1j * np.median(goals.imag)
+    weights = np.ones(views.shape) / (1 + (np.abs(goals - middle) / (3 * extent)) ** 4)
+    for _ in range(6):
+        weights /= weights.sum(axis=1, keepdims=True)
+        centred = views - (weights * views).sum(axis=1, keepdims=True)
+        factors = (weights * centred.conj()) @ goals / (weights * np.abs(centred) ** 2 + 1e-300).sum(axis=1)
+        left = goals - factors[:, None] * views
+        shifts = (weights * left).sum(axis=1)
+        misses = np.abs(left - shifts[:, None]) / extent
+        weights = 1 / (1 + (misses / 0.15) ** 2)
+    best = int(_cost(misses).argmin())
+    return best, complex(factors[best]), complex(shifts[best]), misses[best]
+
+
+def _cost(misses: Floats) -> Floats:
+    return np.log1p((misses / 0.15) ** 2).mean(axis=-1)
