@@ -8,6 +8,7 @@ import argparse
 import os
 import sys
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -140,6 +141,8 @@ def run(folder: Path, tests: int, marker_file: Path | None) -> None:
     line(*["---"] * 4)
     for label, variant in (variants := dict(rows(model))).items():
         line(label, *errors(regularised(variant, held_out), tested, markers))
+    with suppress(InputError):  # not every class fits a cylinder
+        line("Optical flow", *errors(Solver(model, None, Settings(method="flow")), tested, markers))
     line("Default", *errors(Solver(model), tested, markers))
 
     print()

@@ -17,6 +17,9 @@ and `landmarks68`. Lengths on a scan are scaled by the size of the fitted head. 
 - pierced: the keys in which teeth cross the skin that can be seen from outside, and do not on the original.
 """
 
+# Blender's stubs make every pointer optional, and do not know the add-on.
+# mypy: disable-error-code="arg-type, attr-defined, union-attr"
+
 import sys
 import time
 from pathlib import Path

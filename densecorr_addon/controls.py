@@ -16,6 +16,10 @@ STIFFNESS = Slider(1.0, 0.1, 10.0, "Higher stays nearer the reference's shape, l
 DETAIL = Slider(0.5, 0.0, 1.0, "How much of the target's fine relief the result takes on")
 KEEP_PLACEMENT = "Use the meshes where they stand, without searching for pose and scale"
 TWO_WAY = "Also warp the target back onto the reference, for a surer verdict. Slower"
+METHODS = {
+    "features": ("Features", "Learned features and shape components; for any shape"),
+    "flow": ("Optical Flow", "Blanz and Vetter's flow on a cylinder; for heads, and less accurate"),
+}
 EXCLUDE = "Vertex group of the reference that is not fitted and only follows its surroundings"
 PIN = "Vertex group of the reference that keeps its shape"
 TARGET_EXCLUDE = "Vertex group of the target to ignore, such as hair"

@@ -27,7 +27,9 @@ def named_model(name: str) -> Model:
 
 
 def solver_settings(options: Mapping[str, Any]) -> Settings:
-    return Settings(**{name: options[name] for name in ("stiffness", "detail", "keep_placement", "two_way")})
+    return Settings(
+        **{name: options[name] for name in ("stiffness", "detail", "keep_placement", "two_way", "method")}
+    )
 
 
 def group_weights(mesh: Mesh, names: Sequence[str]) -> Floats | None:

@@ -78,7 +78,7 @@ def next_fits(
 
         def fitter(refining: bool, shape: Components = shape) -> Fitter:
             model = fine if refining else usual or fine
-            under = replace(settings, keep_placement=refining or settings.keep_placement)
+            under = replace(settings, keep_placement=refining or settings.keep_placement, method="features")
             return Fitter(
                 replace(model, shape=shape), mesh, under, reference.exclude, zoom=ZOOM if refining else 1
             )

@@ -7,6 +7,7 @@ import numpy as np
 
 from ..arrays import Floats, Progress, silent
 from ..errors import InputError
+from ..flow.flow import Flow
 from ..geometry.cloud import kd_tree
 from ..geometry.extension import Scaffold
 from ..geometry.landmarks import Markers
@@ -20,7 +21,7 @@ from .anchors import Anchors
 from .damage import Damage
 from .deformer import Deformer
 from .fit import Fit, Watch
-from .measures import measure, vertex_confidence
+from .measures import disagreement, measure, vertex_confidence
 from .relief import Relief
 from .scan import Scan
 from .settings import Settings
@@ -59,6 +60,7 @@ class Fitter:
             self._basis = Scaffold(surface.moved_to(template.to_unit(reference.vertices[surface.source])))
         self._deformer = Deformer(model, template, settings)
         self._aligner = Aligner(self._deformer)
+        self._flow = Flow(template) if settings.method == "flow" else None
         self._damage = Damage(surface)
         self._relief = Relief(template, self._damage, settings)
         self._pin = None if pin is None else pin[surface.source]
@@ -80,19 +82,26 @@ class Fitter:
                 watch(frame(state.pose(surface.vertices))[surface.of_vertex])
 
         start, notes = self._start(scan, markers, stepped)
-        attempt = self._deformer.finish(start.attempt)
-        start = replace(start, attempt=attempt)
+        if self._flow:
+            # The attempt only chose among the rigid poses, and serves the verdict.
+            within, smooth = Similarity(), self._flow.onto(start.cloud)
+        else:
+            start = replace(start, attempt=self._deformer.finish(start.attempt))
+            within, smooth = start.attempt.state.pose, self._deformer.surface(start.attempt.state)
+        clutter = self._deformer.clutter_at_vertices(start.attempt)
         progress("Fitting detail", 0.8)
-        pose, basis = start.frame.after(attempt.state.pose), self._basis.surface
-        smooth = self._pinned(self._deformer.surface(attempt.state), pose)
-        clutter = self._deformer.clutter_at_vertices(attempt)
-        surface, contact = self._relief.settle(smooth, start.cloud, attempt.state.pose, clutter, self._pin)
+        pose, basis = start.frame.after(within), self._basis.surface
+        surface, contact = self._relief.settle(
+            self._pinned(smooth, pose), start.cloud, within, clutter, self._pin
+        )
         surface = self._pinned(surface, pose)
 
         warp = Warp(self.template.to_unit, self._basis, surface.vertices - basis.vertices, pose)
         vertices = warp.move_vertices(self.reference.vertices)
         stretch = self._damage.at_vertices(surface)
         measures = measure(self._deformer, start, self._damage, surface, contact)
+        if self._flow:
+            measures["disagreement"] = disagreement(self._deformer, start, surface, contact)
         # A vertex that no face uses takes the last entry: it is unseen, and follows undamaged.
         index = basis.of_vertex
         return Fit(

@@ -46,8 +46,16 @@ def _strangeness(deformer: Deformer, start: Start) -> float:
     energy = deformer.prior.mode_costs(state.looseness) @ state.dense[POSE:] ** 2 + np.sum(
         state.kernel * product(deformer.prior.grams[len(state.kernel)], state.kernel)
     )
-    seen = np.average(start.attempt.matches[-1].belief, weights=deformer.matchers[-1].samples.areas)
+    matches = start.attempt.matches
+    seen = np.average(matches[-1].belief, weights=deformer.matchers[len(matches) - 1].samples.areas)
     return float(np.sqrt(energy / (USUAL_ENERGY * max(float(seen), 0.05))) * state.looseness)
+
+
+def disagreement(deformer: Deformer, start: Start, surface: Surface, contact: Contact) -> float:
+    """The mean distance of the seen vertices from where the solver's first stages put them."""
+    state = start.attempt.state
+    gaps = length(state.pose(deformer.surface(state).vertices) - surface.vertices)
+    return float(np.average(gaps, weights=contact.belief + 1e-9))
 
 
 def vertex_confidence(contact: Contact, stretch: Floats) -> Floats:

@@ -50,6 +50,7 @@ RULES = (
     Rule("folded", 0.004, 0.03, "{:.1%} of its edges are folded"),
     Rule("rival", 0.5, 1.5, "another pose fits {:.0%} as well"),
     Rule("marker_miss", 0.03, 0.3, "a marker was missed by {:.0%} of the diameter"),
+    Rule("disagreement", 0.015, 0.05, "the flow is {:.1%} of the diameter from the default method's answer"),
     Rule("two_way", 0.025, 0.08, "warped back, points land {:.1%} of the diameter from home"),
 )
 # With this many markers the user has said what corresponds, so being unlike is no failure.

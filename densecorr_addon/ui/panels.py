@@ -87,6 +87,7 @@ class AdvancedPanel(Sidebar):
 
     def draw(self, context: bpy.types.Context) -> None:
         layout, settings = self.form(), settings_of(context)
+        layout.prop(settings, "method")
         layout.prop(settings, "keep_placement")
         layout.prop(settings, "two_way")
         owners = {"exclude": settings.reference, "pin": settings.reference, "target_exclude": settings.target}

@@ -36,6 +36,12 @@ class WarpOptions:
     detail: _slider("Detail", controls.DETAIL)
     keep_placement: BoolProperty(name="Keep Placement", description=controls.KEEP_PLACEMENT, options=set())
     two_way: BoolProperty(name="Two-Way Check", description=controls.TWO_WAY, options=set())
+    method: EnumProperty(
+        name="Method",
+        description="How correspondence is found",
+        items=[(method, *words) for method, words in controls.METHODS.items()],
+        options=set(),
+    )
     exclude: StringProperty(name="Exclude", description=controls.EXCLUDE)
     pin: StringProperty(name="Pin", description=controls.PIN)
     target_exclude: StringProperty(name="Ignore on Target", description=controls.TARGET_EXCLUDE)

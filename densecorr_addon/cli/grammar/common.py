@@ -24,6 +24,12 @@ def fit_options(parser: argparse.ArgumentParser) -> None:
         purpose = f"{slider.purpose} ({slider.least:g} to {slider.most:g}, default: {slider.default:g})"
         add(flag, type=within(slider), default=slider.default, metavar="X", help=purpose)
     add("--keep-placement", action="store_true", help=controls.KEEP_PLACEMENT)
+    add(
+        "--method",
+        choices=controls.METHODS,
+        default="features",
+        help="flow: optical flow on a cylinder, for heads",
+    )
     add("--two-way", action="store_true", help=controls.TWO_WAY)
 
 
