@@ -55,11 +55,17 @@ class Estimate:
         )
 
     def jacobian(
-        self, chosen: Ints, points: Floats, by_pixel: Floats, by_seen: Floats | float = 0.0
+        self,
+        chosen: Ints,
+        points: Floats,
+        by_pixel: Floats,
+        by_seen: Floats | float = 0.0,
+        by_turn: Floats | float = 0.0,
     ) -> Floats:
         """(n, r, unknowns) of r values at each of the points, which move with the chosen vertices.
 
-        Given are the values' derivatives by pixel position, (n, r, 2), and by position in the camera's frame.
+        Given are the values' derivatives by pixel position, (n, r, 2), and any that they have besides: by
+        position in the camera's frame, and by its turning.
         """
         basis, camera = self.basis, self.camera
         seen, centre = camera.seen(points), camera.seen(basis.centre)
@@ -70,7 +76,7 @@ class Estimate:
             chosen
         ]
         own = result[..., -OWN:]
-        own[..., TURN] = np.cross((seen - centre)[:, None], by_seen)
+        own[..., TURN] = np.cross((seen - centre)[:, None], by_seen) + by_turn
         own[..., SLIDE] = basis.diameter * by_seen[..., :2]
         own[..., DISTANCE] = centre[2] * by_seen[..., 2]
         own[..., FOCAL] = own[..., DISTANCE] + by_focal[..., 0]

@@ -1,23 +1,53 @@
 """The most probable face behind photographs."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ..arrays import Floats, Progress, length, silent
+from ..arrays import Floats, Progress, silent
+from ..errors import InputError
 from ..geometry.mesh import Mesh
 from ..model.model import Model
 from ..morphable.face import Face
 from ..morphable.morphable import Morphable
 from ..warp.verdict import Verdict
 from .basis import Basis
-from .estimate import Estimate
+from .canvas import Canvas
+from .edge_term import edge_term
+from .estimate import Estimate, Term
+from .judging import judged
+from .pixel_term import pixel_term
 from .newton import USUAL_LIGHT, improved
 from .point_term import landmark_term
 from .pose import first_camera, paired
 from .scene import Camera, Light, Photo
 from .sight import Sight
+
+
+@dataclass(frozen=True)
+class Stage:
+    """Steps between which visibility, shadows and the silhouette's partners stay. Lengths are in diameters."""
+
+    blur: float
+    reach: float  # of the search for edges
+    steps: int = 2
+    moves: bool = True  # whether the image changes the shape and the camera
+
+
+MOST = 24  # photos
+SLACKS = (8, 3, 1.5, 1, 1, 1)  # factors on the landmarks' deviations, step by step
+STAGES = (
+    Stage(0.008, 0, 4, moves=False),
+    Stage(0.008, 0, moves=False),
+    Stage(0.008, 0.04),
+    Stage(0.006, 0.03),
+    Stage(0.004, 0.02),
+    Stage(0.003, 0.015),
+    Stage(0.002, 0.012),
+    Stage(0.0015, 0.01),
+    Stage(0.0015, 0.01),
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,25 +69,43 @@ class PhotoFit:
 def fit_photos(
     model: Model, photos: Sequence[Photo], *, pixels: bool = True, progress: Progress = silent
 ) -> PhotoFit:
+    """The photos are of one subject. Without `pixels`, shape and cameras come from the landmarks alone."""
+    if not 0 < len(photos) <= MOST:
+        raise InputError(f"From 1 to {MOST} photos of one subject can be fitted together, not {len(photos)}")
+    progress("Matching the landmarks", 0)
     morphable, basis = Morphable(model), Basis(model)
     goals = [paired(basis, photo) for photo in photos]
     estimates = [
-        Estimate(basis, morphable.mean, first_camera(basis, p, g), USUAL_LIGHT) for p, g in zip(photos, goals)
+        Estimate(basis, morphable.mean, first_camera(basis, photo, own), USUAL_LIGHT)
+        for photo, own in zip(photos, goals, strict=True)
     ]
-    for slack in (8, 4, 2, 1, 1, 1):
-        terms = [[landmark_term(e, g, Sight(e), slack)] for e, g in zip(estimates, goals)]
+    for slack in SLACKS:
+        terms = [[landmark_term(e, own, Sight(e), slack)] for e, own in zip(estimates, goals, strict=True)]
         estimates = improved(estimates, photos, terms)
-    views = []
-    for e, g in zip(estimates, goals):
-        found = e.camera.project(landmark_term(e, g, Sight(e)).points(e))
-        miss = float(np.nanmean(length(found - g))) / e.scale
-        views.append(
-            View(
-                e.camera,
-                e.light,
-                Verdict("check", "Fitted by landmarks alone", {"landmark_miss": miss}),
-                found,
-                g,
-            )
-        )
-    return PhotoFit(estimates[0].face, morphable.mesh(estimates[0].face), tuple(views))
+    canvases = [Canvas.around(each, photo) for each, photo in zip(estimates, photos, strict=True)]
+    for number, stage in enumerate(STAGES):
+        progress("Matching the pixels", (number + 1) / (len(STAGES) + 1))
+        stage = stage if pixels else replace(stage, moves=False)
+        terms = [_terms(stage, *each) for each in zip(estimates, goals, canvases, strict=True)]
+        for _ in range(stage.steps):
+            estimates = improved(estimates, photos, terms)
+    views = tuple(_view(*each) for each in zip(estimates, goals, canvases, strict=True))
+    return PhotoFit(estimates[0].face, morphable.mesh(estimates[0].face), views)
+
+
+def _terms(stage: Stage, estimate: Estimate, goals: Floats, canvas: Canvas) -> list[Term]:
+    sight, blurred = Sight(estimate), canvas.blurred(stage.blur * estimate.scale)
+    terms = (
+        landmark_term(estimate, goals, sight),
+        pixel_term(estimate, sight, blurred, stage.blur, stage.moves and estimate.basis.coloured),
+        edge_term(estimate, sight, blurred, stage.reach) if stage.moves else None,
+    )
+    return [term for term in terms if term]
+
+
+def _view(estimate: Estimate, goals: Floats, canvas: Canvas) -> View:
+    sight, known = Sight(estimate), estimate.basis.known
+    marks = landmark_term(estimate, goals, sight)
+    found, given = np.full((2, len(known), 2), np.nan)
+    found[known], given[known] = estimate.camera.project(marks.points(estimate)), goals
+    return View(estimate.camera, estimate.light, judged(estimate, sight, marks, canvas), found, given)

@@ -5,8 +5,6 @@ import numpy as np
 from ..arrays import Floats, dot, unit
 from .scene import Camera, Light
 
-FLAT = Light(np.ones(3), np.zeros(3), np.array([0.0, 0, -1]), 0.0, 10.0, np.ones(3), np.zeros(3))
-
 
 def shading(
     light: Light,
