@@ -10,12 +10,14 @@ from ..errors import InputError
 from ..formats.packed import PackedModel
 from ..geometry.mesh import Mesh
 from ..geometry.similarity import Similarity
+from ..jobs import Subject
 from ..model.attributes import Attribute
 from ..training.train import train
 from ..warp.verdict import Verdict
 from .attributes import with_attributes
 from .face import Face
 from .labels import Labels
+from .landmarks import with_landmarks
 from .morphable import Morphable
 from .regions import Regions
 from .sliders import Slider, model_sliders, region_sliders
@@ -33,8 +35,12 @@ class FittedFace:
     verdict: Verdict
 
 
-def train_job(members: list[Mesh], name: str, labels: Labels, progress: Progress = silent) -> PackedModel:
+def train_job(
+    members: list[Mesh], name: str, labels: Labels, marked: Subject | None, progress: Progress = silent
+) -> PackedModel:
     model = train(members, within(progress, 0, 0.95), count=len(members))
+    if marked and marked.landmarks:
+        model = with_landmarks(model, marked.mesh, marked.landmarks)
     return PackedModel.of(with_attributes(model, members, labels) if labels else model, name)
 
 

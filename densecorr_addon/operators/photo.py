@@ -1,3 +1,114 @@
-"""Operators."""
+"""Operators that list photos, fit the model to them, and show the result."""
 
-CLASSES: tuple[type, ...] = ()
+from typing import Any
+
+import bpy
+from bpy.props import StringProperty
+
+from ..steps import Status, Steps, part, remote
+from ..ui.photo_settings import LANDMARKS
+from ..ui.settings import settings_of
+from ..viewport.photo_state import state
+from .job import Job, LongJob, chosen
+from .models import ModelJob
+from .photo_list import AddPhotos, RemovePhoto
+from .photo_tool import ClickPhoto
+
+
+class FitPhoto(ModelJob, LongJob):
+    """Make one textured head from all the photos, and a scene with each photo's camera and light"""
+
+    bl_idname = "densecorr.fit_photo"
+    bl_label = "Fit to Photos"
+    bl_options = {"UNDO"}
+
+    image: StringProperty(
+        name="Image", description="A photo's file, in place of the panel's list", options={"SKIP_SAVE"}
+    )
+    landmarks: StringProperty(name="Landmarks", description=f"Its {LANDMARKS}", options={"SKIP_SAVE"})
+
+    def steps(self, context: bpy.types.Context) -> Steps[None]:
+        from ...core import InputError
+        from ...core.photo.job import photo_job, require_few
+        from ..scene.models import panel_model
+        from ..scene.photo import add_portrait
+        from ..scene.photo_inputs import clicks_of, marked_reference, shot_of
+
+        state.tool = None
+        scene: Any = context.scene
+        model, shots = panel_model(scene.densecorr), []
+        listed = [(each.path, each.landmarks, clicks_of(each)) for each in scene.densecorr.photo.photos]
+        if not (sources := [(self.image, self.landmarks, None)] if self.image else listed):
+            raise InputError("Add a photo first")
+        require_few(len(sources))
+        for image, landmarks, clicks in sources:
+            yield Status(f"Reading {bpy.path.basename(image)}", 0.1 * len(shots) / len(sources))
+            shots.append((yield from shot_of(image, landmarks, clicks)))
+        marked = yield from marked_reference(scene.densecorr)
+        portrait, refusals = yield from part(remote(photo_job, model, shots, marked), "", 0.1, 0.85)
+        if portrait is None:
+            raise InputError(refusals[0])
+        if all(view.verdict.grade == "failed" for view in portrait.views):
+            raise InputError(f"{portrait.views[0].name}: {portrait.views[0].verdict.reason}")
+        head, scenes = yield from part(add_portrait(model, portrait, scene.collection), "", 0.85, 1)
+        for each in (scene, *scenes):
+            each.densecorr.sliders.object = head
+            if each != scene:
+                own, settings = each.densecorr, scene.densecorr
+                own.model, own.model_source, own.photo.home = (
+                    settings.model,
+                    settings.model_source,
+                    scene.name,
+                )
+        fitted = zip(portrait.views, scenes, strict=True)
+        for (image, *_), refusal in zip(sources, refusals, strict=True):
+            view, made = (None, None) if refusal else next(fitted)
+            words = f"Left out: {refusal}"
+            if view:
+                words = " ".join([f"{view.verdict.grade.capitalize()}: {view.verdict.reason}.", *view.notes])
+            self.report({"INFO" if view and view.verdict.grade == "good" else "WARNING"}, words)
+            for photo in (each for each in scene.densecorr.photo.photos if each.path == image):
+                photo.scene, photo.verdict = made, words
+        if self.options.is_invoke and not bpy.app.background:
+            _show(bpy.context, scenes[0])
+
+
+def _viewport(context: bpy.types.Context) -> Any:  # noqa: ANN401
+    return context.area if context.area and context.area.type == "VIEW_3D" else None
+
+
+def _show(context: bpy.types.Context, scene: bpy.types.Scene) -> None:
+    from ..scene.photo import look_through
+
+    context.window.scene = scene
+    if area := _viewport(context):
+        look_through(area)
+
+
+class ShowPhoto(Job):
+    """Go to the photo's scene, and look through its camera"""
+
+    bl_idname = "densecorr.show_photo"
+    bl_label = "Show Result"
+    bl_options = {"INTERNAL", "UNDO"}
+
+    scene: StringProperty(name="Scene", description="Scene name", options={"SKIP_SAVE"})
+
+    def run(self, context: bpy.types.Context) -> None:
+        _show(context, chosen(self.scene, bpy.data.scenes, None, "scene"))
+
+
+class LeavePhoto(Job):
+    """Return to the scene that lists the photos"""
+
+    bl_idname = "densecorr.leave_photo"
+    bl_label = "Back"
+    bl_options = {"INTERNAL", "UNDO"}
+
+    def run(self, context: bpy.types.Context) -> None:
+        context.window.scene = chosen(settings_of(context).photo.home, bpy.data.scenes, None, "scene")
+        if area := _viewport(context):
+            area.spaces[0].region_3d.view_perspective = "PERSP"
+
+
+CLASSES: tuple[type, ...] = (AddPhotos, RemovePhoto, ClickPhoto, FitPhoto, ShowPhoto, LeavePhoto)

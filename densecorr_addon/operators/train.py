@@ -29,7 +29,7 @@ class Train(LongJob):
         )
         scene, members = context.scene, members_of(collection)
         labels, notes = labels_for(members, self.labels or settings_of(context).sliders.labels)
-        model = yield from train_on(collection, labels)
+        model = yield from train_on(collection, labels, scene.densecorr.reference)
         for note in notes:
             self.report({"WARNING"}, note)
         name = keep_model(scene.densecorr, model).name

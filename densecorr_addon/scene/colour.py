@@ -86,17 +86,25 @@ def _pixels(image: bpy.types.Image) -> Steps[NDArray[np.uint8] | None]:
             return (yield from _pixels(smaller))
         finally:
             bpy.data.images.remove(smaller)
+    return (yield from image_bytes(image))
+
+
+def image_bytes(image: bpy.types.Image, channels: int = 3) -> Steps[NDArray[np.uint8]]:
+    """(height, width, channels) sRGB, bottom row first. A fourth channel is opacity."""
+    width, height = image.size
     yield None
     values, linear = np.empty((height, width, image.channels), np.float32), image.is_float
     for rows in batches(height, 256):  # the system hands memory over when it is first written, and slowly
         values[rows] = 0
         yield None
     image.pixels.foreach_get(values.ravel())  # type: ignore[attr-defined]
-    pixels = np.empty((height, width, 3), np.uint8)
+    pixels = np.full((height, width, channels), 255, np.uint8)
     for rows in batches(height, 64):
         yield None
         rgb = (values[rows] if values.shape[2] >= 3 else values[rows, :, [0, 0, 0]]).clip(0, 1)
+        if channels == 4 == rgb.shape[2]:
+            pixels[rows, :, 3] = rgb[..., 3] * 255 + 0.5
         if linear:  # byte images come as they are stored
             rgb = np.where(rgb < 0.0031308, 12.92 * rgb, 1.055 * rgb ** (1 / 2.4) - 0.055)
-        pixels[rows] = (rgb * 255 + 0.5).astype(np.uint8)[..., :3]
+        pixels[rows, :, :3] = (rgb * 255 + 0.5).astype(np.uint8)[..., :3]
     return pixels

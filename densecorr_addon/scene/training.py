@@ -11,20 +11,33 @@ from ...core.formats.packed import PackedModel
 from ...core.geometry.colour import vertex_colours
 from ...core.morphable.jobs import train_job
 from ...core.morphable.labels import Labels, checked_table, label_table
+from ...core.morphable.landmarks import in_correspondence
 from ..steps import Status, Steps, part, remote
 from .combine import transformed
-from .jobs import members_of
+from .jobs import members_of, subject
+from .marker_names import markers_of
 from .read import reading, world_matrix
 
 
-def train_on(collection: bpy.types.Collection, labels: Labels) -> Steps[PackedModel]:
-    """A model of a collection's meshes. The first by name lends its vertex groups."""
+def train_on(
+    collection: bpy.types.Collection, labels: Labels, reference: bpy.types.Object | None = None
+) -> Steps[PackedModel]:
+    """A model of a collection's meshes. The first by name lends its vertex groups.
+
+    Its landmarks are the markers of the reference, if that has the same polygons, or else of a member.
+    """
     name, objects, members = collection.name, members_of(collection), list[Mesh]()
     for obj in objects:
         yield Status(f"Reading {obj.name}", 0.05 * len(members) / len(objects))
         mesh = transformed((yield from reading(obj, groups=not members)), world_matrix(obj))
         members.append(_lightened(mesh) if members else mesh)
-    return (yield from part(remote(train_job, members, name, labels), "", 0.05, 1))
+    marked = None
+    for obj in [each for each in (reference, *objects) if each and markers_of(each)]:
+        own = yield from subject(obj, at_rest=obj == reference)
+        if in_correspondence(own.mesh, members[0]):
+            marked = own
+            break
+    return (yield from part(remote(train_job, members, name, labels, marked), "", 0.05, 1))
 
 
 def labels_for(objects: Sequence[bpy.types.Object], file: str) -> tuple[Labels, list[str]]:

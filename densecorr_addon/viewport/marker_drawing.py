@@ -24,17 +24,9 @@ _FAN = [(0, corner, corner + 1) for corner in range(1, len(_CIRCLE) - 1)]
 def draw(context: bpy.types.Context) -> None:
     view = View(context.space_data, context.region)
     active, paired, labels = tool_settings().active.casefold(), pair_names(), numbers()
-    shader = gpu.shader.from_builtin("UNIFORM_COLOR")
-    circle = batch_for_shader(shader, "TRIS", {"pos": _CIRCLE}, indices=_FAN)
 
     def fill(disc: Disc, size: float, colour: Colour) -> None:
-        gpu.state.blend_set("ALPHA")  # text resets it
-        with gpu.matrix.push_pop():  # type: ignore[attr-defined]
-            gpu.matrix.translate(disc.pixel[:])
-            gpu.matrix.scale_uniform(size * view.radius)
-            shader.bind()
-            shader.uniform_float("color", colour)
-            circle.draw(shader)
+        fill_disc(disc.pixel, size * view.radius, colour)
 
     numbered: list[Vector] = []
     discs = sorted(view.discs(), key=lambda disc: _rank(disc, active, paired))
@@ -50,7 +42,7 @@ def draw(context: bpy.types.Context) -> None:
             fill(disc, 0.3, (*colour[:3], 0.3))
         elif disc.spot == state.dragged:  # a disc would cover the place being aimed at
             fill(disc, 0.3, WHITE)
-            _write(labels.get(key, key), disc.pixel + Vector((0, 2.2 * view.radius)), view.radius, WHITE)
+            write(labels.get(key, key), disc.pixel + Vector((0, 2.2 * view.radius)), view.radius, WHITE)
         elif small and not _in_hand(disc):
             fill(disc, 0.4, INK)
             fill(disc, 0.3, colour)
@@ -58,10 +50,10 @@ def draw(context: bpy.types.Context) -> None:
             if key == active or _in_hand(disc):
                 fill(disc, 1.3, WHITE)
                 if not key.isdecimal():
-                    _write(disc.spot.name, disc.pixel + Vector((0, 2.2 * view.radius)), view.radius, WHITE)
+                    write(disc.spot.name, disc.pixel + Vector((0, 2.2 * view.radius)), view.radius, WHITE)
             fill(disc, 1.1, INK)
             fill(disc, 1.0, colour)
-            _write(labels.get(key, key), disc.pixel, view.radius, INK)
+            write(labels.get(key, key), disc.pixel, view.radius, INK)
     gpu.state.blend_set("NONE")
 
 
@@ -75,7 +67,18 @@ def _rank(disc: Disc, active: str, paired: set[str]) -> tuple[bool, ...]:
     return disc.hidden, not _in_hand(disc), key != active, key not in paired
 
 
-def _write(text: str, centre: Vector, radius: float, colour: Colour) -> None:
+def fill_disc(centre: Vector, radius: float, colour: Colour) -> None:
+    shader = gpu.shader.from_builtin("UNIFORM_COLOR")
+    gpu.state.blend_set("ALPHA")  # text resets it
+    with gpu.matrix.push_pop():  # type: ignore[attr-defined]
+        gpu.matrix.translate(centre[:])
+        gpu.matrix.scale_uniform(radius)
+        shader.bind()
+        shader.uniform_float("color", colour)
+        batch_for_shader(shader, "TRIS", {"pos": _CIRCLE}, indices=_FAN).draw(shader)
+
+
+def write(text: str, centre: Vector, radius: float, colour: Colour) -> None:
     blf.size(0, 1.25 * radius)
     blf.position(0, round(centre.x - blf.dimensions(0, text)[0] / 2), round(centre.y - 0.45 * radius), 0)
     blf.color(0, *colour)

@@ -16,3 +16,5 @@ def add_commands(command: NewCommand) -> None:
         "A table with a row for each mesh. Each column of numbers or two categories becomes an attribute"
     )
     train.add_argument("--labels", type=Path, metavar="CSV", help=purpose)
+    purpose = "Points on the first mesh by name, which the model keeps as its landmarks"
+    train.add_argument("--landmarks", type=Path, metavar="FILE", help=purpose)

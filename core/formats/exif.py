@@ -1,0 +1,89 @@
+"""What a camera notes in an image file, and Blender passes over: which way is up, and the lens."""
+
+import struct
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..arrays import Floats
+
+_ORIENTATION, _DETAILS, _FOCAL_35MM = 0x0112, 0x8769, 0xA405
+_SHORT = 3
+_FILM_DIAGONAL = float(np.hypot(36, 24))  # mm
+
+
+@dataclass(frozen=True)
+class Exif:
+    orientation: int = 1  # 1 to 8
+    focal_35mm: int = 0  # 0 if it is not stated
+
+    def focal(self, size: tuple[int, int]) -> float | None:
+        """In the pixels of an image of this size."""
+        return self.focal_35mm * float(np.hypot(*size)) / _FILM_DIAGONAL or None
+
+    def upright(self, stored: NDArray[Any]) -> NDArray[Any]:
+        """An image, top row first, as a viewer shows it."""
+        swap, across, down = self._turn
+        return (stored.swapaxes(0, 1) if swap else stored)[:: -1 if down else 1, :: -1 if across else 1]
+
+    def upright_size(self, stored: tuple[int, int]) -> tuple[int, int]:
+        return stored[::-1] if self._turn[0] else stored
+
+    def upright_points(self, stored: Floats, size: tuple[int, int]) -> Floats:
+        """(k, 2) pixel positions in the upright image, whose size is given."""
+        swap, *flips = self._turn
+        points = stored[:, ::-1] if swap else stored
+        return np.where(flips, np.array(size) - 1 - points, points)
+
+    @property
+    def _turn(self) -> tuple[bool, bool, bool]:
+        """Whether rows and columns swap, and whether x and y then run backwards."""
+        return self.orientation > 4, self.orientation in (2, 3, 6, 7), self.orientation in (3, 4, 7, 8)
+
+
+def read_exif(content: bytes | memoryview) -> Exif:
+    """Damaged notes count as none, as they do in a viewer."""
+    try:
+        block = _block(memoryview(content))
+        order = "<" if block[:2] == b"II" else ">"
+        tags = _tags(block, order, struct.unpack_from(f"{order}I", block, 4)[0])
+    except struct.error:
+        return Exif()
+    orientation = tags[_ORIENTATION] if 1 <= tags.get(_ORIENTATION, 0) <= 8 else 1
+    try:
+        return Exif(orientation, _tags(block, order, tags[_DETAILS]).get(_FOCAL_35MM, 0))
+    except (struct.error, KeyError):
+        return Exif(orientation)
+
+
+def _block(content: memoryview) -> memoryview:
+    """The notes, which are laid out as a TIFF file. Running off the end raises struct.error."""
+    if content[:2] == b"\xff\xd8":
+        at = 2
+        while (header := struct.unpack_from(">HH6s", content, at))[::2] != (0xFFE1, b"Exif\0\0"):
+            if header[0] == 0xFFDA:  # the pixels begin
+                return content[:0]
+            at += 2 + header[1]
+        return content[at + 10 :]
+    if content[:4] == b"\x89PNG":
+        at = 8
+        while (header := struct.unpack_from(">I4s", content, at))[1] != b"eXIf":
+            at += 12 + header[0]
+        return content[at + 8 :]
+    if content[:4] == b"RIFF":
+        at = 12
+        while (header := struct.unpack_from("<4sI", content, at))[0] != b"EXIF":
+            at += 8 + header[1] + header[1] % 2
+        return content[at + 8 :]
+    return content if content[:4] in (b"II*\0", b"MM\0*") else content[:0]
+
+
+def _tags(block: memoryview, order: str, start: int) -> dict[int, int]:
+    """The whole numbers in one directory."""
+    tags = {}
+    for row in range(struct.unpack_from(f"{order}H", block, start)[0]):
+        tag, kind, _, value = struct.unpack_from(f"{order}HHI4s", block, start + 2 + 12 * row)
+        tags[tag] = struct.unpack_from(order + ("H" if kind == _SHORT else "I"), value)[0]
+    return tags
