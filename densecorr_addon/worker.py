@@ -77,8 +77,10 @@ class Worker:
                     path.unlink()
 
     def stop(self) -> None:
-        with self.process, self._reading, self.orders:
-            self.process.kill()
+        self.process.kill()
+        self.process.wait()
+        self._reading.close()
+        self.orders.close()
         self._scratch.cleanup()
 
     def _tell(self, line: str) -> None:

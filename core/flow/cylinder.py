@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.ndimage import gaussian_filter, map_coordinates, maximum_filter
 
-from ..arrays import Bools, Floats, dot, length, unit
+from ..arrays import Bools, Floats, Ints, dot, length, unit
 from ..features.colour import BLACK, LUMA
 from ..geometry.cloud import Cloud
 
@@ -63,18 +63,19 @@ class Cylinder:
         cloud = cloud[self.shows(cloud)]
         places, radii = self.places(cloud.points)
         tone = [np.log(np.maximum(cloud.values @ LUMA, 0) + BLACK)] if cloud.values.shape[1] else []
-        cells = np.ravel_multi_index(self._cells(places), (self.rows, COLUMNS))
-        sums = np.array(
+        row, column = self._cells(places)
+        cells = COLUMNS * row + column
+        sums: Floats = np.array(
             [
-                np.bincount(cells, cloud.areas * row, self.rows * COLUMNS)
-                for row in (radii, *tone, 1 / radii, 1)
+                np.bincount(cells, cloud.areas * each, self.rows * COLUMNS)
+                for each in (radii, *tone, 1 / radii, 1)
             ]
         )
         *values, density, mass = blurred(sums.reshape(-1, self.rows, COLUMNS), 1.0)
         full = STEP * 2 * np.pi / COLUMNS  # a cell's area at radius 1
         return Chart(np.array(values) / (mass + 1e-30), np.clip(3 * density / full - 0.5, 0, 1))
 
-    def _cells(self, places: Floats) -> tuple[Floats, Floats]:
+    def _cells(self, places: Floats) -> tuple[Ints, Ints]:
         row, column = np.rint(places).astype(np.intp)
         return row.clip(0, self.rows - 1), column % COLUMNS
 

@@ -34,6 +34,7 @@ def example_scene() -> Steps[bpy.types.Scene]:
     for obj in (head, scan):
         obj.data.materials.append(default_material(obj))
     head.location.x, scan.location.x, scan.rotation_euler.z = -_APART / 2, _APART / 2, -0.35
+    scene.view_layers[0].update()  # Blender 5 builds a new scene's layers only then
     scene.view_layers[0].layer_collection.children[0].hide_viewport = people.hide_render = True
     settings = scene.densecorr  # type: ignore[attr-defined]
     settings.reference, settings.target, settings.collection = head, scan, people

@@ -47,6 +47,7 @@ def under_way():
 def test_the_worker_gives_a_blocking_calls_answer_and_shows_its_way_there():
     previews = []
     shown = drive(started(previews))
+    running.cancel()  # as the operator does at its end
     remotely = outcome(bpy.context.scene.densecorr.result).on_target
     bpy.ops.densecorr.warp(reference="Head", target="Scan")
     assert np.array_equal(remotely, outcome(bpy.context.scene.densecorr.result).on_target)
