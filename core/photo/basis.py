@@ -14,7 +14,7 @@ from .visibility import open_sky
 
 FEWEST = 5  # landmarks
 # Lengths are in diameters, of which a head's is about 25 cm.
-NEAR, FAR = 0.15, 0.3  # from the nearest landmark: the surface counts fully, and not at all
+NEAR, FAR = 0.1, 0.22  # from the nearest landmark: the surface counts fully, and not at all
 PATCH = 0.05  # over which the normal at a landmark is averaged
 SIDEWAYS = 0.55  # cosine with the front, below which a landmark is on the outline
 CLAY = 0.7

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..arrays import length
+from ..arrays import Floats, length
 from .canvas import Canvas
 from .estimate import Estimate
 from .point_term import PointTerm
@@ -15,10 +15,13 @@ SHARPNESS = 0.15  # an edge's deviation, as a share of the reach
 SPACING = 0.008  # diameters between the points
 
 
-def edge_term(estimate: Estimate, sight: Sight, canvas: Canvas, reach: float) -> PointTerm:
-    """Each point of the silhouette takes the clearest edge within `reach` diameters, if that runs its way."""
+def edge_term(estimate: Estimate, sight: Sight, canvas: Canvas, reach: float, region: Floats) -> PointTerm:
+    """Each point of the silhouette takes the clearest edge within `reach` diameters, if that runs its way.
+
+    `region` is (m,), how much each vertex counts.
+    """
     rim = sight.silhouette
-    rim = rim[(estimate.basis.region[rim] > 0) & canvas.shows(sight.pixels[rim])]
+    rim = rim[(region[rim] > 0) & canvas.shows(sight.pixels[rim])]
     rim = rim[np.unique((sight.pixels[rim] // (SPACING * estimate.scale)) @ [1, 1j], return_index=True)[1]]
     across, pixels = sight.outward[rim], max(reach * estimate.scale, 2)
     offsets = np.linspace(-pixels, pixels, STEPS)
@@ -35,6 +38,6 @@ def edge_term(estimate: Estimate, sight: Sight, canvas: Canvas, reach: float) ->
     aligned = ((slopes @ across[:, :, None]) ** 2).sum(axis=(1, 2)) / ((slopes**2).sum(axis=(1, 2)) + 1e-12)
     contrast = peak * STEPS / 4
     trust = (best == inner) * aligned**4 * contrast**2 / (contrast**2 + (4 * FAINT) ** 2)
-    trust *= estimate.basis.region[rim] * SPACING / STRETCH
+    trust *= region[rim] * SPACING / STRETCH
     axes = across[:, None] / (SHARPNESS * pixels)
     return PointTerm(rim, np.zeros((len(rim), 3)), goals, axes, trust[:, None])

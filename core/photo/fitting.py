@@ -95,12 +95,13 @@ def fit_photos(
 
 def _terms(stage: Stage, estimate: Estimate, goals: Floats, canvas: Canvas) -> list[Term]:
     sight, blurred = Sight(estimate), canvas.blurred(stage.blur * estimate.scale)
-    terms = (
-        landmark_term(estimate, goals, sight),
-        pixel_term(estimate, sight, blurred, stage.blur, stage.moves and estimate.basis.coloured),
-        edge_term(estimate, sight, blurred, stage.reach) if stage.moves else None,
-    )
-    return [term for term in terms if term]
+    basis, region = estimate.basis, estimate.basis.region
+    terms: list[Term] = [landmark_term(estimate, goals, sight)]
+    if pixels := pixel_term(estimate, sight, blurred, stage.blur, stage.moves and basis.coloured):
+        terms.append(pixels)
+        if pixels.moves:
+            region = region * pixels.bare(estimate, sight)
+    return [*terms, edge_term(estimate, sight, blurred, stage.reach, region)] if stage.moves else terms
 
 
 def _view(estimate: Estimate, goals: Floats, canvas: Canvas) -> View:

@@ -74,6 +74,6 @@ def _likeness(estimate: Estimate, sight: Sight, canvas: Canvas) -> float:
 
 
 def _on_edges(estimate: Estimate, sight: Sight, canvas: Canvas) -> float:
-    term = edge_term(estimate, sight, canvas, REACH)
+    term = edge_term(estimate, sight, canvas, REACH, estimate.basis.region)
     residuals = term.linearised(estimate)[0]
     return float(term.weights(residuals).sum() / (0.2 * estimate.basis.region[term.vertices].sum() + 1e-9))

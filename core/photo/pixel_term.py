@@ -15,9 +15,11 @@ from .sight import Sight
 from .visibility import reached
 
 SAMPLES = 3000
-PATCH = 0.02  # diameters, over which errors are alike and so count once
+NEIGHBOURS, BARE = 6, 0.6  # samples by a point of the silhouette, and their weight on bare surface
+GRAZING = 0.6  # cosine below which the surface counts less
+PATCH = 0.065  # diameters, over which errors are alike and so count once
 QUIETEST = 0.004  # the least deviation of a channel
-STRAY = 3.0  # deviations at which a sample counts a quarter
+STRAY = 2.5  # deviations at which a sample counts a quarter
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,10 +85,24 @@ class PixelTerm:
 
     def weights(self, residuals: Floats) -> Floats:
         """The noise is taken from the residuals, so that a photo counts as far as the model explains it."""
+        variances, explained = self._noise(residuals)
+        return np.outer(self.counts * explained, 1 / variances)
+
+    def bare(self, estimate: Estimate, sight: Sight) -> Floats:
+        """(m,) at the silhouette, 1 where the photo shows the model's own surface and 0 under hair."""
+        explained = self._noise(self.linearised(estimate)[0])[1]
+        rim, shares = sight.pixels[sight.silhouette], np.zeros(len(sight.pixels))
+        near = kd_tree(sight.pixels[self.vertices]).query(rim, range(1, min(NEIGHBOURS, len(explained)) + 1))[
+            1
+        ]
+        shares[sight.silhouette] = np.minimum(explained[near].mean(axis=1) / BARE, 1) ** 2
+        return shares
+
+    def _noise(self, residuals: Floats) -> tuple[Floats, Floats]:
+        """Each channel's variance, and for each sample a weight that falls from 1 as it strays."""
         usual = np.array([weighted_median(np.abs(column), self.counts) for column in residuals.T])
         variances = (1.48 * usual) ** 2 + QUIETEST**2
-        strayed = (residuals**2 / variances).mean(axis=1) / STRAY**2
-        return np.outer(self.counts / (1 + strayed) ** 2, 1 / variances)
+        return variances, 1 / (1 + (residuals**2 / variances).mean(axis=1) / STRAY**2) ** 2
 
 
 def pixel_term(
@@ -94,7 +110,13 @@ def pixel_term(
 ) -> PixelTerm | None:
     """`canvas` has been blurred by `blur` diameters. None if the photo shows nothing of the subject."""
     basis, surface = estimate.basis, sight.surface
-    areas = surface.vertex_areas * sight.facing * basis.region / basis.diameter**2
+    areas = (
+        surface.vertex_areas
+        * sight.facing
+        * np.clip(sight.facing / GRAZING, 0, 1) ** 2
+        * basis.region
+        / basis.diameter**2
+    )
     shown = np.flatnonzero((areas > 0) & sight.visible & canvas.shows(sight.pixels))
     # Near the silhouette a pixel is mixed with what lies behind.
     inside = kd_tree(sight.pixels[sight.silhouette]).query(sight.pixels[shown])[0]
