@@ -43,10 +43,10 @@ class Exif:
         return self.orientation > 4, self.orientation in (2, 3, 6, 7), self.orientation in (3, 4, 7, 8)
 
 
-def read_exif(content: bytes | memoryview) -> Exif:
+def read_exif(content: bytes) -> Exif:
     """Damaged notes count as none, as they do in a viewer."""
     try:
-        block = _block(memoryview(content))
+        block = _block(content)
         order = "<" if block[:2] == b"II" else ">"
         tags = _tags(block, order, struct.unpack_from(f"{order}I", block, 4)[0])
     except struct.error:
@@ -58,29 +58,29 @@ def read_exif(content: bytes | memoryview) -> Exif:
         return Exif(orientation)
 
 
-def _block(content: memoryview) -> memoryview:
+def _block(content: bytes) -> bytes:
     """The notes, which are laid out as a TIFF file. Running off the end raises struct.error."""
     if content[:2] == b"\xff\xd8":
         at = 2
         while (header := struct.unpack_from(">HH6s", content, at))[::2] != (0xFFE1, b"Exif\0\0"):
             if header[0] == 0xFFDA:  # the pixels begin
-                return content[:0]
+                return b""
             at += 2 + header[1]
-        return content[at + 10 :]
+        return content[at + 10 : at + 2 + header[1]]
     if content[:4] == b"\x89PNG":
         at = 8
         while (header := struct.unpack_from(">I4s", content, at))[1] != b"eXIf":
             at += 12 + header[0]
-        return content[at + 8 :]
+        return content[at + 8 : at + 8 + header[0]]
     if content[:4] == b"RIFF":
         at = 12
         while (header := struct.unpack_from("<4sI", content, at))[0] != b"EXIF":
             at += 8 + header[1] + header[1] % 2
-        return content[at + 8 :]
-    return content if content[:4] in (b"II*\0", b"MM\0*") else content[:0]
+        return content[at + 8 : at + 8 + header[1]].removeprefix(b"Exif\0\0")
+    return content if content[:4] in (b"II*\0", b"MM\0*") else b""
 
 
-def _tags(block: memoryview, order: str, start: int) -> dict[int, int]:
+def _tags(block: bytes, order: str, start: int) -> dict[int, int]:
     """The whole numbers in one directory."""
     tags = {}
     for row in range(struct.unpack_from(f"{order}H", block, start)[0]):

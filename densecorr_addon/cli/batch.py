@@ -157,5 +157,8 @@ def _row(task: Task, verdict: str, reason: str) -> Row:
 
 def _failure(task: Task, error: BaseException) -> Row:
     """Whatever goes wrong with one target, the rest of the batch goes on."""
-    expected = isinstance(error, InputError)
-    return _row(task, "failed", str(error) if expected else f"unexpected {type(error).__name__}: {error}")
+    return _row(task, "failed", failure_reason(error))
+
+
+def failure_reason(error: BaseException) -> str:
+    return str(error) if isinstance(error, InputError) else f"unexpected {type(error).__name__}: {error}"

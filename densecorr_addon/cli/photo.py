@@ -4,7 +4,7 @@ from argparse import Namespace
 from collections import Counter
 from dataclasses import replace
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import bpy
 
@@ -23,7 +23,7 @@ from ..files.session import quiet
 from ..inputs import reference_landmarks
 from ..scene.photo import add_portrait, look_through
 from ..steps import finish
-from .batch import Row
+from .batch import Row, failure_reason
 from .console import Console
 from .faces import face_columns, model_files
 from .outputs import distinct_stems, prepare
@@ -94,8 +94,8 @@ def _person(model: PackedModel, tasks: list[Task], console: Console) -> list[Row
         if portrait:
             _write_scene(model, portrait, tasks[0].beside("blend"))
             rows |= _write(model, portrait, used)
-    except InputError as error:
-        rows = {task: task.row("failed", str(error)) for task in tasks} | rows
+    except Exception as error:  # whatever goes wrong with one person, the rest of the batch goes on
+        rows = {task: task.row("failed", failure_reason(error)) for task in tasks} | rows
     return [rows[task] for task in tasks]
 
 
@@ -119,12 +119,13 @@ def _write(model: PackedModel, portrait: Portrait, tasks: list[Task]) -> dict[Ta
 def _write_scene(model: PackedModel, portrait: Portrait, path: Path) -> None:
     with quiet():
         bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
-    empty = bpy.context.scene
+    context: Any = bpy.context
+    empty = context.scene
     _, scenes = finish(add_portrait(model, portrait, empty.collection))
     bpy.data.scenes.remove(empty)
     for screen in bpy.data.screens:
         for area in screen.areas:
             look_through(area)
-    for window in bpy.context.window_manager.windows:
+    for window in context.window_manager.windows:
         window.scene = scenes[0]
     save_scene(path)

@@ -1,5 +1,6 @@
 """Photographs, decoded by Blender and turned upright."""
 
+import struct
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -13,6 +14,7 @@ from ...core import InputError, Landmarks
 from ...core.arrays import batches
 from ...core.formats.deep_png import is_deep_png, write_shallow
 from ...core.formats.exif import read_exif
+from ...core.formats.png import SIGNATURE
 from ...core.photo.shot import Shot, working_size
 from ..scene.colour import image_bytes
 from ..steps import Steps
@@ -61,6 +63,8 @@ def _content(path: Path) -> bytes:
     # Blender would fill the rest with grey. The closing marker cannot occur within the coded pixels.
     if content[:2] == b"\xff\xd8" and content.find(b"\xff\xd9", _first_scan(content)) < 0:
         raise InputError(f"{path}: the image is damaged or incomplete")
+    if content[:8] == SIGNATURE and len(content) > 24:  # a small file can unpack to any size
+        _check_size(path, *struct.unpack_from(">II", content, 16))
     return content
 
 
@@ -82,11 +86,15 @@ def _loaded(source: Path, named: Path) -> Iterator[Any]:
             raise InputError(
                 f"{named}: is no image that Blender can read; save it as JPEG, PNG, TIFF or WebP"
             )
-        if width * height > MAX_PIXELS or min(width, height) < LEAST_SIDE:
-            raise InputError(
-                f"{named}: is {width} by {height} pixels; a photo needs {LEAST_SIDE} on each side, "
-                f"and can have {MAX_PIXELS // 10**6} million"
-            )
+        _check_size(named, width, height)
         yield image
     finally:
         bpy.data.images.remove(image)
+
+
+def _check_size(path: Path, width: int, height: int) -> None:
+    if width * height > MAX_PIXELS or min(width, height) < LEAST_SIDE:
+        raise InputError(
+            f"{path}: is {width} by {height} pixels; a photo needs {LEAST_SIDE} on each side, "
+            f"and can have {MAX_PIXELS // 10**6} million"
+        )

@@ -1,6 +1,6 @@
 """Operators that list photos, fit the model to them, and show the result."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import bpy
 from bpy.props import StringProperty
@@ -10,12 +10,14 @@ from ..ui.photo_settings import LANDMARKS
 from ..ui.settings import settings_of
 from ..viewport.photo_state import state
 from .job import Job, LongJob, chosen
-from .models import ModelJob
 from .photo_list import AddPhotos, RemovePhoto
 from .photo_tool import ClickPhoto
 
+if TYPE_CHECKING:
+    from ...core.photo.shot import Shot
 
-class FitPhoto(ModelJob, LongJob):
+
+class FitPhoto(LongJob):
     """Make one textured head from all the photos, and a scene with each photo's camera and light"""
 
     bl_idname = "densecorr.fit_photo"
@@ -30,13 +32,12 @@ class FitPhoto(ModelJob, LongJob):
     def steps(self, context: bpy.types.Context) -> Steps[None]:
         from ...core import InputError
         from ...core.photo.job import photo_job, require_few
-        from ..scene.models import panel_model
         from ..scene.photo import add_portrait
-        from ..scene.photo_inputs import clicks_of, marked_reference, shot_of
+        from ..scene.photo_inputs import clicks_of, marked_reference, photo_model, shot_of
 
         state.tool = None
         scene: Any = context.scene
-        model, shots = panel_model(scene.densecorr), []
+        model, shots = photo_model(scene.densecorr), list["Shot"]()
         listed = [(each.path, each.landmarks, clicks_of(each)) for each in scene.densecorr.photo.photos]
         if not (sources := [(self.image, self.landmarks, None)] if self.image else listed):
             raise InputError("Add a photo first")
@@ -51,15 +52,11 @@ class FitPhoto(ModelJob, LongJob):
         if all(view.verdict.grade == "failed" for view in portrait.views):
             raise InputError(f"{portrait.views[0].name}: {portrait.views[0].verdict.reason}")
         head, scenes = yield from part(add_portrait(model, portrait, scene.collection), "", 0.85, 1)
-        for each in (scene, *scenes):
-            each.densecorr.sliders.object = head
-            if each != scene:
-                own, settings = each.densecorr, scene.densecorr
-                own.model, own.model_source, own.photo.home = (
-                    settings.model,
-                    settings.model_source,
-                    scene.name,
-                )
+        settings = scene.densecorr
+        settings.sliders.object = head
+        for own in (each.densecorr for each in scenes):  # type: ignore[attr-defined]
+            own.photo.home, own.sliders.object, own.model = scene, head, settings.model
+            own.model_source = "OWN" if settings.model_source == "OWN" else "HEAD"
         fitted = zip(portrait.views, scenes, strict=True)
         for (image, *_), refusal in zip(sources, refusals, strict=True):
             view, made = (None, None) if refusal else next(fitted)
@@ -69,7 +66,8 @@ class FitPhoto(ModelJob, LongJob):
             self.report({"INFO" if view and view.verdict.grade == "good" else "WARNING"}, words)
             for photo in (each for each in scene.densecorr.photo.photos if each.path == image):
                 photo.scene, photo.verdict = made, words
-        if self.options.is_invoke and not bpy.app.background:
+        undisturbed = bpy.context.mode == "OBJECT" and bpy.context.scene == scene
+        if self.options.is_invoke and not bpy.app.background and undisturbed:
             _show(bpy.context, scenes[0])
 
 
@@ -106,7 +104,7 @@ class LeavePhoto(Job):
     bl_options = {"INTERNAL", "UNDO"}
 
     def run(self, context: bpy.types.Context) -> None:
-        context.window.scene = chosen(settings_of(context).photo.home, bpy.data.scenes, None, "scene")
+        context.window.scene = chosen("", (), settings_of(context).photo.home, "scene")
         if area := _viewport(context):
             area.spaces[0].region_3d.view_perspective = "PERSP"
 

@@ -10,12 +10,12 @@ from ..steps import finish
 from ..ui.layout import redraw
 from ..ui.settings import settings_of
 from ..viewport.photo_state import Tool, guide_for, state
-from .models import ModelJob
+from .job import Job
 
 _ZOOM = {"WHEELUPMOUSE": 1.25, "WHEELDOWNMOUSE": 0.8, "NUMPAD_PLUS": 1.25, "NUMPAD_MINUS": 0.8}
 
 
-class ClickPhoto(ModelJob):
+class ClickPhoto(Job):
     """Show the photo, and click five or more landmarks on it as they are named"""
 
     bl_idname = "densecorr.click_photo"
@@ -28,7 +28,6 @@ class ClickPhoto(ModelJob):
             cls.needs(photo, "Add a photo first")
             and cls.needs(not photo.landmarks, "This photo has a landmark file; clear that field to click")
             and cls.needs(context.area and context.area.type == "VIEW_3D", "It needs a 3D Viewport")
-            and super().poll(context)
         )
 
     def run(self, context: bpy.types.Context) -> None:

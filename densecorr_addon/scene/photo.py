@@ -68,7 +68,7 @@ def _add_scene(head: bpy.types.Object, view: Sitting, points: Floats) -> bpy.typ
     for obj in (head, scene.camera, sun):
         scene.collection.objects.link(obj)
     scene.view_layers[0].objects.active = head
-    return scene  # type: ignore[no-any-return]
+    return scene
 
 
 def _add_sun(light: Light, camera: Camera, name: str) -> bpy.types.Object:
@@ -77,7 +77,9 @@ def _add_sun(light: Light, camera: Camera, name: str) -> bpy.types.Object:
     # A matt surface that faces a sun of strength pi shows its own colour.
     data.energy, data.color, data.angle = np.pi * directed.max(), directed / directed.max(), _SUN_ANGLE
     sun = bpy.data.objects.new(name, data)
-    sun.rotation_euler = Vector(light.direction @ camera.rotation).to_track_quat("Z", "Y").to_euler()
+    sun.rotation_euler = (
+        Vector((light.direction @ camera.rotation).tolist()).to_track_quat("Z", "Y").to_euler()
+    )
     return sun
 
 
@@ -87,7 +89,7 @@ def _add_world(light: Light, name: str) -> bpy.types.World:
         world.use_nodes = True
     node = next(node for node in world.node_tree.nodes if node.type == "BACKGROUND")
     node.inputs[0].default_value = (*np.maximum(light.ambient * light.gain, 0), 1)
-    return world  # type: ignore[no-any-return]
+    return world
 
 
 def _show_skin(head: Any, skin: Skin) -> None:  # noqa: ANN401

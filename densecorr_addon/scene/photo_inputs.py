@@ -8,6 +8,8 @@ import bpy
 import numpy as np
 
 from ...core import InputError, Landmarks, read_landmarks
+from ...core.formats import model_file
+from ...core.formats.packed import PackedModel
 from ...core.jobs import Subject
 from ...core.photo.job import marked_model
 from ...core.photo.shot import Shot
@@ -20,16 +22,21 @@ from .models import panel_model
 from .read import in_scene
 
 
+def photo_model(settings: SceneSettings) -> PackedModel:
+    """The file's own model if the panel shows it, and else the bundled head."""
+    return panel_model(settings) if settings.model_source == "OWN" else PackedModel.from_file(model_file.HEAD)
+
+
 def marked_reference(settings: SceneSettings) -> Steps[Subject | None]:
     """The panel's reference if it has markers, which serve a model that has no landmarks."""
     reference = settings.reference
-    if settings.model_source == "HEAD" or not markers_of(reference) or not in_scene(reference):
+    if settings.model_source != "OWN" or not markers_of(reference) or not in_scene(reference):
         return None
     return (yield from subject(reference, at_rest=True))
 
 
 def landmark_names(settings: SceneSettings) -> list[str]:
-    marks = marked_model(panel_model(settings).model, finish(marked_reference(settings))).landmarks
+    marks = marked_model(photo_model(settings).model, finish(marked_reference(settings))).landmarks
     assert marks
     return list(marks.names or map(str, range(1, len(marks.points) + 1)))
 

@@ -35,9 +35,9 @@ class PhotoPanel(Sidebar):
 
     def draw(self, context: bpy.types.Context) -> None:
         layout, settings = self.layout, settings_of(context).photo
-        if settings.home in bpy.data.scenes:
-            layout.operator("densecorr.leave_photo", text=f"Back to {settings.home}", icon="BACK")
-            _outcome(layout, bpy.data.scenes[settings.home], context)
+        if settings.home:
+            layout.operator("densecorr.leave_photo", text=f"Back to {settings.home.name}", icon="BACK")
+            _outcome(layout, settings.home, context)
             return
         if not settings.photos:
             big(layout).operator("densecorr.add_photos", icon="ADD")
@@ -49,7 +49,9 @@ class PhotoPanel(Sidebar):
         buttons.operator("densecorr.add_photos", text="", icon="ADD")
         buttons.operator("densecorr.remove_photo", text="", icon="REMOVE")
         if photo := settings.chosen:
-            self.form().prop(photo, "landmarks")
+            form = self.form()
+            form.prop(photo, "path")
+            form.prop(photo, "landmarks")
             layout.operator("densecorr.click_photo", icon="RESTRICT_SELECT_OFF", depress=bool(state.tool))
         job_button(big(layout), "fit_photo", icon="USER")
         if photo and photo.verdict:

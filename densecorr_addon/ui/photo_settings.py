@@ -32,7 +32,11 @@ class PhotoEntry(bpy.types.PropertyGroup):
 class PhotoSettings(bpy.types.PropertyGroup):
     photos: CollectionProperty(type=PhotoEntry, name="Photos", description="Photos of one person")
     row: IntProperty(name="Photo", description="The chosen photo", min=0, options=set())
-    home: StringProperty(name="Home", description="In a photo's own scene, the scene that lists the photo")
+    home: PointerProperty(
+        type=bpy.types.Scene,
+        name="Home",
+        description="In a photo's own scene, the scene that lists the photo",
+    )
 
     @property
     def chosen(self) -> PhotoEntry | None:

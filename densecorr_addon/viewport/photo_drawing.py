@@ -52,7 +52,7 @@ def draw() -> None:
         return
     _rectangle(Vector((0, 0)), Vector((region.width, region.height)), _BACKDROP)
     shader = gpu.shader.from_builtin("IMAGE")
-    corners = {"pos": [tool.pixel(corner)[:] for corner in _SQUARE], "texCoord": _SQUARE}
+    corners: Any = {"pos": [tool.pixel(corner)[:] for corner in _SQUARE], "texCoord": _SQUARE}
     shader.bind()
     shader.uniform_sampler("image", tool.texture)
     batch_for_shader(shader, "TRIS", corners, indices=((0, 1, 2), (0, 2, 3))).draw(shader)

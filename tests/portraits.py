@@ -1,0 +1,34 @@
+"""Photographs of the bundled head, whose camera, light and colours are known."""
+
+from functools import cache
+
+import numpy as np
+from scipy.spatial.transform import Rotation
+
+from densecorr.core import Landmarks, head_model
+from densecorr.core.photo.basis import Basis
+from densecorr.core.photo.lighting import shading, to_linear, to_srgb
+from densecorr.core.photo.scene import Camera, Light, Photo
+from densecorr.core.views.picture import nearest_values
+
+SIZE = 240, 300
+BACKGROUND = 0, 60, 255
+LIGHT = Light(np.full(3, 0.4), np.full(3, 0.7), np.array([0.6, 0, -0.8]), 0.0, 10.0, np.ones(3), np.zeros(3))
+
+
+@cache
+def basis():
+    return Basis(head_model())
+
+
+def portrait(yaw, colours=None):
+    """The mean head's photo and its camera. `colours` are sRGB at the welded vertices."""
+    surface, side = basis().surface, max(SIZE)
+    turn = Rotation.from_euler("z", yaw, degrees=True).as_matrix()
+    camera = Camera(np.array([[1, 0, 0], [0, 0, -1], [0, 1, 0]]) @ turn, np.array([0, 0.02, 0.9]), 800, SIZE)
+    factor, added = shading(LIGHT, camera, surface.vertices, surface.normals, sky=basis().sky)
+    lit = to_srgb(to_linear(basis().colours if colours is None else colours) * factor + added)
+    places = np.c_[(camera.project(surface.vertices) + 0.5) / side, -camera.seen(surface.vertices)[:, 2]]
+    seen = 255 * nearest_values(places, surface.triangles, lit, side)[:, : SIZE[0]].clip(0, 1)
+    pixels = np.rint(np.where(np.isnan(seen), BACKGROUND, seen)).astype(np.uint8)
+    return Photo(pixels, Landmarks(camera.project(basis().marks))), camera
