@@ -4,10 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.spatial import ConvexHull, QhullError
 
-from ..arrays import Bools, Floats, Ints, Progress, batches, length, silent
+from ..arrays import Bools, Floats, Progress, length, silent
 from ..formats.png import encode_png
 from ..geometry.closest import Locator
 from ..geometry.cloud import kd_tree
@@ -16,23 +15,22 @@ from ..geometry.mesh import Mesh
 from ..geometry.springs import Springs
 from ..geometry.surface import Surface
 from ..geometry.symmetry import find_symmetry
-from ..transfer.raster import rasterise, signed_areas
 from ..transfer.surface_fill import filled
-from ..transfer.texels import as_bytes, pad
 from ..transfer.uv_layout import own_layout
 from .basis import Basis
 from .fitting import PhotoFit, View
 from .lifting import Lift, lifted, ramp
 from .lighting import to_linear, to_srgb
+from .painting import painted
 from .scene import Photo
 
-SIZES = 256, 2048
 # Lengths are in diameters.
 ASYMMETRY = 0.01, 0.03  # a mirrored place's distance from the surface, between which it ceases to count
 INNER = 0.25  # the farthest that the face lies from a landmark
+FEATURE = 0.06  # the reach of a brow or lip around its landmarks
 FADE = 0.15  # over which the tone of the photo's edge gives way to that of the whole face
+GREY = 3  # levels by which a grey photo's channels may differ
 SMOOTHING = 4  # rounds over the edges
-_SRGB = np.rint(255 * to_srgb(np.linspace(0, 1, 4096))).astype(np.uint8)
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,9 +45,12 @@ def lift_texture(basis: Basis, fit: PhotoFit, photos: Sequence[Photo], progress:
     mean, colours = basis.surface, vertex_colours(fit.mesh)
     surface = mean.moved_to(fit.mesh.vertices[mean.source])
     own = None if colours is None else to_linear(colours[mean.source])
+    if own is not None and not any(np.ptp(photo.pixels[::8, ::8], axis=2).max() > GREY for photo in photos):
+        own = np.outer(own.mean(axis=1), own.mean(axis=0) / own.mean())  # one hue, as the photos have
     near = kd_tree(basis.marks).query(mean.vertices)[0] < INNER * mean.diameter
+    features = kd_tree(basis.marks[~basis.on_outline]).query(mean.vertices)[0] < FEATURE * mean.diameter
     direct = [
-        lifted(photo, view, surface, basis.sky, own, near & _amid_landmarks(view, surface))
+        lifted(photo, view, surface, basis.sky, own, features | near & _amid_landmarks(view, surface))
         for photo, view in zip(photos, fit.views, strict=True)
     ]
     progress("Filling unseen parts", 0.3)
@@ -69,15 +70,7 @@ def lift_texture(basis: Basis, fit: PhotoFit, photos: Sequence[Photo], progress:
     if (layout := own_layout(fit.mesh)) is None:
         return Skin(at_vertices, None)
     progress("Painting", 0.5)
-    corners = fit.mesh.triangle_corners[surface.source_triangle]
-    triangles, uvs = surface.of_vertex[fit.mesh.corners[corners]], layout[corners]
-    face = (cover[triangles] > 0.5).all(axis=1) | ~(cover > 0.5).any()
-    density = np.sqrt(
-        length(surface.area_vectors[face]).sum() / (np.abs(signed_areas(uvs[face])).sum() + 1e-9)
-    )
-    side = 0.9 * density * max(lift.sharpness.max() for lift in direct)
-    size = int(2 ** np.ceil(np.log2(np.clip(side, *SIZES))))
-    return Skin(at_vertices, encode_png(_painted(lifts, shares, rest, triangles, uvs, size)))
+    return Skin(at_vertices, encode_png(painted(fit.mesh, layout, surface, lifts, shares, rest)))
 
 
 def _amid_landmarks(view: View, surface: Surface) -> Bools:
@@ -114,26 +107,3 @@ def _filling(surface: Surface, springs: Springs, own: Floats | None, seen: Float
     far = ramp(away, 0, FADE)[:, None]
     areas = surface.vertex_areas * known
     return own * np.exp((1 - far) * filled(surface, tone, known) + far * (areas @ tone) / areas.sum())
-
-
-def _painted(
-    lifts: Sequence[Lift], shares: Floats, rest: Floats, triangles: Ints, uvs: Floats, size: int
-) -> NDArray[np.uint8]:
-    """(size, size, 3) sRGB, bottom row first."""
-    linear, covered = np.zeros((3, size * size), np.float32), np.zeros(size * size, bool)
-    base = rest + sum(share[:, None] * lift.offset for lift, share in zip(lifts, shares, strict=True))
-    values = base[triangles]
-    for spans in rasterise(uvs, size):
-        texels = spans.texels()
-        linear[:, texels], covered[texels] = spans.interpolate(values), True
-    for lift, share in zip(lifts, shares, strict=True):
-        used = share[triangles].max(axis=1) > 0.002
-        values = np.c_[lift.places, share[:, None] * lift.gain][triangles[used]]
-        for spans in rasterise(uvs[used], size):
-            found = spans.interpolate(values)
-            linear[:, spans.texels()] += found[2:] * lift.looked_up(found[0], found[1])
-    image = np.zeros(size * size, np.uint32)
-    for some in batches(len(image), 100_000):
-        as_bytes(image)[some, :3] = _SRGB.take((linear[:, some].clip(0, 1) * 4095 + 0.5).astype(np.intp)).T
-    pad(image.reshape(size, size), covered.reshape(size, size))
-    return as_bytes(image.reshape(size, size))[..., :3]
