@@ -30,7 +30,7 @@ FIVE = np.isin(np.arange(1, 69), [31, 37, 46, 49, 55])
 
 def face_areas(model: Model) -> Floats:
     mesh, marks, surface = model.mesh, model.landmarks.points, weld(model.mesh)
-    outline = np.r_[marks, marks[JAW:27] + [0, 0, 0.03]][:, [0, 2]]
+    outline = np.r_[marks, marks[JAW:27] + np.array([0, 0, 0.03])][:, [0, 2]]
     inside = (Delaunay(outline).find_simplex(mesh.vertices[:, [0, 2]]) >= 0) & (
         mesh.vertices[:, 1] < marks[:, 1].max()
     )

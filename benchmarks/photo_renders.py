@@ -37,7 +37,7 @@ def photographs(model: Model, seed: int, folder: Path) -> tuple[Mesh, list[dict[
 def _camera(middle: Floats, yaw: float, rng: np.random.Generator) -> Camera:
     turn = Rotation.from_euler("yxz", [yaw, *rng.uniform(-10, 10, 2)], degrees=True).as_matrix() @ FRONT
     distance = rng.uniform(0.5, 1.5)
-    place = np.r_[rng.uniform(-0.015, 0.015, 2) + [0, 0.02], distance]
+    place = np.r_[rng.uniform(-0.015, 0.015, 2) + np.array([0, 0.02]), distance]
     return Camera(turn, place - turn @ middle, SIZE * distance / rng.uniform(0.3, 0.36), (SIZE, SIZE))
 
 

@@ -1,6 +1,6 @@
 """A model made ready for matching to images."""
 
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
 
@@ -14,10 +14,12 @@ from .visibility import open_sky
 
 FEWEST = 5  # landmarks
 # Lengths are in diameters, of which a head's is about 25 cm.
-NEAR, FAR = 0.1, 0.22  # from the nearest landmark: the surface counts fully, and not at all
+NEAR, FAR = 0.085, 0.205  # from the nearest landmark: the surface counts fully, and not at all
 PATCH = 0.05  # over which the normal at a landmark is averaged
 SIDEWAYS = 0.55  # cosine with the front, below which a landmark is on the outline
-CLAY = 0.7
+ONE_SIDED = 0.45  # length of the mean normal, above which landmarks have a front
+CLAY = 0.6
+EVEN_TINTS = (0.12 * np.eye(3) + 0.04).astype(np.float32)
 BOUNCE = 0.3  # share of the blocked ambient light that the blocking surface gives back
 
 
@@ -35,6 +37,8 @@ class Basis:
         self.diameter = surface.diameter
         self.shapes = _by_vertex(model.shape.offsets, surface.source)  # (m, 3, k)
         self.tints = _by_vertex(model.colour.offsets, surface.source)  # (m, 3, c)
+        if not len(model.colour):  # an even colour is fitted, or the light would take on the subject's
+            self.tints = np.tile(EVEN_TINTS, (len(surface.vertices), 1, 1))
         colours = vertex_colours(model.mesh)
         self.coloured = colours is not None
         self.colours = np.full(surface.vertices.shape, CLAY) if colours is None else colours[surface.source]
@@ -50,10 +54,11 @@ class Basis:
         patches = tree.query_ball_point(self.marks, PATCH * self.diameter + length(self.lifts))
         outward = surface.normals * (surface.vertex_areas * self.sky**2 + 1e-30)[:, None]
         self.mark_normals = unit(np.array([outward[patch].sum(axis=0) for patch in patches]))
-        front = self.mark_normals.mean(axis=0)
-        # Landmarks that lie all around an object give it no front, and so no outline.
-        self.on_outline = (self.mark_normals @ unit(front) < SIDEWAYS) & (length(front) > 0.4)
-        away = kd_tree(self.marks).query(surface.vertices)[0] / self.diameter
+        front = unit(front_of(self.mark_normals))
+        self.on_outline = (self.mark_normals @ front < SIDEWAYS) & front.any()
+        # Each of a few landmarks stands for more surface than each of many.
+        gap = np.median(kd_tree(self.marks).query(self.marks, 2)[0][:, 1])
+        away = (kd_tree(self.marks).query(surface.vertices)[0] - gap / 2) / self.diameter
         self.region = np.clip((FAR - away) / (FAR - NEAR), 0, 1)
 
     @cached_property
@@ -71,6 +76,18 @@ class Basis:
 
     def landmarks(self, weights: Floats) -> Floats:
         return self.points(weights, self.anchors) + self.lifts
+
+
+@lru_cache(maxsize=1)
+def basis_of(model: Model) -> Basis:
+    """Kept, since one model usually meets many photos."""
+    return Basis(model)
+
+
+def front_of(normals: Floats) -> Floats:
+    """The mean of the landmarks' normals, or zero if they lie all around the subject."""
+    mean: Floats = normals.mean(axis=0)
+    return mean if length(mean) > ONE_SIDED else 0 * mean
 
 
 def _by_vertex(offsets: Floats, source: Ints) -> Floats:

@@ -39,8 +39,12 @@ class Canvas:
         opaque = np.ones(values.shape[:2], bool)
         if photo.opaque is not None:
             opaque = photo.opaque[part][step // 2 :: step, step // 2 :: step]
-        grey = values[..., 1:].std(axis=(0, 1)).max() < GREY
-        return cls(values[..., :1] if grey else values, opaque, low + (step - 1) / 2, step)
+        if opaque.any():
+            if values[opaque][:, 1:].std(axis=0).max() < GREY:
+                values = values[..., :1]
+            # What lies under transparency is arbitrary, but its border is a true edge.
+            values[~opaque] = np.eye(values.shape[2])[0] * (values[opaque][:, 0].mean() < 0.5)
+        return cls(values, opaque, low + (step - 1) / 2, step)
 
     @property
     def channels(self) -> Floats:
@@ -53,13 +57,18 @@ class Canvas:
             gaussian_filter(self.values, (width, width, 0), truncate=3), self.opaque, self.origin, self.step
         )
 
-    def shows(self, spots: Floats) -> Bools:
-        """Whether each of the (n, 2) lies in the frame, on an opaque pixel."""
+    def frames(self, spots: Floats) -> Bools:
+        """Whether each of the (n, 2) lies in the frame."""
         places = (spots - self.origin) / self.step
-        kept = places.clip(0, np.array(self.opaque.shape[::-1]) - 1)
-        column, row = np.rint(kept).astype(np.intp).T
-        shown: Bools = (kept == places).all(axis=1) & self.opaque[row, column]
-        return shown
+        inside: Bools = ((places >= 0) & (places <= np.array(self.opaque.shape[::-1]) - 1)).all(axis=1)
+        return inside
+
+    def shows(self, spots: Floats) -> Bools:
+        """Whether each lies in the frame, on an opaque pixel."""
+        inside = self.frames(spots)
+        column, row = np.rint((spots[inside] - self.origin) / self.step).astype(np.intp).T
+        inside[inside] = self.opaque[row, column]
+        return inside
 
     def at(self, spots: Floats) -> tuple[Floats, Floats]:
         """(n, c) interpolated values, and their (n, c, 2) derivatives."""

@@ -10,7 +10,7 @@ from .sight import Sight
 
 STEPS = 21  # along each line of search
 STRETCH = 0.04  # diameters of silhouette that count as one point
-FAINT = 0.03  # the change of value across an edge that counts half
+FAINT = 0.5  # the change across an edge that counts half, in deviations of the image's brightness
 SHARPNESS = 0.15  # an edge's deviation, as a share of the reach
 SPACING = 0.008  # diameters between the points
 
@@ -21,7 +21,7 @@ def edge_term(estimate: Estimate, sight: Sight, canvas: Canvas, reach: float, re
     `region` is (m,), how much each vertex counts.
     """
     rim = sight.silhouette
-    rim = rim[(region[rim] > 0) & canvas.shows(sight.pixels[rim])]
+    rim = rim[(region[rim] > 0) & canvas.frames(sight.pixels[rim])]
     rim = rim[np.unique((sight.pixels[rim] // (SPACING * estimate.scale)) @ [1, 1j], return_index=True)[1]]
     across, pixels = sight.outward[rim], max(reach * estimate.scale, 2)
     offsets = np.linspace(-pixels, pixels, STEPS)
@@ -36,8 +36,8 @@ def edge_term(estimate: Estimate, sight: Sight, canvas: Canvas, reach: float, re
     goals = spots[rows, inner + 1] + (between * (offsets[1] - offsets[0]))[:, None] * across
     slopes = slopes.reshape(*values.shape, 2)[rows, inner + 1]
     aligned = ((slopes @ across[:, :, None]) ** 2).sum(axis=(1, 2)) / ((slopes**2).sum(axis=(1, 2)) + 1e-12)
-    contrast = peak * STEPS / 4
-    trust = (best == inner) * aligned**4 * contrast**2 / (contrast**2 + (4 * FAINT) ** 2)
+    contrast = peak * STEPS / 4 / (canvas.values[..., 0].std() + 1e-3)
+    trust = (best == inner) * aligned**4 * contrast**2 / (contrast**2 + FAINT**2)
     trust *= region[rim] * SPACING / STRETCH
     axes = across[:, None] / (SHARPNESS * pixels)
     return PointTerm(rim, np.zeros((len(rim), 3)), goals, axes, trust[:, None])

@@ -12,13 +12,13 @@ from ..model.model import Model
 from ..morphable.face import Face
 from ..morphable.morphable import Morphable
 from ..warp.verdict import Verdict
-from .basis import Basis
+from .basis import basis_of
 from .canvas import Canvas
 from .edge_term import edge_term
 from .estimate import Estimate, Term
 from .judging import judged
-from .pixel_term import pixel_term
 from .newton import USUAL_LIGHT, improved
+from .pixel_term import pixel_term
 from .point_term import landmark_term
 from .pose import first_camera, paired
 from .scene import Camera, Light, Photo
@@ -27,7 +27,7 @@ from .sight import Sight
 
 @dataclass(frozen=True)
 class Stage:
-    """Steps between which visibility, shadows and the silhouette's partners stay. Lengths are in diameters."""
+    """Steps that share their visibility, shadows and edges. Lengths are in diameters."""
 
     blur: float
     reach: float  # of the search for edges
@@ -40,6 +40,8 @@ SLACKS = (8, 3, 1.5, 1, 1, 1)  # factors on the landmarks' deviations, step by s
 STAGES = (
     Stage(0.008, 0, 4, moves=False),
     Stage(0.008, 0, moves=False),
+    Stage(0.012, 0.07),
+    Stage(0.01, 0.055),
     Stage(0.008, 0.04),
     Stage(0.006, 0.03),
     Stage(0.004, 0.02),
@@ -73,15 +75,16 @@ def fit_photos(
     if not 0 < len(photos) <= MOST:
         raise InputError(f"From 1 to {MOST} photos of one subject can be fitted together, not {len(photos)}")
     progress("Matching the landmarks", 0)
-    morphable, basis = Morphable(model), Basis(model)
+    morphable, basis = Morphable(model), basis_of(model)
+    mean = replace(morphable.mean, colour=np.zeros(basis.tints.shape[2]))
     goals = [paired(basis, photo) for photo in photos]
     estimates = [
-        Estimate(basis, morphable.mean, first_camera(basis, photo, own), USUAL_LIGHT)
+        Estimate(basis, mean, first_camera(basis, photo, own), USUAL_LIGHT)
         for photo, own in zip(photos, goals, strict=True)
     ]
     for slack in SLACKS:
-        terms = [[landmark_term(e, own, Sight(e), slack)] for e, own in zip(estimates, goals, strict=True)]
-        estimates = improved(estimates, photos, terms)
+        marks = [[landmark_term(e, own, Sight(e), slack)] for e, own in zip(estimates, goals, strict=True)]
+        estimates = improved(estimates, photos, marks)
     canvases = [Canvas.around(each, photo) for each, photo in zip(estimates, photos, strict=True)]
     for number, stage in enumerate(STAGES):
         progress("Matching the pixels", (number + 1) / (len(STAGES) + 1))
@@ -90,7 +93,8 @@ def fit_photos(
         for _ in range(stage.steps):
             estimates = improved(estimates, photos, terms)
     views = tuple(_view(*each) for each in zip(estimates, goals, canvases, strict=True))
-    return PhotoFit(estimates[0].face, morphable.mesh(estimates[0].face), views)
+    face = replace(estimates[0].face, colour=estimates[0].face.colour[: len(model.colour)])
+    return PhotoFit(face, morphable.mesh(face), views)
 
 
 def _terms(stage: Stage, estimate: Estimate, goals: Floats, canvas: Canvas) -> list[Term]:

@@ -1,9 +1,10 @@
 """Whether a fit to a photo can be trusted."""
 
+from dataclasses import replace
+
 import numpy as np
 
-from ..arrays import correlation, length
-from ..geometry.cloud import kd_tree
+from ..arrays import Floats, correlation, length
 from ..warp.verdict import Grade, Rule, Verdict
 from .canvas import Canvas
 from .edge_term import edge_term
@@ -12,24 +13,19 @@ from .pixel_term import pixel_term
 from .point_term import PointTerm
 from .sight import Sight
 
-BLUR, REACH = 0.004, 0.02  # diameters
+BLUR, REACH, ASIDE = 0.004, 0.015, 0.05  # diameters
+COMPASS = np.c_[np.cos(np.arange(8) * np.pi / 4), np.sin(np.arange(8) * np.pi / 4)]
+SHIFTS = np.concatenate([np.zeros((1, 2)), *(size * COMPASS for size in (0.005, 0.01, 0.02, 0.03))])
 NEIGHBOURS = 60  # samples whose mean is taken away, to leave the detail
-MISPLACED = "the landmarks may be misplaced"
+ADVICE = ". The landmarks may be misplaced, mirrored or of another image"
 RULES = (
-    Rule(
-        "likeness", 0.45, 0.25, f"the photo is unlike the fitted model (correlation {{:.2f}}), so {MISPLACED}"
-    ),
-    Rule("silhouette", 0.3, 0.15, f"only {{:.0%}} of the silhouette lies on an edge, so {MISPLACED}"),
-    Rule(
-        "landmark_miss",
-        0.018,
-        0.04,
-        "the landmarks are missed by {:.1%} of the diameter, so may be misplaced",
-    ),
-    Rule(
-        "worst_miss", 0.04, np.inf, "landmark {name} seems misplaced: it is missed by {:.0%} of the diameter"
-    ),
-    Rule("strangeness", 2.5, 5, "the shape is {:.1f} times as far from the model's mean as is usual"),
+    Rule("likeness", 0.45, 0.25, "the photo is unlike the fitted model (correlation {:.2f})"),
+    Rule("offset", 0.007, np.inf, "the photo lies {:.0%} of the diameter beside the model"),
+    Rule("shading", 0.22, 0.0, "the photo's shading is unlike the model's (correlation {:.2f})"),
+    Rule("silhouette", 2.0, 1.2, "the silhouette meets edges only {:.1f} times as well as by chance"),
+    Rule("landmark_miss", 0.018, 0.04, "the landmarks are missed by {:.1%} of the diameter"),
+    Rule("worst_miss", 0.04, np.inf, "landmark {name} lies far from its place on the model"),
+    Rule("strangeness", 2.5, 5, "the shape's squared weights are {:.1f} times as large as is usual"),
 )
 
 
@@ -42,15 +38,16 @@ def judged(estimate: Estimate, sight: Sight, marks: PointTerm, canvas: Canvas) -
         "landmark_miss": float(np.nanmedian(misses)),
         "worst_miss": float(np.nanmax(misses)),
         "strangeness": float(np.mean(estimate.face.shape**2)),
-        "likeness": _likeness(estimate, sight, blurred),
-        "silhouette": _on_edges(estimate, sight, blurred),
     }
+    likeness, offset = _likeness(estimate, sight, blurred)
+    if basis.coloured:
+        measures |= {"likeness": likeness, "offset": offset}
+    else:
+        measures |= {"shading": likeness, "silhouette": _silhouette(estimate, sight, blurred)}
     name = basis.names[int(np.nanargmax(misses))]
-    ignored = "silhouette" if basis.coloured else "likeness"
+    rules = (rule for rule in RULES if rule.measure in measures)
     faults = [
-        r
-        for r in RULES
-        if r.measure != ignored and (measures[r.measure] - r.check) * (r.failed - r.check) > 0
+        rule for rule in rules if (measures[rule.measure] - rule.check) * (rule.failed - rule.check) > 0
     ]
     if not faults:
         return Verdict(
@@ -58,22 +55,30 @@ def judged(estimate: Estimate, sight: Sight, marks: PointTerm, canvas: Canvas) -
         )
     words = "; ".join(rule.words.format(measures[rule.measure], name=name) for rule in faults)
     grade: Grade = "failed" if any(rule.severity(measures[rule.measure]) > 1 for rule in faults) else "check"
-    return Verdict(grade, words[0].upper() + words[1:], measures)
+    return Verdict(grade, words[0].upper() + words[1:] + ADVICE, measures)
 
 
-def _likeness(estimate: Estimate, sight: Sight, canvas: Canvas) -> float:
-    """The correlation of the detail in brightness, near the landmarks. Light alone cannot bring it about."""
-    if (term := pixel_term(estimate, sight, canvas, BLUR, moves=False)) is None or len(term.counts) < 3:
-        return 0.0
+def _likeness(estimate: Estimate, sight: Sight, canvas: Canvas) -> tuple[float, float]:
+    """The correlation of fine detail, which light alone cannot bring about, and the shift of its peak."""
+    if (term := pixel_term(estimate, sight, canvas, BLUR, moves=False)) is None:
+        return 0.0, 0.0
     spots = sight.pixels[term.vertices]
-    shown = canvas.at(spots)[0][:, 0]
-    made = shown + term.linearised(estimate)[0][:, 0]
-    near = kd_tree(spots).query(spots, min(NEIGHBOURS, len(spots)))[1]
+    made = canvas.at(spots)[0][:, 0] + term.linearised(estimate)[0][:, 0]
+    near = term.nearest(sight, spots, NEIGHBOURS)
+    made -= made[near].mean(axis=1)
     weights = term.counts * (estimate.basis.region[term.vertices] == 1)
-    return correlation(made - made[near].mean(axis=1), shown - shown[near].mean(axis=1), weights)
+    shown = (canvas.at(spots + estimate.scale * shift)[0][:, 0] for shift in SHIFTS)
+    scores = np.array([correlation(made, each - each[near].mean(axis=1), weights) for each in shown])
+    return float(scores[0]), float(length(SHIFTS[scores.argmax()]))
 
 
-def _on_edges(estimate: Estimate, sight: Sight, canvas: Canvas) -> float:
-    term = edge_term(estimate, sight, canvas, REACH, estimate.basis.region)
-    residuals = term.linearised(estimate)[0]
-    return float(term.weights(residuals).sum() / (0.2 * estimate.basis.region[term.vertices].sum() + 1e-9))
+def _silhouette(estimate: Estimate, sight: Sight, canvas: Canvas) -> float:
+    """How many times better it meets edges than it would a little way off."""
+
+    def support(shift: Floats) -> float:
+        beside = replace(canvas, origin=canvas.origin + estimate.scale * shift)
+        term = edge_term(estimate, sight, beside, REACH, estimate.basis.region)
+        return float(term.weights(term.linearised(estimate)[0]).sum())
+
+    chance = np.mean([support(ASIDE * way) for way in COMPASS])
+    return support(np.zeros(2)) / float(chance + 1e-3)

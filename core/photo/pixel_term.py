@@ -3,14 +3,13 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.sparse import csr_matrix
 
 from ..arrays import Floats, Ints, dot, length, unit, weighted_median
 from ..geometry.cloud import kd_tree
-from ..geometry.surface import Surface
 from .canvas import Canvas
 from .estimate import AMBIENT, DIRECTED, DIRECTION, GAIN, GLOSS, OFFSET, OWN, SHININESS, Estimate
 from .lighting import shading, srgb_slope, to_linear, to_srgb
+from .normals import normal_changes
 from .sight import Sight
 from .visibility import reached
 
@@ -48,9 +47,8 @@ class PixelTerm:
         shine = self.sunlit * light.gloss * mirrored**light.shininess
         strength = light.gain * light.directed
         by_shine = by_linear @ strength  # (n, r)
-        by_cosine = (dot(by_linear, (strength * albedo)[:, None]) * (self.sunlit * (cosine > 0))[:, None])[
-            ..., None
-        ]
+        lit = self.sunlit * (cosine > 0)
+        by_cosine = by_linear @ (lit[:, None] * strength * albedo)[..., None]  # (n, r, 1)
         by_mirrored = (by_shine * (light.shininess * shine / mirrored)[:, None])[..., None]
         by_normal = by_cosine * sun + by_mirrored * 2 * (facing * sun + cosine[:, None] * eye)[:, None]
         by_sun = by_cosine * turned[:, None] + by_mirrored * (2 * facing * turned - eye)[:, None]
@@ -58,22 +56,17 @@ class PixelTerm:
 
         shapes = len(estimate.face.shape)
         if self.moves:
-            jacobian = estimate.jacobian(
-                chosen, points, -slopes, by_seen, np.cross(turned[:, None], by_normal)
-            )
-            turning = _normal_changes(surface, basis.shapes, chosen)
-            jacobian[..., :shapes] += (_across(by_normal @ camera.rotation, normals[:, None])).astype(
-                np.float32
-            ) @ turning
+            by_turn = np.cross(turned[:, None], by_normal)
+            jacobian = estimate.jacobian(chosen, points, -slopes, by_seen, by_turn)
+            by_area = _across(by_normal @ camera.rotation, normals[:, None]).astype(np.float32)
+            jacobian[..., :shapes] += by_area @ normal_changes(surface, basis.shapes, chosen)
         else:
             jacobian = np.zeros((*shown.shape, len(estimate.face.weights) + OWN), np.float32)
         by_paint = by_linear * (factor * srgb_slope(paint))[:, None]
         jacobian[..., shapes:-OWN] = by_paint.astype(np.float32) @ basis.tints[chosen]
         own = jacobian[..., -OWN:]
-        ambient, whole = (
-            albedo * np.outer(sky, light.gain * light.ambient),
-            albedo * factor + added - light.offset,
-        )
+        ambient = albedo * np.outer(sky, light.gain * light.ambient)
+        whole = albedo * factor + added - light.offset
         own[..., AMBIENT] = by_linear * ambient[:, None]
         own[..., DIRECTED] = by_linear * (whole - ambient)[:, None]
         own[..., DIRECTION] = _across(by_sun, sun)
@@ -92,11 +85,15 @@ class PixelTerm:
         """(m,) at the silhouette, 1 where the photo shows the model's own surface and 0 under hair."""
         explained = self._noise(self.linearised(estimate)[0])[1]
         rim, shares = sight.pixels[sight.silhouette], np.zeros(len(sight.pixels))
-        near = kd_tree(sight.pixels[self.vertices]).query(rim, range(1, min(NEIGHBOURS, len(explained)) + 1))[
-            1
-        ]
+        near = self.nearest(sight, rim, NEIGHBOURS)
         shares[sight.silhouette] = np.minimum(explained[near].mean(axis=1) / BARE, 1) ** 2
         return shares
+
+    def nearest(self, sight: Sight, spots: Floats, most: int) -> Ints:
+        """(q, most or fewer) the samples that lie nearest to each of the spots in the image."""
+        ranks = range(1, min(most, len(self.vertices)) + 1)
+        found: Ints = kd_tree(sight.pixels[self.vertices]).query(spots, ranks)[1]
+        return found
 
     def _noise(self, residuals: Floats) -> tuple[Floats, Floats]:
         """Each channel's variance, and for each sample a weight that falls from 1 as it strays."""
@@ -110,13 +107,8 @@ def pixel_term(
 ) -> PixelTerm | None:
     """`canvas` has been blurred by `blur` diameters. None if the photo shows nothing of the subject."""
     basis, surface = estimate.basis, sight.surface
-    areas = (
-        surface.vertex_areas
-        * sight.facing
-        * np.clip(sight.facing / GRAZING, 0, 1) ** 2
-        * basis.region
-        / basis.diameter**2
-    )
+    facing = sight.facing * np.clip(sight.facing / GRAZING, 0, 1) ** 2
+    areas = surface.vertex_areas * facing * basis.region / basis.diameter**2
     shown = np.flatnonzero((areas > 0) & sight.visible & canvas.shows(sight.pixels))
     # Near the silhouette a pixel is mixed with what lies behind.
     inside = kd_tree(sight.pixels[sight.silhouette]).query(sight.pixels[shown])[0]
@@ -133,25 +125,3 @@ def pixel_term(
 
 def _across(vectors: Floats, direction: Floats) -> Floats:
     return vectors - dot(vectors, direction)[..., None] * direction
-
-
-def _normal_changes(surface: Surface, shapes: Floats, chosen: Ints) -> Floats:
-    """(n, 3, k) the change of the vertices' area vectors with each weight, over those vectors' lengths."""
-    corners, count = surface.triangles, len(surface.vertices)
-    starts = np.arange(0, corners.size + 1, 3)
-    around = csr_matrix((np.ones(corners.size), corners.ravel(), starts), (len(corners), count)).T.tocsr()[
-        chosen
-    ]
-    around.data /= np.repeat(2 * length(around @ surface.area_vectors) + 1e-300, np.diff(around.indptr))
-    # A triangle's area vector changes by half the cross product of a corner's opposite side and its move.
-    sides = (surface.vertices[corners[:, [2, 0, 1]]] - surface.vertices[corners[:, [1, 2, 0]]]).reshape(-1, 3)
-    result = np.empty((len(chosen), *shapes.shape[1:]), np.float32)
-    for axis in range(3):
-        after, before = (axis + 1) % 3, (axis + 2) % 3
-        values, columns = (
-            np.c_[sides[:, after], -sides[:, before]],
-            3 * corners.reshape(-1, 1) + [before, after],
-        )
-        crossing = csr_matrix((values.ravel(), columns.ravel(), 2 * starts), (len(corners), 3 * count))
-        result[:, axis] = (around @ crossing).astype(np.float32) @ shapes.reshape(3 * count, -1)
-    return result

@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..arrays import Floats, Ints, dot, unit
+from ..arrays import Floats, Ints, dot, length, unit
+from .basis import Basis
 from .estimate import Estimate
 from .sight import Sight
 
@@ -12,6 +13,7 @@ from .sight import Sight
 PLACING, ACROSS_OUTLINE, ALONG_OUTLINE = 0.0055, 0.007, 0.025
 FINEST = 1.0  # pixels
 STRAY = 3.0  # deviations at which a point counts half
+CUSTOM = 1.0  # the cost by which hidden landmarks must fit better where they are than on the silhouette
 SLIDE = 0.35  # diameters: the farthest that a landmark slides
 
 
@@ -35,26 +37,41 @@ class PointTerm:
         return self.trust * np.ones_like(residuals) / (1 + dot(residuals, residuals)[:, None] / STRAY**2)
 
 
-def landmark_term(estimate: Estimate, goals: Floats, sight: Sight | None, slack: float = 1) -> PointTerm:
-    """With a sight, landmarks of the outline that have turned away slide to the silhouette.
+def landmark_term(estimate: Estimate, goals: Floats, sight: Sight, slack: float = 1) -> PointTerm:
+    """`goals` are NaN where a landmark is missing, and `slack` scales the deviations.
 
-    `goals` are NaN where a landmark is missing, and `slack` scales the deviations.
+    People put a hidden landmark of the outline on the silhouette, and many trackers where it truly is.
+    The reading that fits better is taken. While there is slack, it is too early to tell, and neither counts.
     """
     basis = estimate.basis
-    vertices, lifts = basis.anchors.copy(), basis.lifts.copy()
     across = unit((basis.mark_normals @ estimate.camera.rotation.T)[:, :2] + [1e-9, 0])
-    if sight is not None and len(rim := sight.silhouette):
-        for mark in np.flatnonzero(basis.on_outline & (sight.facing[vertices] < 0)):
-            way = (sight.seen[rim] - sight.seen[vertices[mark]]) / basis.diameter
-            along = way[:, :2] @ [-across[mark, 1], across[mark, 0]]
-            # Towards the camera and on the same side, which rules out the ear and the neck.
-            allowed = (way[:, 2] < 0.01) & (sight.outward[rim] @ across[mark] > 0.6)
-            costs = np.where(allowed, dot(way, way) + 30 * along**2, np.inf)
-            if costs.min() < SLIDE**2:
-                vertices[mark], lifts[mark] = rim[costs.argmin()], 0
-                across[mark] = sight.outward[vertices[mark]]
+    vertices = outline_vertices(basis, sight, across)
+    slid = (vertices != basis.anchors)[:, None]
     deviations = np.where(basis.on_outline[:, None], [ACROSS_OUTLINE, ALONG_OUTLINE], PLACING)
-    deviations = slack * np.maximum(estimate.scale * deviations, FINEST)
-    axes = np.stack([across, across[:, ::-1] * [-1, 1]], axis=1) / deviations[:, :, None]
-    present = ~np.isnan(goals[:, :1])
-    return PointTerm(vertices, lifts, np.nan_to_num(goals), axes * present[:, :, None])
+    firmness = ~np.isnan(goals[:, :1]) / (slack * np.maximum(estimate.scale * deviations, FINEST))
+    firmness *= ~slid | (slack <= 1)
+
+    def term(vertices: Ints, lifts: Floats, across: Floats) -> PointTerm:
+        axes = np.stack([across, across[:, ::-1] * [-1, 1]], axis=1) * firmness[:, :, None]
+        return PointTerm(vertices, lifts, np.nan_to_num(goals), axes)
+
+    def cost(reading: PointTerm) -> float:
+        return float(np.log1p((length(reading.linearised(estimate)[0]) / STRAY) ** 2).sum())
+
+    sliding = term(vertices, basis.lifts * ~slid, np.where(slid, sight.outward[vertices], across))
+    fixed = term(basis.anchors, basis.lifts, across)
+    return fixed if cost(fixed) + CUSTOM < cost(sliding) else sliding
+
+
+def outline_vertices(basis: Basis, sight: Sight, across: Floats) -> Ints:
+    """Each landmark's vertex, or that of the silhouette beside it if it is on the outline and turned away."""
+    vertices, rim = basis.anchors.copy(), sight.silhouette
+    for mark in np.flatnonzero(basis.on_outline & (sight.facing[vertices] < 0)):
+        way = (sight.seen[rim] - sight.seen[vertices[mark]]) / basis.diameter
+        along = way[:, :2] @ [-across[mark, 1], across[mark, 0]]
+        # Towards the camera and on the same side, which rules out the ear and the neck.
+        allowed = (way[:, 2] < 0.01) & (sight.outward[rim] @ across[mark] > 0.6)
+        costs = np.where(allowed, dot(way, way) + 30 * along**2, np.inf)
+        if (costs < SLIDE**2).any():
+            vertices[mark] = rim[costs.argmin()]
+    return vertices

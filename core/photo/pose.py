@@ -5,11 +5,12 @@ import numpy as np
 from ..arrays import Floats, length, unit
 from ..errors import InputError
 from ..geometry.exposure import sphere_directions
-from .basis import FEWEST, Basis
+from .basis import FEWEST, Basis, front_of
 from .scene import Camera, Photo
 
 USUAL_FOCAL = 1.5  # in lengths of the image's longer side
 DIRECTIONS = 1500
+BEHIND = 0.15  # how far the landmarks may face away from the camera, as a mean cosine
 SMALLEST = 4  # pixels: the landmarks' least spread about their middle
 SCATTERED = 0.3  # median miss, as a share of that spread
 
@@ -58,7 +59,7 @@ def first_camera(basis: Basis, photo: Photo, points: Floats) -> Camera:
     """The best of the distant views, from all directions that the landmarks face."""
     present = ~np.isnan(points[:, 0])
     ahead = sphere_directions(DIRECTIONS)
-    ahead = ahead[ahead @ basis.mark_normals[present].mean(axis=0) < 0.05]
+    ahead = ahead[ahead @ front_of(basis.mark_normals[present]) < BEHIND]
     right = unit(np.cross(ahead, [0.0, 0, 1]))
     down = np.cross(ahead, right)
     # Image points are complex numbers, so that a factor turns and scales them.
@@ -67,7 +68,7 @@ def first_camera(basis: Basis, photo: Photo, points: Floats) -> Camera:
     goals, extent = (points[present] - (np.array(size) - 1) / 2) @ [1, 1j], spread(points[present])
     best, factor, shift, misses = _best_view(views, goals, extent)
     mirrored = _best_view(views, goals.conj(), extent)[3]
-    if _cost(mirrored) < 0.6 * _cost(misses) and np.median(mirrored) < SCATTERED:
+    if _cost(mirrored) + 0.1 < 0.6 * _cost(misses) and np.median(mirrored) < SCATTERED:
         raise InputError(
             f"{photo.name}: its landmarks are mirrored: left and right are swapped, or y counts upward. "
             "Left and right are the subject's own"

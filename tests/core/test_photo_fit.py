@@ -1,7 +1,9 @@
 """Matching a model to images: derivatives, known answers, and what is said of bad landmarks."""
 
+import re
 from dataclasses import replace
 from functools import cache
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -12,10 +14,11 @@ from densecorr.core.arrays import length
 from densecorr.core.geometry.landmarks import Landmarks
 from densecorr.core.geometry.similarity import procrustes
 from densecorr.core.model.components import Components
-from densecorr.core.photo.basis import Basis
+from densecorr.core.photo.basis import basis_of
 from densecorr.core.photo.canvas import Canvas
 from densecorr.core.photo.estimate import OWN, Estimate
 from densecorr.core.photo.fitting import fit_photos
+from densecorr.core.photo.judging import RULES
 from densecorr.core.photo.lighting import shading, to_linear, to_srgb
 from densecorr.core.photo.pixel_term import pixel_term
 from densecorr.core.photo.point_term import landmark_term
@@ -29,13 +32,14 @@ SIZE = 256
 FRONT = np.array([[1.0, 0, 0], [0, 0, -1], [0, 1, 0]])
 SUN = np.array([0.48, -0.36, -0.8])
 LIGHT = Light(np.array([0.3, 0.3, 0.35]), np.array([0.7, 0.65, 0.6]), SUN, 0.05, 8.0, np.ones(3), np.zeros(3))
+NONE = np.full((68, 2), np.nan)
 FIVE = [30, 36, 45, 48, 54]
 SWAPPED = [30, 45, 36, 54, 48]
 
 
 @cache
 def basis():
-    return Basis(head_model())
+    return basis_of(head_model())
 
 
 @cache
@@ -54,7 +58,7 @@ def photo(yaw=20):
     colours = to_srgb(to_linear(basis().colours + basis().tints @ true.face.colour) * factor + added)
     places = np.c_[(camera.project(surface.vertices) + 0.5) / SIZE, -camera.seen(surface.vertices)[:, 2]]
     pixels = np.nan_to_num(nearest_values(places, surface.triangles, colours, SIZE), nan=0.85)
-    marks = camera.project(landmark_term(true, np.zeros((68, 2)), Sight(true)).points(true))
+    marks = camera.project(landmark_term(true, NONE, Sight(true)).points(true))
     marks += np.random.default_rng(yaw % 360).normal(0, 1, marks.shape)
     return Photo(np.rint(255 * pixels.clip(0, 1)).astype(np.uint8), Landmarks(marks))
 
@@ -127,7 +131,7 @@ def test_a_second_photo_adds_to_the_shape_though_it_is_grey():
     assert error(both.face.shape) < error(fitted().face.shape)
 
 
-def test_a_model_without_colour_in_another_frame_with_its_own_names():
+def test_a_model_without_colour_in_another_frame_with_its_own_names_on_a_cut_out():
     head, turn = head_model(), 1000 * Rotation.from_rotvec([1, -2, 0.5]).as_matrix()
     names = tuple(f"Point {number}" for number in range(68))
     model = replace(
@@ -137,17 +141,24 @@ def test_a_model_without_colour_in_another_frame_with_its_own_names():
         colour=Components.none(len(head.mesh.vertices)),
         landmarks=Landmarks(head.landmarks.points @ turn + 500, names),
     )
-    fit = fit_photos(model, [marked(photo().landmarks.points[::-1], names[::-1])])
+    cut_out = (photo().pixels != 217).any(axis=2)
+    clutter = np.random.default_rng(0).integers(0, 255, (SIZE, SIZE, 3), np.uint8)
+    pixels = np.where(cut_out[..., None], photo().pixels, clutter)
+    marks = Landmarks(photo().landmarks.points[::-1], names[::-1])
+    fit = fit_photos(model, [Photo(pixels, marks, opaque=cut_out)])
+    assert np.ptp(fit.views[0].light.directed) < 0.3 * fit.views[0].light.directed.mean()
     assert fit.views[0].verdict.grade == "good"
     assert error(fit.face.shape) < 0.75
 
 
-def test_the_far_jaw_slides_to_the_silhouette():
+def test_the_far_jaw_slides_to_the_silhouette_unless_given_where_it_is():
     true, sight = scene(30), Sight(scene(30))
-    vertices = landmark_term(true, np.zeros((68, 2)), sight).vertices
+    vertices = landmark_term(true, NONE, sight).vertices
     slid = np.flatnonzero(vertices != basis().anchors)
     assert len(slid) >= 5 and (set(slid) <= set(range(8)) or set(slid) <= set(range(9, 17)))
     assert np.abs(sight.facing[vertices[slid]]).max() < 0.2
+    hidden = true.camera.project(basis().landmarks(true.face.shape))
+    assert (landmark_term(true, hidden, sight).vertices == basis().anchors).all()
 
 
 def test_a_large_photo_is_reduced_in_place():
@@ -184,6 +195,12 @@ def test_senseless_landmarks_are_refused(change, words):
     bad = marked(*change(photo().landmarks.points))
     with pytest.raises(InputError, match=words):
         first_camera(basis(), bad, paired(basis(), bad))
+
+
+def test_the_manual_states_every_rule():
+    page = (Path(__file__).parents[2] / "docs" / "photo-method.md").read_text("utf-8")
+    for rule in RULES:
+        assert re.search(rf"\| `{rule.measure}` \|.*\| [<>] {rule.check} \|", page)
 
 
 def test_a_model_without_landmarks_is_refused():
