@@ -14,8 +14,10 @@ from densecorr.core import InputError, Landmarks, Model, load_model
 from densecorr.core.formats.png import encode_png
 from densecorr.core.geometry.colour import vertex_colours
 from densecorr.core.jobs import Subject
+from densecorr.core.morphable import jobs
 from densecorr.core.photo.job import marked_model
 from densecorr.core.photo.scene import Camera
+from densecorr.densecorr_addon.cli import train
 from densecorr.densecorr_addon.cli.main import run
 from densecorr.densecorr_addon.files.read import read_mesh
 from densecorr.densecorr_addon.files.session import all_data
@@ -111,7 +113,14 @@ def test_a_model_without_landmarks_takes_those_of_a_mesh_with_its_polygons():
             marked_model(model, marked)
 
 
-def test_train_keeps_the_references_markers():
+@pytest.fixture
+def quick_training(monkeypatch):
+    """Learning takes seconds and has its own tests, so another lump stands for the mean."""
+    for module in (jobs, train):
+        monkeypatch.setattr(module, "train", lambda *_, **__: Model.from_mesh(lump(9, 3)))
+
+
+def test_train_keeps_the_references_markers(quick_training):
     collection, settings = bpy.data.collections.new("Lumps"), bpy.context.scene.densecorr
     for seed in range(3):
         collection.objects.link(add(lump(seed, 3), f"lump{seed}"))
@@ -123,7 +132,7 @@ def test_train_keeps_the_references_markers():
     assert np.allclose(model.landmarks.points, model.mesh.vertices[MARKED], atol=1e-4)
 
 
-def test_the_train_command_keeps_a_landmark_file(tmp_path):
+def test_the_train_command_keeps_a_landmark_file(tmp_path, quick_training):
     for seed in range(3):
         write_ply(tmp_path / f"{seed}.ply", lump(seed, 3).vertices, lump(seed, 3).triangles.tolist())
     np.savetxt(marks := tmp_path / "marks.txt", lump(0, 3).vertices[MARKED])
