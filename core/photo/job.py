@@ -15,7 +15,7 @@ from ..model.model import Model
 from ..morphable.face import Face
 from ..morphable.landmarks import with_landmarks
 from ..warp.verdict import Verdict
-from .basis import FEWEST, Basis
+from .basis import FEWEST, basis_of
 from .fitting import PhotoFit, fit_photos
 from .overlay import overlay
 from .scene import Camera, Light, Photo
@@ -75,7 +75,7 @@ def photo_job(
     """One head from the shots that can be used, and for each shot, why it was left out or else nothing."""
     progress("Reading the model", 0)
     model = marked_model(packed.model, marked)
-    basis, refusals = Basis(model), [""] * len(shots)
+    basis, refusals = basis_of(model), [""] * len(shots)
     photos: dict[int, Photo] = {}
     notes: dict[int, tuple[str, ...]] = {}
     for index, shot in enumerate(shots):
