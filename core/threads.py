@@ -12,6 +12,14 @@ Result = TypeVar("Result")
 MOST_THREADS = 4  # beyond these, Python's lock leaves little to gain
 
 
+def beside(work: Callable[[], Result]) -> Callable[[], Result]:
+    """Starts the work on a thread of its own. The function that is returned waits for its result."""
+    pool = ThreadPoolExecutor(1)
+    future = pool.submit(work)
+    pool.shutdown(wait=False)
+    return future.result
+
+
 def in_threads(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
     """The results in the order of the items, which are taken on this thread, and only a few ahead."""
     threads = min(os.cpu_count() or 1, MOST_THREADS)

@@ -17,6 +17,7 @@ from ..geometry.mesh import Mesh
 from ..geometry.sampling import as_cloud, fill
 from ..geometry.similarity import Similarity, unit_frame
 from ..geometry.surface import Surface, weld
+from ..threads import beside
 
 MAX_REFERENCE_VERTICES = 2_000_000
 # For each stage of a fit: the pyramid level it reads, and the share of the surface sampled at that
@@ -56,6 +57,7 @@ class Template:
         self.to_unit = Similarity(scale=zoom).after(unit_frame(given.vertices, area))
         self.surface = given.moved_to(self.to_unit(given.vertices))
         self.scaffold = Scaffold(self.surface)
+        kernels = beside(lambda: self.scaffold.at_vertices)
         self._filling = fill(self.surface, SPACINGS[FINEST])
         count = len(given.vertices)
         self._blend = vstack([identity(count), self._filling[0].blend(self.surface)], format="csr")
@@ -75,6 +77,7 @@ class Template:
         self.fields = Fields(whole[self._outer])
         self.stages = [self._samples(level, share) for level, share in STAGES]
         self.expected = [self.features(stage, self.surface, self.fields) for stage in self.stages]
+        kernels()
 
     def to_rim(self, points: Floats) -> Floats:
         """(q,) the distance to where the reference ends or is excluded; infinite if it is closed."""

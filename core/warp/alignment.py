@@ -35,8 +35,8 @@ class Start:
 
 
 class Aligner:
-    def __init__(self, deformer: Deformer) -> None:
-        self._deformer, self._search = deformer, Search(deformer.template.skin)
+    def __init__(self, deformer: Deformer, search: Search) -> None:
+        self._deformer, self._search = deformer, search
         self._reach = float(length(deformer.template.skin.points).max()) + MARGIN
 
     def at(self, scan: Scan, frame: Similarity, anchors: Sequence[Anchors], stepped: Stepped) -> Start:

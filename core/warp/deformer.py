@@ -20,7 +20,7 @@ from .matching import Match, Matcher
 from .membrane import Membrane
 from .prior import POSE, Prior
 from .settings import Settings
-from .step import State, step
+from .step import State, preconditioner, step
 
 SCALES = (3, 3, 4)  # kernel scales in use at each stage
 MOST_STEPS, SETTLED = (8, 8, 6), (0.008, 0.003, 0.002)  # at each stage; diameters a step
@@ -156,11 +156,16 @@ class Deformer:
         clutter: Floats | float = 0.0
         if attempt.clutter is not None:
             clutter = Clutter.spread(attempt.clutter, matcher.rows.sparse[:, self.prior.scale(REGION)])
+        kept = None
         for _ in range(MOST_STEPS[stage]):
             match = matcher.match(state, attempt.fields, present, facing, clutter)
             terms = [match.term, *(anchors.term(state, matcher.rows) for anchors in attempt.anchors)]
             before = state.pose(state.place(matcher.rows))
-            state = step(self.prior, state, terms + self._membranes[stage].terms(state), self._stiffness)
+            links = self._membranes[stage].terms(state)
+            # After the first stage the matches change little, and one preconditioner serves for all steps.
+            if stage and not links:
+                kept = kept or preconditioner(self.prior, state, terms, self._stiffness)
+            state = step(self.prior, state, terms + links, self._stiffness, None if links else kept)
             attempt.stepped(state)
             # A high quantile, since one small part, such as a lip, may be all that is still on its way.
             motion = length(state.pose(state.place(matcher.rows)) - before)[match.belief > 0.1]

@@ -7,7 +7,6 @@ import numpy as np
 
 from ..arrays import Floats, Progress, silent
 from ..errors import InputError
-from ..flow.flow import Flow
 from ..geometry.cloud import kd_tree
 from ..geometry.extension import Scaffold
 from ..geometry.landmarks import Markers
@@ -16,6 +15,7 @@ from ..geometry.similarity import Similarity, procrustes
 from ..geometry.surface import Surface
 from ..model.model import Model
 from ..model.template import Template
+from ..threads import beside
 from .alignment import Aligner, Start, Stepped
 from .anchors import Anchors
 from .damage import Damage
@@ -24,6 +24,7 @@ from .fit import Fit, Watch
 from .measures import disagreement, measure, vertex_confidence
 from .relief import Relief
 from .scan import Scan
+from .search import Search
 from .settings import Settings
 from .step import State
 from .stray_markers import fixes_pose, stray_pair
@@ -58,11 +59,17 @@ class Fitter:
         self._basis = template.scaffold
         if reference is not model.mesh:
             self._basis = Scaffold(surface.moved_to(template.to_unit(reference.vertices[surface.source])))
-        self._deformer = Deformer(model, template, settings)
-        self._aligner = Aligner(self._deformer)
-        self._flow = Flow(template) if settings.method == "flow" else None
+        deformer = beside(lambda: Deformer(model, template, settings))
+        search = Search(template.skin)
+        self._flow = None
+        if settings.method == "flow":
+            from ..flow.flow import Flow  # late, since it loads more of scipy
+
+            self._flow = Flow(template)
         self._damage = Damage(surface)
         self._relief = Relief(template, self._damage, settings)
+        self._deformer = deformer()
+        self._aligner = Aligner(self._deformer, search)
         self._pin = None if pin is None else pin[surface.source]
         self._pins = [] if self._pin is None else [self._pin_anchors(self._pin)]
 

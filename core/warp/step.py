@@ -7,7 +7,7 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from ..arrays import Floats
-from ..geometry.linear import conjugate_gradients, inverse, product, times
+from ..geometry.linear import Operator, conjugate_gradients, inverse, product, times
 from ..geometry.similarity import Similarity
 from .prior import POSE, Prior, Rows
 
@@ -42,11 +42,38 @@ class State:
         return rows.points + rows.displacement(self.dense, self.alphas)
 
 
-def step(prior: Prior, state: State, terms: list[Term], stiffness: float) -> State:
+def _costs(prior: Prior, state: State, stiffness: float) -> Floats:
+    return np.r_[DAMPING, stiffness * prior.mode_costs(state.looseness)].astype(np.float32)
+
+
+def preconditioner(prior: Prior, state: State, terms: list[Term], stiffness: float) -> Operator:
+    """Solves pose and modes exactly, and each kernel as if its neighbours moved with it."""
+    size, centres = len(state.dense), terms[0].rows.sparse.shape[1]
+    gram, freedom, costs = prior.grams[centres], state.freedom[:centres], _costs(prior, state, stiffness)
+    block, lumped = np.diag(costs.astype(np.float64)), np.zeros((centres, 9), np.float32)
+    for term in terms:
+        rows = term.rows
+        block += rows.dense.T @ (term.hessians @ rows.dense.reshape(-1, 3, size)).reshape(-1, size)
+        lumped += rows.lumping @ term.hessians.reshape(-1, 9)
+    block_inverse = np.linalg.inv(block + 1e-5 * np.diag(block.diagonal())).astype(np.float32)
+    own = (gram @ np.ones(centres, np.float32))[:, None, None] * np.eye(3, dtype=np.float32)
+    lumped_inverse = inverse(freedom @ lumped.reshape(-1, 3, 3) @ freedom / prior.ends.index(centres) + own)
+
+    def precondition(x: Floats) -> Floats:
+        eased = times(lumped_inverse, x[size:].reshape(-1, 3))
+        return np.concatenate([block_inverse @ x[:size], eased.ravel()])
+
+    return precondition
+
+
+def step(
+    prior: Prior, state: State, terms: list[Term], stiffness: float, precondition: Operator | None = None
+) -> State:
     """The state that minimises the terms and the prior."""
     size, centres = len(state.dense), terms[0].rows.sparse.shape[1]
     gram, freedom = prior.grams[centres], state.freedom[:centres]
-    costs = np.r_[DAMPING, stiffness * prior.mode_costs(state.looseness)].astype(np.float32)
+    costs = _costs(prior, state, stiffness)
+    precondition = precondition or preconditioner(prior, state, terms, stiffness)
 
     def gathered(x: Floats, forces: list[Floats]) -> Floats:
         dense, pull = costs * x[:size], np.zeros((centres, 3), np.float32)
@@ -60,20 +87,6 @@ def step(prior: Prior, state: State, terms: list[Term], stiffness: float) -> Sta
     def multiply(x: Floats) -> Floats:
         alphas = times(freedom, x[size:].reshape(-1, 3))
         return gathered(x, [times(t.hessians, t.rows.displacement(x[:size], alphas)) for t in terms])
-
-    # The preconditioner solves pose and modes exactly, and each kernel as if its neighbours moved with it.
-    block, lumped = np.diag(costs.astype(np.float64)), np.zeros((centres, 9), np.float32)
-    for term in terms:
-        rows = term.rows
-        block += rows.dense.T @ (term.hessians @ rows.dense.reshape(-1, 3, size)).reshape(-1, size)
-        lumped += rows.lumping @ term.hessians.reshape(-1, 9)
-    block_inverse = np.linalg.inv(block + 1e-5 * np.diag(block.diagonal())).astype(np.float32)
-    own = (gram @ np.ones(centres, np.float32))[:, None, None] * np.eye(3, dtype=np.float32)
-    lumped_inverse = inverse(freedom @ lumped.reshape(-1, 3, 3) @ freedom / prior.ends.index(centres) + own)
-
-    def precondition(x: Floats) -> Floats:
-        eased = times(lumped_inverse, x[size:].reshape(-1, 3))
-        return np.concatenate([block_inverse @ x[:size], eased.ravel()])
 
     now = np.concatenate([state.dense, state.kernel[:centres].ravel()])
     slope = gathered(now, [term.gradients for term in terms])
