@@ -15,9 +15,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from densecorr.core import Mesh, Texture, head_model
+from densecorr.core import Mesh, head_model
 from densecorr.core.arrays import Floats
 from densecorr.core.formats.png import encode_png
+from densecorr.core.geometry.mesh import Texture
 from densecorr.core.transfer.colour_bake import bake_colour
 from densecorr.core.transfer.patches import quartered
 from densecorr.core.transfer.raster import rasterise

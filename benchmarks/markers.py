@@ -11,8 +11,8 @@ import bpy
 import numpy as np
 
 import densecorr
-from densecorr.core import Landmarks
 from densecorr.core.formats.packed import PackedModel
+from densecorr.core.geometry.landmarks import Landmarks
 from densecorr.densecorr_addon.files.read import read_mesh
 from densecorr.densecorr_addon.running import Run
 from densecorr.densecorr_addon.scene.jobs import warp_objects

@@ -17,9 +17,10 @@ os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from densecorr.core import InputError, Mesh, Model, Settings, Solver, read_landmarks, train
+from densecorr.core import InputError, Mesh, Model, Settings, Solver, train
 from densecorr.core.arrays import Floats, length
 from densecorr.core.features.fields import NAMES
+from densecorr.core.formats.landmarks import read_landmarks
 from densecorr.core.geometry.closest import Locator
 from densecorr.core.geometry.colour import vertex_colours
 from densecorr.core.geometry.sampling import Places

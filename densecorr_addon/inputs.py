@@ -6,18 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from ..core import (
-    InputError,
-    Landmarks,
-    Mesh,
-    Model,
-    Settings,
-    head_model,
-    load_model,
-    pair_markers,
-    read_landmarks,
-)
+from ..core import InputError, Mesh, Model, Settings, head_model, load_model
 from ..core.arrays import Floats
+from ..core.formats.landmarks import read_landmarks
+from ..core.geometry.landmarks import Landmarks
+from ..core.warp.pairing import pair_markers
 from .controls import HEAD
 
 

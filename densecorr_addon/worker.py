@@ -18,7 +18,7 @@ from .steps import Call
 _PORTIONS = (
     *("numpy", "numpy.ma", "numpy.f2py", "unittest", "numpy.testing", "numpy.random", "scipy._lib._util"),
     *("scipy.linalg", "scipy.sparse", "scipy.sparse.linalg", "scipy.special", "scipy.spatial"),
-    *("scipy.ndimage", "..core.warp.solver", "..core"),
+    *("scipy.ndimage", "..core", "..core.jobs"),
 )
 _DIED = "The worker process stopped, perhaps for lack of memory. Nothing was changed; try again"
 

@@ -5,7 +5,8 @@ from functools import cache
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from densecorr.core import Landmarks, head_model
+from densecorr.core import head_model
+from densecorr.core.geometry.landmarks import Landmarks
 from densecorr.core.photo.basis import Basis
 from densecorr.core.photo.lighting import shading, to_linear, to_srgb
 from densecorr.core.photo.scene import Camera, Light, Photo

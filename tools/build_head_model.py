@@ -11,7 +11,8 @@ from head_model import ibug
 from head_model.heads import Heads
 from head_model.makehuman import MakeHuman
 
-from densecorr.core import InputError, Landmarks, Model, save_model, train
+from densecorr.core import InputError, Model, save_model, train
+from densecorr.core.geometry.landmarks import Landmarks
 from densecorr.core.morphable.attributes import with_attributes
 
 SEED = 1

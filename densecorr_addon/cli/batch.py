@@ -10,12 +10,15 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from ...core import Fit, InputError, Mesh, Solver, pair_markers, read_landmarks, write_landmarks
+from ...core import InputError, Mesh, Solver
 from ...core.arrays import Floats, Progress
+from ...core.formats.landmarks import read_landmarks, write_landmarks
 from ...core.formats.obj import ObjWriter
 from ...core.formats.report import write_table
 from ...core.transfer.colour_bake import BakedColour, bake_colour_file
 from ...core.transfer.landmarks import landmarks_on_target
+from ...core.warp.fit import Fit
+from ...core.warp.pairing import pair_markers
 from ..controls import BESIDE, HEAD
 from ..files.read import read_mesh
 from ..inputs import group_weights, named_model, reference_landmarks, solver_settings

@@ -3,10 +3,11 @@
 from argparse import Namespace
 from pathlib import Path
 
-from ...core import InputError, read_landmarks, save_model
+from ...core import InputError, save_model
 from ...core.bootstrapping.bootstrap import ROUNDS, Bootstrap, bootstrap
 from ...core.bootstrapping.job import labelled
 from ...core.formats.labels import read_labels
+from ...core.formats.landmarks import read_landmarks
 from ...core.formats.obj import ObjWriter
 from ...core.formats.report import write_table
 from ...core.jobs import Subject

@@ -8,9 +8,10 @@ from typing import Any, NamedTuple
 
 import bpy
 
-from ...core import InputError, read_landmarks
+from ...core import InputError
 from ...core.formats import model_file
 from ...core.formats.atomic import atomic
+from ...core.formats.landmarks import read_landmarks
 from ...core.formats.obj import ObjWriter, texture_files
 from ...core.formats.packed import PackedModel
 from ...core.formats.report import write_table

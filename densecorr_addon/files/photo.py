@@ -10,11 +10,12 @@ from typing import Any
 import bpy
 import numpy as np
 
-from ...core import InputError, Landmarks
+from ...core import InputError
 from ...core.arrays import batches
 from ...core.formats.deep_png import is_deep_png, write_shallow
 from ...core.formats.exif import read_exif
 from ...core.formats.png import SIGNATURE
+from ...core.geometry.landmarks import Landmarks
 from ...core.photo.shot import Shot, working_size
 from ..scene.colour import image_bytes
 from ..steps import Steps

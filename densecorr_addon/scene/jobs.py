@@ -8,9 +8,10 @@ from typing import Any
 import bpy
 import numpy as np
 
-from ...core import InputError, Landmarks, Mesh
+from ...core import InputError, Mesh
 from ...core.arrays import Floats
 from ...core.formats.packed import PackedModel
+from ...core.geometry.landmarks import Landmarks
 from ...core.jobs import Subject, fit_job
 from ...core.warp.verdict import WORST
 from ..inputs import group_weights, solver_settings

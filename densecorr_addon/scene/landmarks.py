@@ -7,7 +7,9 @@ from typing import Any
 import bpy
 import numpy as np
 
-from ...core import InputError, Landmarks, write_landmarks
+from ...core import InputError
+from ...core.formats.landmarks import write_landmarks
+from ...core.geometry.landmarks import Landmarks
 from ...core.transfer.landmarks import landmarks_job
 from ..cli.outputs import distinct_stems
 from ..steps import Steps, part, remote

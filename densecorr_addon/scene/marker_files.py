@@ -5,9 +5,11 @@ from pathlib import Path
 import bpy
 import numpy as np
 
-from ...core import InputError, Landmarks, Mesh, pair_markers, read_landmarks
-from ...core.formats.landmarks import write_landmarks
+from ...core import InputError, Mesh
+from ...core.formats.landmarks import read_landmarks, write_landmarks
+from ...core.geometry.landmarks import Landmarks
 from ...core.jobs import Subject
+from ...core.warp.pairing import pair_markers
 from .marker_names import has, names_on, other_side
 from .marker_shapes import Shapes
 from .marker_ties import Anchorage

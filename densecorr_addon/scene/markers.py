@@ -6,8 +6,9 @@ from typing import Any
 import bpy
 import numpy as np
 
-from ...core import InputError, Landmarks, Mesh
+from ...core import InputError, Mesh
 from ...core.arrays import Floats, length
+from ...core.geometry.landmarks import Landmarks
 from .marker_names import markers_of, names_on, spelling
 from .marker_shapes import Shapes
 from .marker_ties import Anchorage, copy_tie

@@ -7,9 +7,11 @@ from typing import Any
 import bpy
 import numpy as np
 
-from ...core import InputError, Landmarks, read_landmarks
+from ...core import InputError
 from ...core.formats import model_file
+from ...core.formats.landmarks import read_landmarks
 from ...core.formats.packed import PackedModel
+from ...core.geometry.landmarks import Landmarks
 from ...core.jobs import Subject
 from ...core.photo.job import marked_model
 from ...core.photo.shot import Shot

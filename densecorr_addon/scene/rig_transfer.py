@@ -7,8 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from ...core import InputError, Landmarks, Mesh
+from ...core import InputError, Mesh
 from ...core.arrays import Floats, sum_by
+from ...core.geometry.landmarks import Landmarks
 from ...core.transfer.retarget import Layers, transfer_layers
 from ..steps import Status, Steps, part, remote
 from . import bulk, rig_layers

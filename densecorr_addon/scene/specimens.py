@@ -6,7 +6,8 @@ from typing import TypeVar
 
 import bpy
 
-from ...core import InputError, Landmarks, Mesh
+from ...core import InputError, Mesh
+from ...core.geometry.landmarks import Landmarks
 from ...core.jobs import Subject
 from ..steps import Status, Steps
 from .jobs import members_of, subject

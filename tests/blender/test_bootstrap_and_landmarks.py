@@ -9,7 +9,9 @@ import pytest
 import shapes
 from scenes import add, write_ply
 
-from densecorr.core import Landmarks, load_model, read_landmarks, write_landmarks
+from densecorr.core import load_model
+from densecorr.core.formats.landmarks import read_landmarks, write_landmarks
+from densecorr.core.geometry.landmarks import Landmarks
 from densecorr.densecorr_addon.cli.main import run
 from densecorr.densecorr_addon.scene.markers import set_markers
 from densecorr.densecorr_addon.scene.write import add_object

@@ -6,8 +6,9 @@ import pytest
 import shapes
 from scenes import add, in_world, lump
 
-from densecorr.core import Landmarks, head_model, read_landmarks
-from densecorr.core.formats.landmarks import SUFFIXES, WRITTEN_SUFFIXES, write_landmarks
+from densecorr.core import head_model
+from densecorr.core.formats.landmarks import SUFFIXES, WRITTEN_SUFFIXES, read_landmarks, write_landmarks
+from densecorr.core.geometry.landmarks import Landmarks
 from densecorr.densecorr_addon.scene import marker_names
 from densecorr.densecorr_addon.scene.markers import object_landmarks
 from densecorr.densecorr_addon.scene.read import local_mesh

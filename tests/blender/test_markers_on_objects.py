@@ -6,7 +6,8 @@ import numpy as np
 import pytest
 from scenes import POINTS, add, enter_edit_mode, in_world, lump, pyramid
 
-from densecorr.core import Landmarks, Mesh
+from densecorr.core import Mesh
+from densecorr.core.geometry.landmarks import Landmarks
 from densecorr.densecorr_addon.scene import bulk
 from densecorr.densecorr_addon.scene.markers import object_landmarks, set_markers
 from densecorr.densecorr_addon.scene.read import local_mesh

@@ -9,9 +9,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from densecorr.core import InputError, Landmarks
+from densecorr.core import InputError
 from densecorr.core.formats.exif import Exif, read_exif
 from densecorr.core.formats.png import SIGNATURE, chunk, encode_png
+from densecorr.core.geometry.landmarks import Landmarks
 from densecorr.core.photo.shot import working_size
 from densecorr.densecorr_addon.files.photo import read_shot
 from densecorr.densecorr_addon.steps import finish

@@ -10,9 +10,10 @@ from mathutils import Vector
 from portraits import SIZE, basis, portrait
 from scenes import add, lump, write_ply
 
-from densecorr.core import InputError, Landmarks, Model, load_model
+from densecorr.core import InputError, Model, load_model
 from densecorr.core.formats.png import encode_png
 from densecorr.core.geometry.colour import vertex_colours
+from densecorr.core.geometry.landmarks import Landmarks
 from densecorr.core.jobs import Subject
 from densecorr.core.morphable import jobs
 from densecorr.core.photo.job import marked_model

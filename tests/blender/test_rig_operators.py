@@ -7,8 +7,8 @@ from mathutils import Matrix
 from scenes import FITTED, OWN, SCAN, TRUTH, add, coordinates, in_world, write_ply
 from shapes import ball
 
-from densecorr.core import Landmarks
 from densecorr.core.arrays import length
+from densecorr.core.geometry.landmarks import Landmarks
 from densecorr.core.warp.fit import MEASURES
 from densecorr.densecorr_addon.cli.main import run
 from densecorr.densecorr_addon.files.session import all_data

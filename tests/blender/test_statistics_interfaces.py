@@ -11,7 +11,8 @@ from scenes import add, write_ply
 from shapes import member
 from specimens import landmark_sets, write_statismo
 
-from densecorr.core import Landmarks, write_landmarks
+from densecorr.core.formats.landmarks import write_landmarks
+from densecorr.core.geometry.landmarks import Landmarks
 from densecorr.densecorr_addon.cli.main import run
 from densecorr.densecorr_addon.scene.markers import set_markers
 

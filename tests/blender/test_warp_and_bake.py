@@ -19,7 +19,8 @@ from scenes import (
     shape_error,
 )
 
-from densecorr.core import Landmarks, Mesh, Settings, Solver
+from densecorr.core import Mesh, Settings, Solver
+from densecorr.core.geometry.landmarks import Landmarks
 from densecorr.densecorr_addon.files.session import all_data
 from densecorr.densecorr_addon.inputs import solver_settings
 from densecorr.densecorr_addon.scene.markers import set_markers

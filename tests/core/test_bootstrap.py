@@ -7,11 +7,14 @@ import pytest
 import shapes
 from shapes import any_pose, cropped, error, member, moved, scan, truth
 
-from densecorr.core import InputError, Landmarks, Mesh, Solver, Subject, bootstrap
+from densecorr.core import InputError, Mesh, Solver
 from densecorr.core.arrays import silent
+from densecorr.core.bootstrapping.bootstrap import bootstrap
 from densecorr.core.bootstrapping.choice import choose_reference
 from densecorr.core.bootstrapping.missing import imputed
+from densecorr.core.geometry.landmarks import Landmarks
 from densecorr.core.geometry.surface import weld
+from densecorr.core.jobs import Subject
 
 SEEDS = range(1, 7)
 POSES = {seed: any_pose(seed, scale=10.0 ** (seed % 3)) for seed in SEEDS}

@@ -6,13 +6,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 from shapes import any_pose, ball, joined, member, soup, sphere, with_faces
 
-from densecorr.core import InputError, Mesh, Texture
+from densecorr.core import InputError, Mesh
 from densecorr.core.geometry.closest import Locator, closest_in_triangles
 from densecorr.core.geometry.cloud import Cloud
 from densecorr.core.geometry.colour import cloud_colours
 from densecorr.core.geometry.exposure import exposed
 from densecorr.core.geometry.kernels import Kernels
 from densecorr.core.geometry.linear import conjugate_gradients, inverse
+from densecorr.core.geometry.mesh import Texture
 from densecorr.core.geometry.point_normals import oriented
 from densecorr.core.geometry.sampling import as_cloud, fill, scatter
 from densecorr.core.geometry.similarity import procrustes

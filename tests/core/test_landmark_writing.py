@@ -6,8 +6,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from densecorr.core import InputError, Landmarks, read_landmarks
-from densecorr.core.formats.landmarks import WRITTEN_SUFFIXES, read_specimens, write_landmarks
+from densecorr.core import InputError
+from densecorr.core.formats.landmarks import WRITTEN_SUFFIXES, read_landmarks, read_specimens, write_landmarks
+from densecorr.core.geometry.landmarks import Landmarks
 
 POINT = st.tuples(*[st.floats(-1e9, 1e9)] * 3) | st.just((np.nan,) * 3)
 AWKWARD = ["=1+1", "-x", "#tip", "Total", "'s", "1", "2", "NA", 'a, "b"', "x;y", "Stirn ü", "name", "mm"]

@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 from shapes import any_pose, error, member, moved, plain_solver, scan, sphere, surface_of, truth
 
-from densecorr.core import InputError, Markers, Solver
+from densecorr.core import InputError, Solver
+from densecorr.core.geometry.landmarks import Markers
 
 
 def markers(ours, theirs):

@@ -7,7 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
 
-from densecorr.core import Mesh, Texture
+from densecorr.core import Mesh
+from densecorr.core.geometry.mesh import Texture
 from densecorr.core.worker.messages import digest, read, write
 
 LEAVES = st.one_of(

@@ -8,7 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from shapes import error, member, model, scan, trained_solver
 
-from densecorr.core import InputError, Landmarks, Model, Solver, load_model, save_model
+from densecorr.core import InputError, Model, Solver, load_model, save_model
+from densecorr.core.geometry.landmarks import Landmarks
 from densecorr.core.model.model import Tuning
 
 

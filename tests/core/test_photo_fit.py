@@ -9,11 +9,12 @@ import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
 
-from densecorr.core import InputError, Morphable, head_model
+from densecorr.core import InputError, head_model
 from densecorr.core.arrays import length
 from densecorr.core.geometry.landmarks import Landmarks
 from densecorr.core.geometry.similarity import procrustes
 from densecorr.core.model.components import Components
+from densecorr.core.morphable.morphable import Morphable
 from densecorr.core.photo.basis import basis_of
 from densecorr.core.photo.canvas import Canvas
 from densecorr.core.photo.estimate import OWN, Estimate

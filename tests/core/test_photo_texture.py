@@ -6,8 +6,9 @@ import numpy as np
 import pytest
 from portraits import LIGHT, SIZE, basis, portrait
 
-from densecorr.core import InputError, Landmarks, head_model
+from densecorr.core import InputError, head_model
 from densecorr.core.formats.exif import Exif
+from densecorr.core.geometry.landmarks import Landmarks
 from densecorr.core.photo.fitting import PhotoFit, View
 from densecorr.core.photo.shot import Shot, photo_of
 from densecorr.core.photo.texture import lift_texture

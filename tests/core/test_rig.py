@@ -9,8 +9,9 @@ from hypothesis import strategies as st
 from puppet import EYE_CENTRE, LIP_LINE, Skin, eyeball, head, other_face, skin
 from shapes import any_pose, ball, cropped, joined, soup
 
-from densecorr.core import InputError, Landmarks, Mesh
+from densecorr.core import InputError, Mesh
 from densecorr.core.arrays import length
+from densecorr.core.geometry.landmarks import Landmarks
 from densecorr.core.geometry.similarity import procrustes
 from densecorr.core.transfer.assembly import Rigged
 from densecorr.core.transfer.refit import refit

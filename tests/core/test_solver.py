@@ -21,8 +21,9 @@ from shapes import (
     truth,
 )
 
-from densecorr.core import InputError, Landmarks, Settings, Solver
+from densecorr.core import InputError, Settings, Solver
 from densecorr.core.geometry.closest import Locator
+from densecorr.core.geometry.landmarks import Landmarks
 from densecorr.core.geometry.similarity import Similarity, procrustes
 from densecorr.core.geometry.surface import weld
 from densecorr.core.warp.carry import carry

@@ -13,9 +13,10 @@ from hypothesis import strategies as st
 from shapes import any_pose, ball, joined, member, moved
 from specimens import landmark_sets
 
-from densecorr.core import InputError, Landmarks, Mesh, Model
+from densecorr.core import InputError, Mesh, Model
 from densecorr.core.arrays import silent
 from densecorr.core.formats.packed import PackedModel
+from densecorr.core.geometry.landmarks import Landmarks
 from densecorr.core.geometry.similarity import nearest_rotation
 from densecorr.core.geometry.superimposition import centred, centroid_size
 from densecorr.core.model.components import Components, decompose
