@@ -6,10 +6,12 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from densecorr.core import head_model
+from densecorr.core.formats.png import encode_png
 from densecorr.core.geometry.landmarks import Landmarks
 from densecorr.core.photo.basis import Basis
-from densecorr.core.photo.lighting import shading, to_linear, to_srgb
+from densecorr.core.photo.lighting import shading
 from densecorr.core.photo.scene import Camera, Light, Photo
+from densecorr.core.srgb import to_linear, to_srgb
 from densecorr.core.views.picture import nearest_values
 
 SIZE = 240, 300
@@ -33,3 +35,11 @@ def portrait(yaw, colours=None):
     seen = 255 * nearest_values(places, surface.triangles, lit, side)[:, : SIZE[0]].clip(0, 1)
     pixels = np.rint(np.where(np.isnan(seen), BACKGROUND, seen)).astype(np.uint8)
     return Photo(pixels, Landmarks(camera.project(basis().marks))), camera
+
+
+def save_portrait(folder, name, yaw=15):
+    photo = portrait(yaw)[0]
+    (folder / f"{name}.png").write_bytes(encode_png(photo.pixels[::-1]))
+    rows = (f"{number},{x},{y}\n" for number, (x, y) in enumerate(photo.landmarks.points, 1))
+    (folder / f"{name}.csv").write_text("name,x,y\n" + "".join(rows))
+    return photo

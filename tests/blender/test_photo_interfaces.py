@@ -7,11 +7,10 @@ import numpy as np
 import pytest
 from bpy_extras.object_utils import world_to_camera_view
 from mathutils import Vector
-from portraits import SIZE, basis, portrait
+from portraits import SIZE, basis, portrait, save_portrait
 from scenes import add, lump, write_ply
 
 from densecorr.core import InputError, Model, load_model
-from densecorr.core.formats.png import encode_png
 from densecorr.core.geometry.colour import vertex_colours
 from densecorr.core.geometry.landmarks import Landmarks
 from densecorr.core.jobs import Subject
@@ -31,14 +30,6 @@ ops = bpy.ops.densecorr
 MARKED = [3, 40, 77, 100, 130, 150]
 
 
-def saved(folder, name, yaw=15):
-    photo = portrait(yaw)[0]
-    (folder / f"{name}.png").write_bytes(encode_png(photo.pixels[::-1]))
-    rows = (f"{number},{x},{y}\n" for number, (x, y) in enumerate(photo.landmarks.points, 1))
-    (folder / f"{name}.csv").write_text("name,x,y\n" + "".join(rows))
-    return photo
-
-
 def projected(scene, points):
     scene.view_layers[0].update()
     shares = np.array([world_to_camera_view(scene, scene.camera, Vector(point))[:2] for point in points])
@@ -56,7 +47,7 @@ def test_blender_projects_as_the_camera_does(size):
 
 
 def test_clicks_give_a_head_and_a_scene_and_leave_the_users_own_alone(tmp_path):
-    scene, points = bpy.context.scene, saved(tmp_path, "ann").landmarks.points
+    scene, points = bpy.context.scene, save_portrait(tmp_path, "ann").landmarks.points
     ops.add_photos(filepath=str(tmp_path / "ann.png"))
     (photo,) = scene.densecorr.photo.photos
     assert photo.landmarks == str(tmp_path / "ann.csv")
@@ -82,7 +73,7 @@ def test_clicks_give_a_head_and_a_scene_and_leave_the_users_own_alone(tmp_path):
 
 
 def test_the_command_writes_beside_the_photos_and_a_bad_one_fails_alone(tmp_path):
-    saved(tmp_path, "ann")
+    save_portrait(tmp_path, "ann")
     (tmp_path / "bad.jpg").write_text("no image")
     inputs = {path: path.read_bytes() for path in tmp_path.iterdir()}
     images, marks = [str(tmp_path / name) for name in ("ann.png", "bad.jpg")], [str(tmp_path / "ann.csv")]
