@@ -1,11 +1,14 @@
 """One surface at several resolutions, with values passed between them."""
 
+from functools import partial
+
 import numpy as np
 from scipy.sparse import csr_matrix
 
 from ..arrays import Floats
 from ..geometry.cloud import Cloud
 from ..geometry.reading import Reader, tangent_inverse
+from ..threads import beside
 
 # Distances between points, coarse to fine, in diameters of the reference.
 SPACINGS = (0.1, 0.05, 0.025, 0.0125)
@@ -20,15 +23,15 @@ class Pyramid:
             finer = self.clouds[0]
             self._down.insert(0, finer.averaging(finer.cells(spacing)))
             self.clouds.insert(0, finer.merged(self._down[0]))
-        self._up = [
-            _interpolation(*level) for level in zip(self.clouds, self.clouds[1:], SPACINGS, strict=False)
-        ]
+        # They are ready by the time that the features have been measured.
+        levels = zip(self.clouds, self.clouds[1:], SPACINGS, strict=False)
+        self._up = [beside(partial(_interpolation, *level)) for level in levels]
         self.finest = Reader(self.clouds[FINEST], SPACINGS[FINEST])
 
     def resample(self, values: Floats, source: int, goal: int) -> Floats:
         """Values at one level's points, averaged onto a coarser level or interpolated onto a finer one."""
         for level in range(source, goal):
-            values = self._up[level] @ values
+            values = self._up[level]() @ values
         for level in reversed(range(goal, source)):
             values = self._down[level] @ values
         return values
@@ -41,7 +44,7 @@ class Pyramid:
 def _interpolation(coarse: Cloud, fine: Cloud, spacing: float) -> csr_matrix:
     """Exact for linear functions; a plain blend would print the thinning grid onto every gradient."""
     count = min(7, len(coarse))
-    gaps, near = coarse.tree.query(fine.points, range(1, count + 1), workers=-1)
+    gaps, near = coarse.tree.query(fine.points, range(1, count + 1))
     rows = np.c_[coarse.points, coarse.normals].astype(np.float32).take(near, axis=0)
     normals = fine.normals.astype(np.float32)
     alike = (rows[:, :, 3:] @ normals[:, :, None])[:, :, 0]

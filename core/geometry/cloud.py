@@ -61,7 +61,7 @@ class Cloud:
 
 def kd_tree(points: Floats) -> cKDTree:
     # Midpoint splits build twice as fast as median splits, and answer as fast on surfaces.
-    return cKDTree(points, leafsize=24, balanced_tree=False, compact_nodes=False)
+    return cKDTree(points, leafsize=24, balanced_tree=False)
 
 
 def grid_cells(points: Floats, spacing: float) -> Ints:

@@ -5,10 +5,11 @@ from dataclasses import dataclass, fields
 import numpy as np
 
 from ..arrays import Floats, batches, dot, unit
+from ..threads import in_threads
 from .cloud import Cloud
 
 NEIGHBOURS = 8
-BATCH = 50_000
+SHARED, BATCH = 2000, 25_000  # points: enough to be worth two threads, and the most that one takes at once
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,14 +28,25 @@ class Reader:
     """Reads a cloud whose points lie about `spacing` apart."""
 
     def __init__(self, cloud: Cloud, spacing: float) -> None:
-        self.cloud, self.spacing = cloud, spacing
+        self.cloud, self.spacing, self._tree = cloud, spacing, cloud.tree
         self._columns = np.c_[cloud.points, cloud.normals, cloud.values].astype(np.float32)
         self._areas = cloud.areas.astype(np.float32)
 
     def read(self, points: Floats, facing: Floats | None = None) -> Reading:
         """With `facing`, (q, 3) normals, only the side of a thin sheet that faces the same way counts."""
+        if len(points) < SHARED:
+            return self._read(points, facing)
+        shares = batches(len(points), min(BATCH, len(points) // 2 + 1))
+        parts = list(
+            in_threads(
+                lambda some: self._read(points[some], None if facing is None else facing[some]), shares
+            )
+        )
+        return Reading(*(np.concatenate([getattr(part, f.name) for part in parts]) for f in fields(Reading)))
+
+    def _read(self, points: Floats, facing: Floats | None) -> Reading:
         count = min(NEIGHBOURS + 1, len(self.cloud))
-        gaps, near = self.cloud.tree.query(points, count, workers=-1 if len(points) > 2000 else 1)
+        gaps, near = self._tree.query(points, count)
         squares = (gaps * gaps).astype(np.float32)
         near = near[:, :-1]
         # The kernel vanishes at the first neighbour left out, so the field has no jumps.
@@ -67,14 +79,9 @@ class Reader:
         support = np.clip(2.5 - 2.5 * beyond, 0, 1) * np.minimum(4 * agreeing, 1)
         return Reading(distance, normal, values, gradients, support, gaps[:, 0])
 
-    def read_many(self, points: Floats, facing: Floats) -> Reading:
-        """The same for any number of points, with the work space bounded."""
-        parts = [self.read(points[some], facing[some]) for some in batches(len(points), BATCH)]
-        return Reading(*(np.concatenate([getattr(part, f.name) for part in parts]) for f in fields(Reading)))
-
     def rough_distance(self, points: Floats) -> tuple[Floats, Floats]:
         """Signed distance and normal from the nearest point's tangent plane alone, which is cheaper."""
-        nearest = self.cloud.tree.query(points, eps=0.1, workers=-1)[1]
+        nearest = self._tree.query(points, eps=0.1, workers=-1)[1]
         rows = self._columns.take(nearest, axis=0)
         return dot(points - rows[..., :3], rows[..., 3:6]), rows[..., 3:6]
 

@@ -101,7 +101,7 @@ class PointColours:
         )
 
     def look(self, points: Floats, normals: Floats) -> Sight:
-        seen, count = self._reader.read_many((points - self._centre) / self._unit, normals), len(points)
+        seen, count = self._reader.read((points - self._centre) / self._unit, normals), len(points)
         return Sight(
             seen.values[:, 3:].clip(0, 1),
             np.abs(seen.distance) * self._unit,

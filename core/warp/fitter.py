@@ -1,6 +1,7 @@
 """The whole of one fit: pose, smooth warp, relief and verdict."""
 
 from dataclasses import replace
+from functools import partial
 from itertools import count
 
 import numpy as np
@@ -89,6 +90,7 @@ class Fitter:
                 watch(frame(state.pose(surface.vertices))[surface.of_vertex])
 
         start, notes = self._start(scan, markers, stepped)
+        reader = beside(partial(self._relief.reader, start.cloud))
         if self._flow:
             # The attempt only chose among the rigid poses, and serves the verdict.
             within, smooth = Similarity(), self._flow.onto(start.cloud)
@@ -99,7 +101,7 @@ class Fitter:
         progress("Fitting detail", 0.8)
         pose, basis = start.frame.after(within), self._basis.surface
         surface, contact = self._relief.settle(
-            self._pinned(smooth, pose), start.cloud, within, clutter, self._pin
+            self._pinned(smooth, pose), reader(), within, clutter, self._pin
         )
         surface = self._pinned(surface, pose)
 

@@ -40,6 +40,14 @@ class Rows:
         sizes = abs(self.sparse)
         return csr_matrix(sizes.multiply(sizes.sum(axis=1)).T)
 
+    @cached_property
+    def halves(self) -> list[tuple[slice, "Rows"]]:
+        middle = len(self.points) // 2
+        return [
+            (slice(a, b), Rows(self.points[a:b], self.dense[3 * a : 3 * b], self.sparse[a:b]))
+            for a, b in ((0, middle), (middle, len(self.points)))
+        ]
+
     def by_kernels(self, alphas: Floats) -> Floats:
         return product(self.sparse, alphas[: self.sparse.shape[1]])
 

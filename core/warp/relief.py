@@ -12,7 +12,7 @@ from scipy.sparse import diags
 from ..arrays import Floats, dot, weighted_median
 from ..geometry.cloud import Cloud, kd_tree
 from ..geometry.linear import conjugate_gradients, product
-from ..geometry.reading import Reader
+from ..geometry.reading import Reader, Reading
 from ..geometry.similarity import Similarity
 from ..geometry.springs import Springs
 from ..geometry.surface import Surface
@@ -54,20 +54,28 @@ class Relief:
             kd_tree(surface.vertices[leaders]).query(surface.vertices[self._followers], nearest)[1]
         ]
 
-    def settle(
-        self, smooth: Surface, cloud: Cloud, pose: Similarity, clutter: Floats | float, held: Floats | None
-    ) -> tuple[Surface, Contact]:
-        """`pose` takes `smooth` onto `cloud`; `held`, (m,) from 0 to 1, keeps vertices where they are."""
+    def reader(self, cloud: Cloud) -> Reader:
         cloud = replace(cloud, values=cloud.values[:, :0])
         if len(cloud) > DENSE:  # relief finer than the reference's edges is only noise to it
             cloud = cloud.thinned(min(self._edge, READING_SPACING) / 2)
-        target = Reader(cloud.moved(pose.inverse()), READING_SPACING)
-        surface, contact = smooth, self._contact(smooth, target, clutter)
+        return Reader(cloud, READING_SPACING)
+
+    def settle(
+        self, smooth: Surface, reader: Reader, pose: Similarity, clutter: Floats | float, held: Floats | None
+    ) -> tuple[Surface, Contact]:
+        """`pose` takes `smooth` onto the reader's cloud; `held`, (m,) from 0 to 1, keeps vertices still."""
+
+        def target(surface: Surface) -> Reading:
+            seen = reader.read(pose(surface.vertices), pose.turn(surface.normals))
+            normal, scale = pose.inverse().turn(seen.normal).astype(np.float32), pose.scale
+            return replace(seen, distance=seen.distance / scale, normal=normal, nearest=seen.nearest / scale)
+
+        surface, contact = smooth, self._contact(smooth, target(smooth), clutter)
         offsets, allowed = np.zeros((len(self._areas), 3), np.float32), np.ones(len(self._areas))
         harm = self._damage.since(smooth)
         for turn in range(self._passes):
             if turn:
-                contact = self._contact(surface, target, clutter)
+                contact = self._contact(surface, target(surface), clutter)
             # A lone believer among doubters would raise a spike.
             belief = np.minimum(contact.belief, 1.5 * (self._averaging @ contact.belief))
             goals = dot(contact.normals, offsets) - contact.distance
@@ -83,8 +91,7 @@ class Relief:
             contact = replace(contact, distance=distance, gap=gap)
         return surface, contact
 
-    def _contact(self, surface: Surface, target: Reader, clutter: Floats | float) -> Contact:
-        seen = target.read_many(surface.vertices, surface.normals)
+    def _contact(self, surface: Surface, seen: Reading, clutter: Floats | float) -> Contact:
         gap = np.where(seen.support > 0.5, np.abs(seen.distance), seen.nearest)
         support = seen.support * (1 - clutter * (seen.distance < -LEAST_GAP / 2))
         weights = support * self._matched

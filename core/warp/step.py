@@ -1,7 +1,10 @@
 """One Gauss-Newton step over pose, shape components and kernels together."""
 
+from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, reduce
+from itertools import chain
 
 import numpy as np
 from scipy.spatial.transform import Rotation
@@ -12,6 +15,7 @@ from ..geometry.similarity import Similarity
 from .prior import POSE, Prior, Rows
 
 ITERATIONS, TOLERANCE = 30, 0.02
+SHARED = 4000  # samples, from which half of them are worth handing to a second thread
 NEGLIGIBLE = 0.3  # energy, in which one standard deviation of one unknown costs 1
 DAMPING = np.array([1, 1, 1, 1, 1, 1, 4]) / 0.1**2  # keeps each change of pose small
 
@@ -23,6 +27,9 @@ class Term:
     rows: Rows
     hessians: Floats  # (q, 3, 3)
     gradients: Floats  # (q, 3)
+
+    def halves(self) -> list["Term"]:
+        return [Term(rows, self.hessians[some], self.gradients[some]) for some, rows in self.rows.halves]
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,22 +82,34 @@ def step(
     costs = _costs(prior, state, stiffness)
     precondition = precondition or preconditioner(prior, state, terms, stiffness)
 
-    def gathered(x: Floats, forces: list[Floats]) -> Floats:
-        dense, pull = costs * x[:size], np.zeros((centres, 3), np.float32)
-        for term, force in zip(terms, forces, strict=True):
-            dense += force.ravel() @ term.rows.dense
-            pull += product(term.rows.transposed, force)
+    def pulled(term: Term, forces: Floats) -> Floats:
         return np.concatenate(
-            [dense, (times(freedom, pull) + product(gram, x[size:].reshape(-1, 3))).ravel()]
+            [forces.ravel() @ term.rows.dense, product(term.rows.transposed, forces).ravel()]
         )
+
+    def gathered(x: Floats, pulls: Iterable[Floats]) -> Floats:
+        own = product(gram, x[size:].reshape(-1, 3))
+        total = reduce(np.add, pulls)
+        kernel = times(freedom, total[size:].reshape(-1, 3)) + own
+        return np.concatenate([total[:size] + costs * x[:size], kernel.ravel()])
 
     def multiply(x: Floats) -> Floats:
         alphas = times(freedom, x[size:].reshape(-1, 3))
-        return gathered(x, [times(t.hessians, t.rows.displacement(x[:size], alphas)) for t in terms])
+
+        def response(term: Term) -> Floats:
+            return pulled(term, times(term.hessians, term.rows.displacement(x[:size], alphas)))
+
+        elsewhere = pool.map(response, shared)
+        return gathered(x, chain(map(response, terms), elsewhere))
 
     now = np.concatenate([state.dense, state.kernel[:centres].ravel()])
-    slope = gathered(now, [term.gradients for term in terms])
-    new = now - conjugate_gradients(multiply, precondition, slope, ITERATIONS, TOLERANCE, NEGLIGIBLE)
+    slope = gathered(now, (pulled(term, term.gradients) for term in terms))
+    shared: list[Term] = []
+    if len(terms[0].hessians) > SHARED:
+        kept, *shared = terms[0].halves()
+        terms = [kept, *terms[1:]]
+    with ThreadPoolExecutor(1) as pool:
+        new = now - conjugate_gradients(multiply, precondition, slope, ITERATIONS, TOLERANCE, NEGLIGIBLE)
     shift, turn, growth = np.split(new[:POSE].astype(np.float64), [3, 6])
     change = Similarity(Rotation.from_rotvec(turn).as_matrix(), float(np.exp(growth.clip(-1, 1)[0])), shift)
     new[:POSE] = 0
