@@ -7,13 +7,12 @@ from collections.abc import Sequence
 import numpy as np
 
 from ..arrays import Floats
-from ..errors import InputError
+from ..errors import InputError, listed
 from ..formats.landmarks.placement import FAR, Placement
 from ..geometry.landmarks import Landmarks, Markers
 from ..geometry.mesh import Mesh
 
 _NUMBERED = re.compile(r"(.*?)0*([0-9]{1,9})")
-_NAMES_SHOWN = 8
 
 
 def pair_markers(
@@ -41,8 +40,8 @@ def pair_markers(
         placed = np.isfinite(points).all(axis=1)
         usable &= placed
         if not placed.all():
-            listed = _listed(list(names[~placed]))
-            notes.append(f"Markers left out, as they are missing on {mesh.name}: {listed}.")
+            which = listed(list(names[~placed]))
+            notes.append(f"Markers left out, as they are missing on {mesh.name}: {which}.")
     if not usable.any():
         raise InputError(f"no landmark is placed on both {reference.name} and {target.name}")
     kept = tuple(names[usable])
@@ -65,23 +64,23 @@ def match_names(
 ) -> tuple[list[int], list[int], list[str]]:
     for names, mesh in ((left, reference), (right, target)):
         if repeated := [name for name, count in Counter(names).items() if name and count > 1]:
-            raise InputError(f"several landmarks of {mesh.name} have the same name: {_listed(repeated)}")
+            raise InputError(f"several landmarks of {mesh.name} have the same name: {listed(repeated)}")
     notes = []
     left_keys, right_keys = _keys(left, right)
     if not left_keys.keys() & right_keys.keys():
         left_keys, right_keys = _numbers(left), _numbers(right)
         if not left_keys or left_keys.keys() != right_keys.keys():
             raise InputError(
-                f"the landmarks of {reference.name} ({_listed(left)}) and of {target.name} "
-                f"({_listed(right)}) share no name; rename them, or remove the names to pair them in order"
+                f"the landmarks of {reference.name} ({listed(left)}) and of {target.name} "
+                f"({listed(right)}) share no name; rename them, or remove the names to pair them in order"
             )
         notes.append(f"The markers share no name and are paired by their numbers ({left[0]} and so on).")
     shared = [key for key in left_keys if key in right_keys]
     on_left, on_right = [left_keys[key] for key in shared], [right_keys[key] for key in shared]
     for names, paired, mesh in ((left, on_left, reference), (right, on_right, target)):
         if alone := sorted(set(range(len(names))) - set(paired)):
-            listed = _listed([names[index] or f"point {index + 1} (no name)" for index in alone])
-            notes.append(f"Markers left out, as only {mesh.name} has them: {listed}.")
+            which = listed([names[index] or f"point {index + 1} (no name)" for index in alone])
+            notes.append(f"Markers left out, as only {mesh.name} has them: {which}.")
     return on_left, on_right, notes
 
 
@@ -112,13 +111,8 @@ def _placement_notes(points: Floats, names: Sequence[str], mesh: Mesh) -> list[s
         raise InputError(f"the landmarks of {mesh.name} lie far off it; {advice}")
     notes = []
     if len(far):
-        listed = _listed([f"{names[index]} (by {gaps[index]:.0%} of its size)" for index in far])
-        notes.append(f"Markers that lie far off {mesh.name}: {listed}.")
+        which = listed([f"{names[index]} (by {gaps[index]:.0%} of its size)" for index in far])
+        notes.append(f"Markers that lie far off {mesh.name}: {which}.")
     if remedy:
         notes.append(f"The markers do not quite lie on {mesh.name}; {remedy} would put them on it.")
     return notes
-
-
-def _listed(names: Sequence[str]) -> str:
-    more = len(names) - _NAMES_SHOWN
-    return ", ".join(names[:_NAMES_SHOWN]) + (f" and {more} more" if more > 0 else "")
