@@ -1,5 +1,15 @@
-"""The one exception that users are meant to see."""
+"""The one exception that users are meant to see, and the wording of its messages."""
+
+from collections.abc import Sequence
+
+_SHOWN, _LONGEST = 10, 300  # entries, and letters in each
 
 
 class InputError(ValueError):
     """Input that cannot be used. The message names the input and the cause, and is shown as it is."""
+
+
+def listed(names: Sequence[str], separator: str = ", ") -> str:
+    """The first few, and how many more there are."""
+    more = f" and {len(names) - _SHOWN:,} more" if len(names) > _SHOWN else ""
+    return separator.join(name[:_LONGEST] for name in names[:_SHOWN]) + more

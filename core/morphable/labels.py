@@ -7,7 +7,7 @@ from typing import TypeAlias
 import numpy as np
 
 from ..arrays import Floats
-from ..errors import InputError
+from ..errors import InputError, listed
 
 # For each attribute, the value of each member that has one, by the member's name.
 Labels: TypeAlias = Mapping[str, Mapping[str, float | str]]
@@ -33,11 +33,11 @@ def label_table(labels: Labels, members: Sequence[str]) -> tuple[dict[str, Float
             continue
         columns[title] = column
         if lacking := [member for member, value in zip(members, column, strict=True) if np.isnan(value)]:
-            notes.append(f"The label '{name}' is missing for {_listed(lacking)}")
+            notes.append(f"The label '{name}' is missing for {_quoted(lacking)}")
     known = set(map(_key, members))
     strangers = {row: None for given in labels.values() for row in given if _key(row) not in known}
     if strangers:
-        notes.append(f"No mesh is named {_listed(list(strangers))}; the meshes are {_listed(members)}")
+        notes.append(f"No mesh is named {_quoted(list(strangers))}; the meshes are {_quoted(members)}")
     return columns, notes
 
 
@@ -91,7 +91,7 @@ def _numbers(name: str, values: Sequence[float | str | None]) -> tuple[str, Floa
     if any(isinstance(value, float | int) for value in values):
         raise InputError(f"it mixes numbers with words, such as '{words[0][:40]}'")
     if len(words) > 2:
-        raise InputError(f"it needs numbers or two categories, and has {_listed(words)}")
+        raise InputError(f"it needs numbers or two categories, and has {_quoted(words)}")
     column = np.array(
         [None if value is None else words.index(str(value).casefold()) for value in values], float
     )
@@ -108,9 +108,8 @@ def _check(column: Floats, earlier: Mapping[str, Floats]) -> None:
         others = np.c_[completed(np.transpose(list(earlier.values())))[has], np.ones(has.sum())]
         left = column[has] - others @ np.linalg.lstsq(others, column[has], rcond=None)[0]
         if left.var() < ALIKE * column[has].var():
-            raise InputError(f"it says nothing beyond {_listed(list(earlier))}")
+            raise InputError(f"it says nothing beyond {_quoted(list(earlier))}")
 
 
-def _listed(names: Sequence[str]) -> str:
-    more = f" and {len(names) - 3:,} more" if len(names) > 3 else ""
-    return ", ".join(f"'{name[:60]}'" for name in names[:3]) + more
+def _quoted(names: Sequence[str]) -> str:
+    return listed([f"'{name}'" for name in names])

@@ -8,10 +8,11 @@ from scipy.sparse import csr_matrix
 
 from ..arrays import Bools, Floats, dot, length, unit
 from ..geometry.surface import Surface
+from ..srgb import to_linear
 from ..transfer.texels import Words, as_words, sample
 from ..views.picture import nearest_values
 from .fitting import View
-from .lighting import shading, to_linear
+from .lighting import shading
 from .scene import Photo
 from .visibility import visible
 

@@ -8,10 +8,10 @@ from numpy.typing import NDArray
 from ..arrays import Floats, batches, length
 from ..geometry.mesh import Mesh
 from ..geometry.surface import Surface
+from ..srgb import to_srgb
 from ..transfer.raster import rasterise, signed_areas
 from ..transfer.texels import as_bytes, pad
 from .lifting import Lift
-from .lighting import to_srgb
 
 SIZES = 256, 2048
 _SRGB = np.rint(255 * to_srgb(np.linspace(0, 1, 4096))).astype(np.uint8)

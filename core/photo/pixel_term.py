@@ -6,9 +6,10 @@ import numpy as np
 
 from ..arrays import Floats, Ints, dot, length, unit, weighted_median
 from ..geometry.cloud import kd_tree
+from ..srgb import srgb_slope, to_linear, to_srgb
 from .canvas import Canvas
 from .estimate import AMBIENT, DIRECTED, DIRECTION, GAIN, GLOSS, OFFSET, OWN, SHININESS, Estimate
-from .lighting import shading, srgb_slope, to_linear, to_srgb
+from .lighting import shading
 from .normals import normal_changes
 from .sight import Sight
 from .visibility import reached

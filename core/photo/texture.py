@@ -15,12 +15,12 @@ from ..geometry.mesh import Mesh
 from ..geometry.springs import Springs
 from ..geometry.surface import Surface
 from ..geometry.symmetry import find_symmetry
+from ..srgb import to_linear, to_srgb
 from ..transfer.surface_fill import filled
 from ..transfer.uv_layout import own_layout
 from .basis import Basis
 from .fitting import PhotoFit, View
 from .lifting import Lift, lifted, ramp
-from .lighting import to_linear, to_srgb
 from .painting import painted
 from .scene import Photo
 

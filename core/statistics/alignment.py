@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from ..arrays import Floats
-from ..errors import InputError
+from ..errors import InputError, listed
 from ..geometry.superimposition import Scaling, centred, centroid_size, superimpose
-from ..training.collection import FEWEST, MOST, listed
+from ..training.collection import FEWEST, MOST
 
 MOST_IN_DOUBLE = 50_000_000  # coordinates; more are held in single precision, to halve the memory
 ALIKE = 1e-5  # Procrustes distance, below which shapes differ only by rounding

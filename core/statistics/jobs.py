@@ -7,11 +7,12 @@ from itertools import chain
 import numpy as np
 
 from ..arrays import Floats, Progress, silent, within
+from ..errors import listed
 from ..formats.packed import PackedModel
 from ..geometry.landmarks import Landmarks
 from ..geometry.mesh import Mesh
 from ..geometry.superimposition import centroid_size
-from ..training.collection import OUTLANDISH, listed
+from ..training.collection import OUTLANDISH
 from .alignment import check_count, checked
 from .distribution import PointDistributionModel
 from .page import statistics_page

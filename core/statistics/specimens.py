@@ -7,11 +7,11 @@ from pathlib import Path
 import numpy as np
 
 from ..arrays import Floats
-from ..errors import InputError
+from ..errors import InputError, listed
 from ..formats.landmarks import read_landmarks, read_specimens
 from ..geometry.landmarks import Landmarks
 from ..geometry.mesh import Mesh
-from ..training.collection import listed, mismatch
+from ..training.collection import mismatch
 from ..warp.pairing import match_names
 
 

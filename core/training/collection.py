@@ -8,7 +8,7 @@ from functools import reduce
 import numpy as np
 
 from ..arrays import Floats, Progress, length
-from ..errors import InputError
+from ..errors import InputError, listed
 from ..geometry.colour import vertex_colours
 from ..geometry.mesh import Mesh
 from ..geometry.similarity import Similarity
@@ -102,10 +102,6 @@ def mismatch(mesh: Mesh, standard: Mesh, usual_distance: float) -> str | None:
     if procrustes_distance(*pair) > max(OUTLANDISH[0], OUTLANDISH[1] * usual_distance):
         return f"a shape far from {standard.name}"
     return None
-
-
-def listed(names: list[str], separator: str = ", ") -> str:
-    return separator.join(names[:10]) + (f" and {len(names) - 10} more" if len(names) > 10 else "")
 
 
 def _refuse(names: list[str], faulty: list[bool], fault: str) -> None:

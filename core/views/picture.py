@@ -79,6 +79,7 @@ def front_view(vertices: Floats, triangles: Ints) -> Floats:
 
 
 def _normals(vertices: Floats, triangles: Ints) -> Floats:
+    """Of the mesh as it is, where a `Surface` would weld and rewind it."""
     one, two, three = vertices[triangles.T]
     faces = np.repeat(np.cross(two - one, three - one), 3, axis=0)
     return unit(sum_by(triangles.ravel(), faces, len(vertices)))

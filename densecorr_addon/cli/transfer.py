@@ -4,7 +4,7 @@ from argparse import Namespace
 
 import bpy
 
-from ..rig_controls import LAYERS, summary
+from ..controls import LAYERS, layer_summary
 from ..scene.result import Outcome
 from ..scene.rig_transfer import transfer_to_target
 from ..steps import finish
@@ -15,7 +15,7 @@ from .rig_job import run_on_rig
 def run(options: Namespace, console: Console) -> int:
     def carry(outcome: Outcome) -> list[bpy.types.Object | None]:
         counts = finish(transfer_to_target(outcome, LAYERS.keys() - options.skip), console.progress)
-        console.say(f"Transferred {summary(counts)}")
+        console.say(f"Transferred {layer_summary(counts)}")
         return [outcome.target]
 
     return run_on_rig(options, console, carry)

@@ -4,6 +4,7 @@ import bpy
 from bpy.props import StringProperty
 
 from ..steps import Steps
+from ..ui.paths import RELATIVE
 from ..ui.settings import settings_of
 from ..ui.sliders_settings import LABELS
 from .job import LongJob, chosen
@@ -22,7 +23,9 @@ class Bootstrap(LongJob):
         description="The object that lends its topology. With none here or in the panel, a scan is chosen",
         options={"SKIP_SAVE"},
     )
-    labels: StringProperty(name="Labels", description=LABELS, subtype="FILE_PATH", options={"SKIP_SAVE"})
+    labels: StringProperty(
+        name="Labels", description=LABELS, subtype="FILE_PATH", options={"SKIP_SAVE", *RELATIVE}
+    )
 
     def steps(self, context: bpy.types.Context) -> Steps[None]:
         from ..scene.bootstrap import bootstrap_on

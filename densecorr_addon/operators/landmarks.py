@@ -8,6 +8,7 @@ from bpy.props import BoolProperty, EnumProperty, StringProperty
 
 from ..controls import LANDMARK_FORMATS
 from ..steps import Steps
+from ..ui.paths import RELATIVE
 from ..ui.settings import settings_of
 from .job import ResultJob
 
@@ -19,7 +20,7 @@ class ExportLandmarks(ResultJob):
     bl_label = "Export Landmarks"
 
     directory: StringProperty(
-        name="Folder", description="Where the files go", subtype="DIR_PATH", options={"SKIP_SAVE"}
+        name="Folder", description="Where the files go", subtype="DIR_PATH", options={"SKIP_SAVE", *RELATIVE}
     )
     format: EnumProperty(
         name="Format",

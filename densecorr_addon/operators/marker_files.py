@@ -10,13 +10,16 @@ from ..controls import LANDMARK_FORMATS
 from ..scene import marker_names as names
 from ..steps import Steps, remote
 from ..ui.layout import redraw
+from ..ui.paths import RELATIVE
 from ..ui.settings import settings_of
 from .job import Job, LongJob, chosen
 from .models import ModelJob
 
 
 class _MarkerFile(Job):
-    filepath: StringProperty(name="File Path", description="A landmark file", subtype="FILE_PATH")
+    filepath: StringProperty(
+        name="File Path", description="A landmark file", subtype="FILE_PATH", options=RELATIVE
+    )
     object: StringProperty(
         name="Object", description="Left empty, the one listed in the panel", options={"SKIP_SAVE", "HIDDEN"}
     )

@@ -7,6 +7,7 @@ from bpy.props import StringProperty
 from bpy_extras.io_utils import ExportHelper, ImportHelper
 
 from ..steps import Steps, remote
+from ..ui.paths import RELATIVE
 from ..ui.settings import settings_of
 from .job import Job, LongJob
 
@@ -14,7 +15,7 @@ from .job import Job, LongJob
 class _ModelFile:
     filename_ext = ".densecorr"
     filter_glob: StringProperty(default="*.densecorr", options={"HIDDEN"})
-    filepath: StringProperty(name="File Path", subtype="FILE_PATH")
+    filepath: StringProperty(name="File Path", subtype="FILE_PATH", options=RELATIVE)
 
     def path(self) -> Path:
         return Path(bpy.path.abspath(self.filepath))

@@ -8,6 +8,7 @@ from bpy.props import StringProperty
 from bpy_extras.io_utils import ExportHelper
 
 from ..steps import Steps, remote
+from ..ui.paths import RELATIVE
 from ..ui.settings import SceneSettings, settings_of
 from .job import LongJob
 
@@ -48,7 +49,9 @@ class AnalysisJob(LongJob):
 class _ToFile(ExportHelper, AnalysisJob):  # type: ignore[misc]
     """Asks for a file first, and then runs beside the interface."""
 
-    filepath: StringProperty(name="File Path", description="The file to write", subtype="FILE_PATH")
+    filepath: StringProperty(
+        name="File Path", description="The file to write", subtype="FILE_PATH", options=RELATIVE
+    )
 
     def execute(self, context: bpy.types.Context) -> set[Any]:
         if self.options.is_invoke and not bpy.app.background:

@@ -4,7 +4,7 @@ from typing import Any
 
 import bpy
 
-from ..rig_controls import LAYERS, summary
+from ..controls import LAYERS, layer_summary
 from ..steps import Steps
 from ..ui.rig_settings import RefitOptions, TransferOptions
 from ..ui.settings import settings_of
@@ -57,7 +57,7 @@ class Transfer(TransferOptions, _RigJob):
         counts = yield from transfer_to_target(
             outcome, [kind for kind in LAYERS if self.option(context, kind)]
         )
-        self.conclude(f"Gave '{outcome.name}' {summary(counts)}", outcome.verdict)
+        self.conclude(f"Gave '{outcome.name}' {layer_summary(counts)}", outcome.verdict)
 
 
 CLASSES = (Refit, Transfer)

@@ -4,6 +4,7 @@ import bpy
 from bpy.props import StringProperty
 
 from ..steps import Steps
+from ..ui.paths import RELATIVE
 from ..ui.settings import settings_of
 from ..ui.sliders_settings import LABELS
 from .job import LongJob, chosen
@@ -17,7 +18,9 @@ class Train(LongJob):
     bl_options = {"UNDO"}
 
     collection: StringProperty(name="Collection", description="Collection name", options={"SKIP_SAVE"})
-    labels: StringProperty(name="Labels", description=LABELS, subtype="FILE_PATH", options={"SKIP_SAVE"})
+    labels: StringProperty(
+        name="Labels", description=LABELS, subtype="FILE_PATH", options={"SKIP_SAVE", *RELATIVE}
+    )
 
     def steps(self, context: bpy.types.Context) -> Steps[None]:
         from ..scene.jobs import members_of

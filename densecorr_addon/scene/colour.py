@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from ...core.arrays import Floats, Ints, batches, sum_by
 from ...core.geometry.mesh import Texture
+from ...core.srgb import to_srgb
 from ..steps import Steps, finish
 from . import bulk
 
@@ -105,6 +106,6 @@ def image_bytes(image: bpy.types.Image, channels: int = 3) -> Steps[NDArray[np.u
         if channels == 4 == rgb.shape[2]:
             pixels[rows, :, 3] = rgb[..., 3] * 255 + 0.5
         if linear:  # byte images come as they are stored
-            rgb = np.where(rgb < 0.0031308, 12.92 * rgb, 1.055 * rgb ** (1 / 2.4) - 0.055)
+            rgb = to_srgb(rgb)
         pixels[rows, :, :3] = (rgb * 255 + 0.5).astype(np.uint8)[..., :3]
     return pixels

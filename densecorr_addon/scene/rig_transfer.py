@@ -23,7 +23,7 @@ from .write import require_writable
 
 
 def transfer_to_target(outcome: Outcome, kinds: Collection[str]) -> Steps[dict[str, int]]:
-    """Adds the `kinds` of `rig_controls.LAYERS` beside what the target has. Returns how many of each."""
+    """Adds the `kinds` of `controls.LAYERS` beside what the target has. Returns how many of each."""
     reference, target = outcome.reference, outcome.target
     if target is None:
         raise InputError("The target has been deleted since the warp")

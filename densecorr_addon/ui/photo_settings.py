@@ -3,9 +3,9 @@
 import bpy
 from bpy.props import CollectionProperty, FloatVectorProperty, IntProperty, PointerProperty, StringProperty
 
+from .paths import RELATIVE
+
 LANDMARKS = "68 points as .pts or .ljson, or a table with names"
-# From Blender 4.5 on, a path must say that it may start with "//".
-_PATH = {"PATH_SUPPORTS_BLEND_RELATIVE"} if bpy.app.version >= (4, 5) else set()
 
 
 class PhotoPoint(bpy.types.PropertyGroup):
@@ -17,12 +17,12 @@ class PhotoPoint(bpy.types.PropertyGroup):
 
 
 class PhotoEntry(bpy.types.PropertyGroup):
-    path: StringProperty(name="Image", description="The photo's file", subtype="FILE_PATH", options=_PATH)
+    path: StringProperty(name="Image", description="The photo's file", subtype="FILE_PATH", options=RELATIVE)
     landmarks: StringProperty(
         name="Landmarks",
         description=f"{LANDMARKS}. Leave it empty to use clicked points",
         subtype="FILE_PATH",
-        options=_PATH,
+        options=RELATIVE,
     )
     points: CollectionProperty(type=PhotoPoint, name="Points", description="Points clicked on the photo")
     scene: PointerProperty(type=bpy.types.Scene, name="Scene", description="The scene of its latest fit")

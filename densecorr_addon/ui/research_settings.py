@@ -3,7 +3,7 @@
 import bpy
 from bpy.props import BoolProperty, EnumProperty, FloatProperty, IntProperty, PointerProperty, StringProperty
 
-from ..research_controls import COMMON, KEEP_SIZE, NORMALISED
+from ..controls import COMMON, KEEP_SIZE, NORMALISED
 
 
 class ResearchSettings(bpy.types.PropertyGroup):

@@ -2,7 +2,7 @@
 
 import bpy
 
-from ..rig_controls import LAYERS
+from ..controls import LAYERS
 from .layout import Sidebar, big, job_button
 from .settings import settings_of
 

@@ -3,7 +3,7 @@
 import bpy
 from bpy.props import BoolProperty
 
-from ..rig_controls import FAMILY, LAYERS
+from ..controls import FAMILY, LAYERS
 
 
 def _layer(kind: str) -> object:

@@ -3,6 +3,8 @@
 import bpy
 from bpy.props import BoolProperty, EnumProperty, FloatProperty, IntProperty, PointerProperty, StringProperty
 
+from .paths import RELATIVE
+
 LABELS = (
     "A CSV file with a row for each mesh. Each column of numbers or two categories becomes a slider, "
     "as each of the objects' custom properties does"
@@ -10,7 +12,7 @@ LABELS = (
 
 
 class SliderSettings(bpy.types.PropertyGroup):
-    labels: StringProperty(name="Labels", description=LABELS, subtype="FILE_PATH")
+    labels: StringProperty(name="Labels", description=LABELS, subtype="FILE_PATH", options=RELATIVE)
     object: PointerProperty(
         description="The object with sliders that was last worked on", type=bpy.types.Object
     )

@@ -11,8 +11,8 @@ from densecorr.core.arrays import length
 from densecorr.core.geometry.landmarks import Landmarks
 from densecorr.core.warp.fit import MEASURES
 from densecorr.densecorr_addon.cli.main import run
+from densecorr.densecorr_addon.controls import LAYERS
 from densecorr.densecorr_addon.files.session import all_data
-from densecorr.densecorr_addon.rig_controls import LAYERS
 from densecorr.densecorr_addon.scene.keys import add_shape_key
 from densecorr.densecorr_addon.scene.markers import object_landmarks, set_markers
 from densecorr.densecorr_addon.scene.read import local_mesh

@@ -61,7 +61,7 @@ def test_many_files_and_one_tps_file_give_the_same_scores():
     for index, shape in enumerate(shapes):
         for suffix in ("csv", "tps"):
             write_landmarks(Path(f"s{index}.{suffix}"), Landmarks(shape))
-    Path("all.tps").write_text("".join(Path(f"s{index}.tps").read_text() for index in range(9)))
+    Path("all.tps").write_bytes(b"".join(Path(f"s{index}.tps").read_bytes() for index in range(9)))
     files = [f"s{index}.csv" for index in range(9)]
     assert run(["procrustes", *files, "-o", "many.csv"]) == 0
     assert run(["procrustes", "all.tps", "-o", "one.csv", "--page", "one.html"]) == 0

@@ -20,13 +20,14 @@ from densecorr.core.photo.canvas import Canvas
 from densecorr.core.photo.estimate import OWN, Estimate
 from densecorr.core.photo.fitting import fit_photos
 from densecorr.core.photo.judging import RULES
-from densecorr.core.photo.lighting import shading, to_linear, to_srgb
+from densecorr.core.photo.lighting import shading
 from densecorr.core.photo.pixel_term import pixel_term
 from densecorr.core.photo.point_term import landmark_term
 from densecorr.core.photo.pose import first_camera, paired
 from densecorr.core.photo.scene import Camera, Light, Photo
 from densecorr.core.photo.sight import Sight
 from densecorr.core.photo.visibility import reached, visible
+from densecorr.core.srgb import to_linear, to_srgb
 from densecorr.core.views.picture import nearest_values
 
 SIZE = 256

@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from ... import research_controls
+from ... import controls
 from ...controls import HEAD
 from .common import NewCommand, count, output
 
@@ -31,12 +31,12 @@ def add_commands(command: NewCommand) -> None:
         help="Landmark files or corresponded meshes, or a folder",
     )
     add("--page", type=Path, metavar="PAGE.html", help="Also write a page of the statistics")
-    add("--keep-size", action="store_true", help=research_controls.KEEP_SIZE)
-    add("--common", action="store_true", help=research_controls.COMMON)
+    add("--keep-size", action="store_true", help=controls.KEEP_SIZE)
+    add("--common", action="store_true", help=controls.COMMON)
 
     for parser in (project, procrustes):
         output(parser, "SCORES.csv", "The table to write, with a row for each shape")
-        parser.add_argument("--normalised", action="store_true", help=research_controls.NORMALISED)
+        parser.add_argument("--normalised", action="store_true", help=controls.NORMALISED)
     for parser in (info, project, procrustes):
         purpose = "Active components: a count, as 20, or a share of the variance, as 0.95 (default: all)"
         parser.add_argument("--components", type=_amount, default=1.0, metavar="N", help=purpose)

@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 
 from ... import controls
-from ...rig_controls import LAYERS
+from ...controls import LAYERS
 from .common import NewCommand, fit_options, output
 
 
