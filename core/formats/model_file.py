@@ -145,7 +145,7 @@ def _read(archive: zipfile.ZipFile, name: str) -> Model:
     geometry = arrays["vertices"], arrays["face_sizes"], arrays["corners"]
     mesh = Mesh(*geometry, arrays.get("uvs"), arrays.get("colours"), groups=groups, name=name)
     shape, colour = (
-        Components(_unpacked(arrays[part], header[part]["step"]), float(header[part]["variance"]))
+        Components(_unpacked(arrays[part], _amount(header[part]["step"])), _amount(header[part]["variance"]))
         for part in ("shape", "colour")
     )
     _require(
@@ -163,14 +163,18 @@ def _read(archive: zipfile.ZipFile, name: str) -> Model:
         )
     stored = header["tuning"]
     amplitudes, evidence, trust = (
-        tuple(map(float, stored[key])) for key in ("amplitudes", "evidence", "trust")
+        tuple(map(_amount, stored[key])) for key in ("amplitudes", "evidence", "trust")
     )
-    tuning = Tuning(amplitudes, evidence, trust, int(stored["eigenvectors"]))
+    tuning = Tuning(amplitudes, evidence, trust, int(_amount(stored["eigenvectors"])))
     names = header["landmark_names"]
     marks = Landmarks(arrays["landmarks"], names and tuple(names)) if "landmarks" in arrays else None
+    if marks:
+        count = len(marks.points if marks.names is None else marks.names)
+        _require(marks.points.shape == (count, 3), "landmarks do not fit")
+    _require(all(isinstance(each, str) for each in (*groups, *(names or ()))), "a name is not text")
     attributes = tuple(_attribute(stored, len(shape), len(colour)) for stored in header.get("attributes", ()))
     summary = {key.removeprefix("summary_"): arrays[key] for key in arrays if key.startswith("summary_")}
-    members = int(header["members"])
+    members = int(_amount(header["members"]))
     return Model(
         mesh,
         shape,
@@ -191,6 +195,11 @@ def _attribute(stored: dict[str, Any], shapes: int, colours: int) -> Attribute:
     _require(sizes == ((shapes,), (colours,), (shapes + colours,)), "an attribute does not fit")
     _require(np.isfinite([*shape, *colour, *evidence, mean, deviation]).all(), "an attribute is not finite")
     return Attribute(str(stored["name"]), shape, colour, mean, deviation, evidence)
+
+
+def _amount(stored: float) -> float:
+    _require(0 <= stored < 1e24, f"the header has {stored} for an amount")
+    return float(stored)
 
 
 def _require(holds: bool | np.bool_, fault: str) -> None:

@@ -8,11 +8,13 @@ import bpy
 from bpy.types import Object
 
 from ...core import InputError
+from ..files.read import read_mesh
 from ..files.session import quiet
+from ..scene.write import add_object
 
 _IMPORTERS: dict[str, Any] = {
     ".obj": bpy.ops.wm.obj_import,
-    ".ply": bpy.ops.wm.ply_import,
+    ".ply": lambda filepath: _add_ply(Path(filepath)),
     ".stl": bpy.ops.wm.stl_import,
     ".fbx": bpy.ops.import_scene.fbx,
     **dict.fromkeys(
@@ -49,6 +51,10 @@ def meshes_in(path: Path, *, afresh: bool = False) -> list[Object]:
     if not (meshes := [obj for obj in objects if obj.type == "MESH" and obj.data.vertices]):
         raise InputError(f"{path}: the file holds no mesh")
     return meshes
+
+
+def _add_ply(path: Path) -> None:
+    add_object(read_mesh(path), path.stem, bpy.context.scene.collection).data.validate()
 
 
 def _append(path: str) -> None:

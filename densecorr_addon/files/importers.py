@@ -65,11 +65,6 @@ def _obj(path: str, groups: bool) -> Floats:
     return _UNCHANGED
 
 
-def _ply(path: str, groups: bool) -> Floats:
-    _call(bpy.ops.wm.ply_import, path, import_attributes=False, **_SAME_AXES)
-    return _UNCHANGED
-
-
 def _stl(path: str, groups: bool) -> Floats:
     _call(bpy.ops.wm.stl_import, path, use_mesh_validate=False, **_SAME_AXES)  # it would turn NaN into 0
     return _UNCHANGED
@@ -118,7 +113,6 @@ def _blend(path: str, groups: bool) -> Floats:
 
 _IMPORTERS: dict[str, Callable[[str, bool], Floats]] = {
     ".obj": _obj,
-    ".ply": _ply,
     ".stl": _stl,
     ".fbx": _fbx,
     ".blend": _blend,

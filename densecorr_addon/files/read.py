@@ -4,8 +4,9 @@ from dataclasses import replace
 from pathlib import Path
 
 from ...core.errors import InputError
+from ...core.formats.ply import read_ply
 from ...core.geometry.mesh import Mesh
-from . import obj, ply
+from . import obj
 
 SUFFIXES = (".obj", ".ply", ".stl", ".glb", ".gltf", ".fbx", ".usd", ".usda", ".usdc", ".usdz", ".blend")
 
@@ -39,16 +40,13 @@ def mesh_files(folder: Path) -> list[Path]:
 
 
 def _read(path: Path, suffix: str, groups: bool, as_reference: bool) -> Mesh:
-    stated = ply.PlyFile(path) if suffix == ".ply" else None
-    if stated and (plain := stated.plain_mesh()):
-        return plain
+    if suffix == ".ply":
+        return read_ply(path)
 
     from .importers import imported  # late, since loading bpy takes a second
 
     mesh = imported(path, groups=groups, at_rest=as_reference)
     # Blender rounds coordinates to single precision and turns NaN into 0, so they come from the file.
-    if stated:
-        return replace(mesh, vertices=stated.vertices())
     if suffix == ".obj":
         vertices = obj.stated_vertices(path)
         if len(vertices) == len(mesh.vertices):

@@ -10,9 +10,9 @@ from scipy.spatial.distance import cdist
 
 from densecorr.core.errors import InputError
 from densecorr.core.formats.obj import ObjWriter
-from densecorr.densecorr_addon.files.importers import imported
 from densecorr.densecorr_addon.files.read import mesh_files, read_mesh
 from densecorr.densecorr_addon.files.session import all_data
+from densecorr.densecorr_addon.scene.read import local_mesh
 
 TRIANGLES = POLYGONS[1:]
 BOTH = np.r_[POINTS, POINTS + np.array([6, 0, 0])]
@@ -131,12 +131,36 @@ def test_obj_brings_its_texture(tmp_path):
     assert read_mesh(tmp_path / "scan.obj").textures == ()
 
 
+def blender_ply(path):
+    bpy.ops.wm.ply_import(filepath=str(path))
+    return local_mesh(bpy.context.object)
+
+
+@pytest.mark.parametrize(
+    "faces",
+    [
+        "face 3\nproperty uchar flag\nproperty list uchar int vertex_index\nproperty list uchar float texcoord"
+        "\nend_header\n{}7 3 0 1 2 2 .5 .5\n7 2 0 1 0\n7 4 0 2 3 4 0\n",
+        "tristrips 1\nproperty list int int vertex_indices\nend_header\n{}10 0 1 2 3 4 -1 0 2 4 -1\n",
+    ],
+    ids=["more properties", "strips"],
+)
+def test_rarer_ply_is_read_as_blender_imports_it(faces, tmp_path):
+    names = ("x", "y", "z", "red", "green", "blue", "s", "t")
+    header = "ply\nformat ascii 1.0\nelement vertex 5\n" + "".join(f"property float {n}\n" for n in names)
+    rows = "".join(" ".join(map(str, row)) + "\n" for row in np.random.default_rng(0).random((5, 8)))
+    (path := tmp_path / "scan.ply").write_text(f"{header}element {faces.format(rows)}", "utf-8")
+    mesh, blenders = read_mesh(path), blender_ply(path)
+    assert np.array_equal(mesh.corners, blenders.corners)
+    assert np.allclose(mesh.uvs, blenders.uvs) and np.allclose(mesh.colours, blenders.colours, atol=4e-3)
+
+
 @pytest.mark.parametrize("encoding", ENCODINGS)
 @pytest.mark.parametrize("polygons", [POLYGONS, POLYGONS[:2], POLYGONS[::-1], TRIANGLES, []], ids=str)
 def test_ply_is_read_as_blender_imports_it(encoding, polygons, tmp_path):
     colours = np.random.default_rng(0).integers(0, 256, (6, 3))
     path = write_ply(tmp_path / "scan.ply", np.r_[POINTS, [[9, 9, 9]]], polygons, colours, encoding)
-    mesh, blenders = read_mesh(path), imported(path)
+    mesh, blenders = read_mesh(path), blender_ply(path)
     assert np.array_equal(mesh.vertices, blenders.vertices)
     assert mesh.face_sizes.tolist() == blenders.face_sizes.tolist() == [len(p) for p in polygons]
     assert np.array_equal(mesh.corners, blenders.corners)
@@ -193,7 +217,7 @@ def test_a_damaged_file_is_refused_by_name_in_one_line(suffix, content, tmp_path
     assert capfd.readouterr() == ("", "")
 
 
-@pytest.mark.parametrize("polygons", [TRIANGLES, POLYGONS[:1] * 4], ids=["triangles", "quads"])
+@pytest.mark.parametrize("polygons", [TRIANGLES, POLYGONS], ids=["triangles", "mixed"])
 def test_a_ply_cut_short_anywhere_is_refused(polygons, tmp_path):
     whole = write_ply(tmp_path / "scan.ply", POINTS, polygons).read_bytes()
     for length in range(len(whole)):

@@ -6,6 +6,7 @@ import zlib
 import bpy
 import numpy as np
 import pytest
+from damage import damaged
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -119,3 +120,17 @@ def test_damaged_notes_never_raise(at, junk, kept):
     block = (notes(6)[:at] + junk + notes(6)[at + len(junk) :])[:kept]
     assert 1 <= read_exif(SIGNATURE + chunk(b"eXIf", block)).orientation <= 8
     assert read_exif(SIGNATURE + chunk(b"eXIf", notes(6))) == Exif(6, 52)
+
+
+@given(st.sampled_from(["u1", ">u2", "jpeg"]), st.data())
+def test_a_damaged_image_is_read_or_refused_by_name(tmp_path_factory, kind, data):
+    path = tmp_path_factory.getbasetemp() / "hurt.jpg"
+    whole = jpeg(path, UPRIGHT, notes(6)).read_bytes() if kind == "jpeg" else png(UPRIGHT.astype(kind), 2)
+    head = data.draw(st.sampled_from([40, len(whole)]))  # most of what we read ourselves is at the start
+    start = data.draw(damaged(whole[:head]))
+    path.write_bytes(start + whole[head:] * data.draw(st.booleans()))
+    try:
+        assert finish(read_shot(path, None)).pixels.shape[2] == 3
+    except InputError as refusal:
+        assert path.name in str(refusal)
+    assert not bpy.data.images

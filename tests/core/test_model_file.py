@@ -97,3 +97,23 @@ def test_a_missing_file_and_an_unwritable_place_are_named(small, tmp_path):
         load_model(tmp_path / "absent")
     with pytest.raises(InputError, match="cannot be written"):
         save_model(load_model(small), small / "below a file")
+
+
+@given(st.data(), st.sampled_from([None, -1, 0, 10**30, np.nan, np.inf, "x", [], [1], ["a"], {}]))
+def test_any_value_in_the_header_is_refused_or_gives_a_usable_model(saved, data, value):
+    with zipfile.ZipFile(saved) as archive:
+        holder = header = json.loads(archive.read("header.json"))
+    while True:
+        key = data.draw(st.sampled_from(list(holder) if isinstance(holder, dict) else range(len(holder))))
+        if not (holder[key] and isinstance(holder[key], dict | list) and data.draw(st.booleans())):
+            break
+        holder = holder[key]
+    holder[key] = value
+    try:
+        loaded = load_model(rewritten(saved, saved.with_name("odd.densecorr"), **header))
+    except InputError as refusal:
+        assert "odd.densecorr" in str(refusal)
+    else:
+        assert np.isfinite(loaded.draw(np.random.default_rng(0)).vertices).all()
+        assert np.isfinite(np.hstack([*asdict(loaded.tuning).values(), loaded.shape.variance])).all()
+        assert loaded.members >= 0

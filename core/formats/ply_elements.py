@@ -1,0 +1,133 @@
+"""The container of a PLY file: elements, whose rows hold numbers and lists of numbers."""
+
+import struct
+from dataclasses import dataclass, field
+from typing import Any, BinaryIO, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..errors import InputError
+
+_BYTE_ORDERS = {"ascii": "", "binary_little_endian": "<", "binary_big_endian": ">"}
+_OLD_NAMES = ("char", "uchar", "short", "ushort", "int", "uint", "float", "double")
+_NEW_NAMES = ("int8", "uint8", "int16", "uint16", "int32", "uint32", "float32", "float64")
+_TYPES = dict(zip(_OLD_NAMES + _NEW_NAMES, _NEW_NAMES * 2, strict=True))
+_CUT_SHORT = "the file is cut short: it holds less than its header announces"
+_TEXT_PIECE = 1 << 22  # bytes
+
+# A property has one type, or two if it is a list: of its length and of its items.
+Properties = dict[str, list[np.dtype[Any]]]
+
+
+@dataclass
+class Element:
+    count: int
+    properties: Properties = field(default_factory=dict)
+
+
+class Column(NamedTuple):
+    lengths: NDArray[Any]  # how many values each row has
+    values: NDArray[Any]  # of all rows, flat or as a table
+
+
+def read_header(file: BinaryIO) -> tuple[str, dict[str, Element]]:
+    """The byte order, which is empty for text, and the elements by name."""
+    elements: dict[str, Element] = {}
+    orders = []
+    try:
+        if file.readline(8).strip() != b"ply":
+            raise ValueError
+        for line in file:
+            match line.decode("latin-1").split():
+                case ["format", encoding, *_]:
+                    orders.append(_BYTE_ORDERS[encoding])
+                case ["element", name, count] if int(count) >= 0 and name not in elements:
+                    elements[name] = Element(int(count))
+                case ["property", "list", *types, name] | ["property", *types, name] if 0 < len(types) < 3:
+                    [*elements.values()][-1].properties[name] = [np.dtype(_TYPES[each]) for each in types]
+                case ["element" | "property", *_]:
+                    break
+                case ["end_header"]:
+                    return orders[0], elements
+        raise ValueError
+    except (ValueError, LookupError) as error:
+        raise InputError("not a PLY file, or its header is damaged") from error
+
+
+def read_body(file: BinaryIO, order: str, elements: dict[str, Element]) -> dict[str, dict[str, Column]]:
+    """Each element's columns. Text becomes a run of doubles, and is then read as a binary body is."""
+    body, at, columns = file.read() if order else _doubles(file), 0, {}
+    for name, element in elements.items():
+        if element.count and element.properties:
+            stored = {
+                key: [kind.newbyteorder(order) if order else np.dtype("<f8") for kind in types]
+                for key, types in element.properties.items()
+            }
+            if element.count > len(body) - at:
+                raise InputError(_CUT_SHORT)
+            rows = body, at, element.count, stored
+            columns[name], at = _even_rows(*rows) or _any_rows(*rows)
+    if not order and at < len(body):  # a stray number would have shifted all that follow
+        raise InputError("the file holds more numbers than its header announces")
+    return columns
+
+
+def _doubles(file: BinaryIO) -> bytes:
+    pieces = []
+    while text := file.read(_TEXT_PIECE) + file.readline():
+        try:
+            pieces.append(np.fromiter(map(float, text.split()), "<f8").tobytes())
+        except ValueError as error:
+            raise InputError(f"a value is not a number ({str(error)[:80]})") from error
+    return b"".join(pieces)
+
+
+def _even_rows(body: bytes, at: int, count: int, stored: Properties) -> tuple[dict[str, Column], int] | None:
+    """The columns and their end, or None unless all rows are laid out as the first."""
+    first, end = _any_rows(body, at, 1, stored)
+    stride, columns = end - at, {}
+    if (end := at + count * stride) > len(body):
+        return None
+    for name, (*counter, kind) in stored.items():
+        length = len(first[name].values)
+        if counter:
+            if (np.ndarray(count, counter[0], body, at, (stride,)) != length).any():
+                return None
+            at += counter[0].itemsize
+        values = np.ndarray((count, length), kind, body, at, (stride, kind.itemsize))
+        columns[name] = Column(np.broadcast_to(length, count), values)
+        at += length * kind.itemsize
+    return columns, end
+
+
+def _any_rows(body: bytes, at: int, count: int, stored: Properties) -> tuple[dict[str, Column], int]:
+    counters = [
+        struct.Struct(t[0].str[0].replace("|", "<") + t[0].char) if t[1:] else None for t in stored.values()
+    ]
+    layout = [(counter, types[-1].itemsize) for counter, types in zip(counters, stored.values(), strict=True)]
+    spans = []
+    try:
+        for _ in range(count):
+            for counter, size in layout:
+                length = 1
+                if counter:
+                    (length,), at = counter.unpack_from(body, at), at + counter.size
+                    if length < 0 or length % 1:
+                        raise InputError(f"a list has the length {length}")
+                spans += [at, int(length)]
+                at += int(length) * size
+            if at > len(body):
+                raise InputError(_CUT_SHORT)
+    except (struct.error, OverflowError) as error:
+        raise InputError(_CUT_SHORT) from error
+    columns = {}
+    table = np.reshape(spans, (count, len(stored), 2)).transpose(1, 2, 0)
+    for (name, (*_, kind)), (starts, lengths) in zip(stored.items(), table, strict=True):
+        before = np.cumsum(lengths) - lengths
+        places = (
+            np.repeat(starts - before * kind.itemsize, lengths) + np.arange(lengths.sum()) * kind.itemsize
+        )
+        at_every_byte = np.ndarray(max(len(body) - kind.itemsize + 1, 0), kind, body, 0, (1,))
+        columns[name] = Column(lengths, at_every_byte[places])
+    return columns, at
