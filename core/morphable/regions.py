@@ -8,13 +8,13 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 from scipy.sparse import diags
-from scipy.sparse.linalg import splu
 
 from ..arrays import Floats
 from ..errors import InputError
 from ..geometry.mesh import Mesh
 from ..geometry.springs import Springs
 from ..geometry.surface import weld
+from ..sparse import factorised
 from ..transfer.surface_fill import filled
 
 SPREAD = 0.035  # diameters over which a step falls to a third
@@ -39,7 +39,7 @@ class Regions:
         springs = Springs(self._surface)
         self._laplacian = springs.laplacian.astype(np.float64)
         anchoring = diags(springs.areas / (SPREAD * self._surface.diameter) ** 2)
-        self._solve = splu((self._laplacian + anchoring).tocsc(), "MMD_AT_PLUS_A").solve
+        self._solve = factorised(self._laplacian + anchoring)
 
     def confined(self, name: str, change: Floats, *, carrying: bool = True) -> Floats:
         """The (n, 3) change, within one region. If `carrying`, loose parts move with what is next to them."""

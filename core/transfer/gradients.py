@@ -2,12 +2,12 @@
 
 import numpy as np
 from scipy.sparse import diags
-from scipy.sparse.linalg import splu
 
 from ..arrays import Floats, dot, length, sum_by, unit
 from ..geometry.springs import Springs
 from ..geometry.surface import Surface
 from ..geometry.topology import area_vectors
+from ..sparse import factorised
 
 # A surface tells nothing of its normal direction, so the guess made for it counts only where all is flat.
 NORMAL_WEIGHT = 0.03
@@ -19,8 +19,7 @@ def diffused(surface: Surface, amounts: Floats, reach: float) -> Floats:
     system = diags(springs.areas) + reach**2 * springs.laplacian.astype(float)
     # Rounded rates do not add up to nothing, which would make the result depend on the origin.
     system -= diags(system @ np.ones(len(amounts)) - springs.areas)
-    spread: Floats = splu(system.tocsc(), "MMD_AT_PLUS_A", options={"SymmetricMode": True}).solve(amounts)
-    return spread
+    return factorised(system)(amounts)
 
 
 def linear_maps(surface: Surface, moved: Floats, trust: Floats, reach: float) -> Floats:

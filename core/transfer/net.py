@@ -2,12 +2,12 @@
 
 import numpy as np
 from scipy.sparse import coo_matrix, csr_matrix, diags
-from scipy.sparse.linalg import splu
 
 from ..arrays import Bools, Floats
 from ..geometry.cloud import kd_tree
 from ..geometry.springs import Springs
 from ..geometry.surface import Surface
+from ..sparse import factorised
 
 # Lengths are in diameters.
 ROOTED = 0.003  # from the skin, within which a sheet is tied to it
@@ -48,6 +48,5 @@ class Net:
         system = (
             springs[:, free] + unbound + diags(self._areas[free] / reach**2 + 1e-5) + FIRM * rows.T @ rows
         )
-        factors = splu(system.tocsc(), "MMD_AT_PLUS_A", options={"SymmetricMode": True})
-        moves[free] = freedom[free, None] * factors.solve(FIRM * rows.T @ goals)
+        moves[free] = freedom[free, None] * factorised(system)(FIRM * rows.T @ goals)
         return moves

@@ -41,8 +41,13 @@ def find_solids(surface: Surface, skin: Bools, visible: Bools) -> list[Solid]:
     def mean(values: Floats) -> Floats:
         return sum_by(parts, values.reshape(len(parts), -1) * areas[:, None], len(total)) / total[:, None]
 
-    outer = np.flatnonzero(visible)
-    nearest = outer[kd_tree(points[outer]).query(points)[1]]
+    # The main part is never a solid, and the search from its hidden vertices would be the slowest.
+    main, outer, nearest = (
+        np.bincount(parts, areas * skin).argmax(),
+        np.flatnonzero(visible),
+        np.arange(len(parts)),
+    )
+    nearest[parts != main] = outer[kd_tree(points[outer]).query(points[parts != main])[1]]
     depth = mean(dot(points[nearest] - points, surface.normals[nearest]))[:, 0]
     middles = mean(points)
     spread = points - middles[parts]
@@ -59,7 +64,7 @@ def find_solids(surface: Surface, skin: Bools, visible: Bools) -> list[Solid]:
     radii = mean(distances)[:, 0]
     roundness = np.sqrt(mean(np.square(distances - radii[parts]))[:, 0]) / (radii + 1e-30)
     ball = (roundness < ROUND) & (length(centres - middles) < 0.6 * radii) & (radii < 0.2)
-    ball[np.bincount(parts, areas * skin).argmax()] = False
+    ball[main] = False
 
     free = np.ones(len(total), bool)
     solids = []

@@ -2,12 +2,12 @@
 
 import numpy as np
 from scipy.sparse import diags
-from scipy.sparse.linalg import splu
 
 from ..arrays import Bools, Floats
 from ..geometry.cloud import kd_tree
 from ..geometry.springs import Springs
 from ..geometry.surface import Surface
+from ..sparse import factorised
 
 
 def filled(surface: Surface, values: Floats, known: Bools) -> Floats:
@@ -25,7 +25,6 @@ def filled(surface: Surface, values: Floats, known: Bools) -> Floats:
     if (free := ~known & ~alone).any():
         rows = Springs(surface).laplacian.astype(np.float64).tocsr()[free]
         system = rows[:, free]
-        system = (system + diags(1e-9 * system.diagonal() + 1e-30)).tocsc()
-        factors = splu(system, "MMD_AT_PLUS_A", diag_pivot_thresh=0, options={"SymmetricMode": True})
-        result[free] = factors.solve(-(rows[:, known] @ result[known]))
+        solve = factorised(system + diags(1e-9 * system.diagonal() + 1e-30))
+        result[free] = solve(-(rows[:, known] @ result[known]))
     return result
