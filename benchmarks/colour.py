@@ -1,4 +1,4 @@
-"""Time, memory and error of a 4K colour bake onto the bundled head.
+"""The error of a 4K colour bake onto the bundled head.
 
 The target is another head of the model, subdivided, whose colour is a known pattern of position with a
 period of 2 mm. The fit is the true one, so the error is the bake's alone.
@@ -8,16 +8,13 @@ period of 2 mm. The fit is the true one, so the error is the bake's alone.
 With CHARTS, the target's texture is cut into CHARTS x CHARTS shuffled pieces, as photogrammetry leaves it.
 """
 
-import resource
 import sys
-import time
 from dataclasses import replace
 
 import numpy as np
 
 from densecorr.core import Mesh, head_model
 from densecorr.core.arrays import Floats
-from densecorr.core.formats.png import encode_png
 from densecorr.core.geometry.mesh import Texture
 from densecorr.core.transfer.colour_bake import bake_colour
 from densecorr.core.transfer.patches import quartered
@@ -32,7 +29,7 @@ def pattern(points: Floats) -> Floats:
     return 127.5 + 100 * np.sin(2 * np.pi / PERIOD * points)
 
 
-def scan(head: Mesh, uvs: Floats, subdivisions: int, charts: int) -> Mesh:
+def scan(head: Mesh, uvs: Floats, subdivisions: int, charts: int, size: int = SIZE) -> Mesh:
     points, triangles, flat = head.vertices, head.triangles, uvs[head.triangle_corners]
     for _ in range(subdivisions):
         triangles, flat, middles = quartered(triangles, flat, points)
@@ -41,9 +38,9 @@ def scan(head: Mesh, uvs: Floats, subdivisions: int, charts: int) -> Mesh:
         cell = np.floor(flat.mean(axis=1, keepdims=True) * charts)
         shuffled = np.random.default_rng(0).permutation(charts**2)[(cell @ [charts, 1]).astype(int)]
         flat = (0.6 * (flat * charts - cell) + 0.2 + np.stack(np.divmod(shuffled, charts), axis=-1)) / charts
-    image, covered = np.zeros((SIZE, SIZE), np.uint32), np.zeros((SIZE, SIZE), bool)
+    image, covered = np.zeros((size, size), np.uint32), np.zeros((size, size), bool)
     corners = points[triangles]
-    for spans in rasterise(flat, SIZE):
+    for spans in rasterise(flat, size):
         as_bytes(image).reshape(-1, 4)[spans.texels(), :3] = pattern(spans.interpolate(corners)).T + 0.5
         covered.ravel()[spans.texels()] = True
     pad(image, covered)
@@ -56,12 +53,8 @@ def main(subdivisions: int = 1, charts: int = 1) -> None:
     reference, head = model.mesh, model.draw(np.random.default_rng(1))
     assert reference.uvs is not None
     target = scan(head, reference.uvs, subdivisions, charts)
-    wall, processor = time.perf_counter(), time.process_time()
     pixels = bake_colour(reference, head.vertices, target, size=SIZE).pixels
     assert pixels is not None
-    encode_png(pixels[..., :3])
-    wall, processor = time.perf_counter() - wall, time.process_time() - processor
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
     corners = head.vertices[head.triangles]
     errors = np.concatenate(
         [
@@ -70,7 +63,7 @@ def main(subdivisions: int = 1, charts: int = 1) -> None:
         ]
     ).max(axis=1)
     print(
-        f"{len(target.face_sizes):,} triangles: {wall:.1f} s, {processor:.1f} s of processor, {peak:.0f} MB; "
+        f"{len(target.face_sizes):,} triangles: "
         f"error of 255: median {np.median(errors):.1f}, over 20 in {np.mean(errors > 20):.1%} of texels"
     )
 

@@ -13,8 +13,9 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
+from measuring import COMMAND
+from meshes import refined, write
 from scipy.spatial.transform import Rotation
-from sizes import COMMAND, refined, write
 
 from densecorr.core import Mesh, head_model
 from densecorr.core.statistics.distribution import PointDistributionModel
@@ -55,9 +56,7 @@ def main(command: str = "") -> None:
         files = [write(mesh, Path(folder, f"{index}.ply")) for index, mesh in enumerate(members())]
         inputs, output = ([Path(folder)], "m.densecorr") if command == "train" else (files, "scores.csv")
         start = time.monotonic()
-        subprocess.run(
-            [sys.executable, "-c", COMMAND, command, *inputs, "-o", Path(folder, output)], check=True
-        )
+        subprocess.run([*COMMAND, command, *inputs, "-o", Path(folder, output)], check=True)
         report(f"densecorr {command}", resource.RUSAGE_CHILDREN, start)
 
 
