@@ -4,12 +4,30 @@ import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import TypeVar
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 MOST_THREADS = 4  # beyond these, Python's lock leaves little to gain
+_most = ContextVar("most threads", default=MOST_THREADS)
+
+
+def cores() -> int:
+    """How many this process may use."""
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+@contextmanager
+def at_most(threads: int | None) -> Iterator[None]:
+    """Limits `in_threads` within the block."""
+    token = _most.set(min(threads or MOST_THREADS, MOST_THREADS))
+    try:
+        yield
+    finally:
+        _most.reset(token)
 
 
 def beside(work: Callable[[], Result]) -> Callable[[], Result]:
@@ -22,7 +40,7 @@ def beside(work: Callable[[], Result]) -> Callable[[], Result]:
 
 def in_threads(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
     """The results in the order of the items, which are taken on this thread, and only a few ahead."""
-    threads = min(os.cpu_count() or 1, MOST_THREADS)
+    threads = min(cores(), _most.get())
     pool, waiting = ThreadPoolExecutor(threads), deque[Future[Result]]()
     try:
         for item in items:

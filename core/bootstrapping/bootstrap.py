@@ -31,6 +31,7 @@ class Judged:
     verdict: str
     reason: str
     notes: tuple[str, ...] = ()
+    severity: float | None = None  # of its verdict, if there was a fit
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,11 +56,26 @@ def bootstrap(
 
     `scans` may read each as it is asked for; one that raises InputError is listed as failed.
     """
-    if not FEWEST <= len(scans) <= MOST_SCANS:
-        raise InputError(f"Bootstrapping needs {FEWEST} to {MOST_SCANS:,} scans; there are {len(scans):,}")
+    check_count(len(scans))
     subjects = Lazy(len(scans), lambda index: _subject(scans[index]))
     base = _subject(reference) if reference else choose_reference(subjects, within(progress, 0, 0.05))
     firsts = first_fits(base, subjects, settings, within(progress, 0.05, 0.2))
+    return from_first_fits(base, firsts, settings, rounds, progress)
+
+
+def check_count(scans: int) -> None:
+    if not FEWEST <= scans <= MOST_SCANS:
+        raise InputError(f"Bootstrapping needs {FEWEST} to {MOST_SCANS:,} scans; there are {scans:,}")
+
+
+def from_first_fits(
+    base: Subject,
+    firsts: Sequence[Specimen | InputError],
+    settings: Settings,
+    rounds: int,
+    progress: Progress,
+) -> Bootstrap:
+    """The rounds of learning and refitting, which take the progress on from 0.2."""
     specimens = [each for each in firsts if isinstance(each, Specimen)]
     surface, slid = weld(base.mesh), list[float]()
     settled = False
@@ -101,7 +117,7 @@ def _graded(specimens: Sequence[Specimen], *grades: str) -> list[Specimen]:
 def _judged(each: Specimen | InputError) -> Judged:
     if isinstance(each, InputError):
         return Judged("failed", str(each))
-    return Judged(each.verdict.grade, each.verdict.reason, each.notes)
+    return Judged(each.verdict.grade, each.verdict.reason, each.notes, each.verdict.severity)
 
 
 def _enough(members: list[Specimen], everyone: Sequence[Specimen | InputError]) -> list[Specimen]:

@@ -81,7 +81,7 @@ class Group:
 def _looked_up(member: Specimen, surface: Surface) -> Floats:
     to_unit = unit_frame(surface.vertices, surface.vertex_areas)
     fitted = surface.moved_to(to_unit(member.vertices[surface.source]))
-    seen = Reader(member.cloud.moved(to_unit), 2 * SPACING).read_many(fitted.vertices, fitted.normals)
+    seen = Reader(member.cloud.moved(to_unit), 2 * SPACING).read(fitted.vertices, fitted.normals)
     return seen.values[surface.of_vertex, 3:]
 
 

@@ -12,6 +12,7 @@ from ..jobs import Subject
 from ..model.components import Components
 from ..model.model import Model, Tuning
 from ..threads import in_threads
+from ..warp.fit import Fit
 from ..warp.fitter import Fitter
 from ..warp.pairing import pair_markers
 from ..warp.scan import Scan
@@ -27,11 +28,29 @@ FINE = Tuning(amplitudes=(0.008, 0.005, 0.003, 0.002), evidence=(230.0, 230.0, 1
 TUNING = Tuning(evidence=(230.0, 500.0, 4000.0))
 
 
+class FirstFitter:
+    """Fits the reference alone."""
+
+    def __init__(self, reference: Subject, settings: Settings) -> None:
+        self._reference = reference
+        self._fitter = Fitter(Model.from_mesh(reference.mesh), reference.mesh, settings, reference.exclude)
+
+    def fit(self, subject: Subject) -> tuple[Specimen, Scan, Fit]:
+        reference, markers, notes = self._reference, None, tuple[str, ...]()
+        if reference.landmarks and subject.landmarks:
+            markers, notes = pair_markers(
+                reference.landmarks, subject.landmarks, reference.mesh, subject.mesh
+            )
+        scan = Scan(subject.mesh, subject.exclude)
+        fit = self._fitter.fit(scan, markers)
+        return Specimen.of(scan, markers, fit, notes), scan, fit
+
+
 def first_fits(
     reference: Subject, scans: Sequence[Subject], settings: Settings, progress: Progress
 ) -> list[Specimen | InputError]:
     """For each scan its specimen, or why it has none. Each scan is asked for once, on this thread."""
-    fitter = Fitter(Model.from_mesh(reference.mesh), reference.mesh, settings, reference.exclude)
+    first = FirstFitter(reference, settings)
 
     def read() -> Iterator[Subject | InputError]:
         for index in range(len(scans)):
@@ -45,13 +64,7 @@ def first_fits(
         if isinstance(subject, InputError):
             return subject
         try:
-            markers, notes = None, tuple[str, ...]()
-            if reference.landmarks and subject.landmarks:
-                markers, notes = pair_markers(
-                    reference.landmarks, subject.landmarks, reference.mesh, subject.mesh
-                )
-            scan = Scan(subject.mesh, subject.exclude)
-            return Specimen.of(scan, markers, fitter.fit(scan, markers), notes)
+            return first.fit(subject)[0]
         except InputError as error:
             return error
 

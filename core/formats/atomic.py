@@ -1,24 +1,53 @@
 """Files that appear whole or not at all."""
 
-import os
 import secrets
+import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from ..errors import InputError
+
+_PREFIX, _DIGITS = ".densecorr-", 16
+_STILL = 1.0  # seconds without a change, after which a scratch file has no writer
+_in_hand: set[Path] = set()
 
 
 @contextmanager
 def atomic(path: Path) -> Iterator[Path]:
     """A scratch path with the same suffix, which takes the place of `path` if the block succeeds."""
-    scratch = path.with_name(f".{os.getpid()}-{secrets.token_hex(4)}{path.suffix}")
+    scratch = path.with_name(f"{_PREFIX}{secrets.token_hex(_DIGITS // 2)}{path.suffix}")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
+        _in_hand.add(scratch)
         try:
             yield scratch
             scratch.replace(path)
         finally:
             scratch.unlink(missing_ok=True)
+            _in_hand.discard(scratch)
     except OSError as error:
         raise InputError(f"{path}: cannot be written ({error.strerror or error})") from error
+
+
+def abandon() -> None:
+    """Removes this process's scratch files, for one that is about to end without unwinding."""
+    for scratch in list(_in_hand):
+        with suppress(OSError):
+            scratch.unlink()
+
+
+def sweep(*folders: Path) -> None:
+    """Removes the scratch files of killed processes. Those of a live one change or go within a moment."""
+
+    def states() -> Iterator[tuple[Path, int, int]]:
+        for path in (path for folder in folders for path in folder.glob(f"{_PREFIX}{'[0-9a-f]' * _DIGITS}*")):
+            with suppress(OSError):
+                status = path.stat()
+                yield path, status.st_size, status.st_mtime_ns
+
+    if before := set(states()):
+        time.sleep(_STILL)
+        for path, *_ in before.intersection(states()):
+            with suppress(OSError):
+                path.unlink()

@@ -1,7 +1,7 @@
 """Results as Wavefront OBJ, exact however far they lie from the origin."""
 
 import os
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +11,7 @@ from ..geometry.mesh import Mesh
 from .atomic import atomic
 
 _DIGITS = 8  # of the mesh's own size, a little more than single precision holds
+_HEADER = "# Written by DenseCorr\n"
 
 
 class ObjWriter:
@@ -41,10 +42,17 @@ class ObjWriter:
             mtl, image = texture_files(path)
             library, material = f"mtllib {mtl.name}\n", f"usemtl {image.stem}\n"
             files = {image: png, mtl: os.fsencode(f"newmtl {image.stem}\nKd 1 1 1\nmap_Kd {image.name}\n")}
-        files[path] = os.fsencode(library + _rows(row + "\n", vertices) + material + self._rest)
+        files[path] = os.fsencode(_HEADER + library + _rows(row + "\n", vertices) + material + self._rest)
         with ExitStack() as together:
             for name, content in files.items():
                 together.enter_context(atomic(name)).write_bytes(content)
+
+
+def is_result(path: Path) -> bool:
+    """Whether an `ObjWriter` wrote the file."""
+    with suppress(OSError), path.open("rb") as file:
+        return file.read(len(_HEADER)) == _HEADER.encode()
+    return False
 
 
 def texture_files(path: Path) -> tuple[Path, Path]:

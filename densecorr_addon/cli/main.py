@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from importlib import import_module
 
 from .console import Console
+from .crew.protocol import WORKER
 from .grammar import parse
 
 _INTERRUPTED = 130
@@ -13,17 +14,23 @@ _INTERRUPTED = 130
 
 def run(words: Sequence[str]) -> int:
     """Runs one command and returns its exit status."""
+    if len(words) == 2 and words[0] == WORKER:
+        from .crew.serving import serve
+
+        serve(words[1])
     try:
         options = parse(words)
     except SystemExit as stop:  # how argparse ends after --help or wrong usage
         return int(stop.code or 0)
 
-    from ...core import InputError
-
     console = Console()
     try:
         status: int = import_module(f".{options.command}", __package__).run(options, console)
-    except InputError as error:
+    except ValueError as error:
+        from ...core import InputError  # late, so that a batch can start its first worker before scipy loads
+
+        if not isinstance(error, InputError):
+            raise
         console.warn(f"densecorr: {error}")
         return 1
     except KeyboardInterrupt:

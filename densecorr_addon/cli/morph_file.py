@@ -20,7 +20,7 @@ from ..scene.morph_material import new_material
 from ..scene.morph_objects import add_morph, show_paint
 from ..scene.morph_paint import Paint, packed_image
 from ..scene.write import add_object
-from .batch import Morph
+from .batch.morphs import Morph
 
 FRAMES = 24  # from one shape to the next
 _Y_UP = (".obj", ".glb", ".gltf", ".fbx")  # files that Blender's importers stand upright

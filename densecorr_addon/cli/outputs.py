@@ -26,9 +26,9 @@ def prepare(outputs: Sequence[Path], inputs: Iterable[Path] = ()) -> None:
     """Makes the outputs' folder, and refuses outputs that cannot be written or would replace an input."""
     folder = outputs[0].parent
     try:
-        sources = {_identity(path) for path in inputs} - {None}
+        sources = {identity(path) for path in inputs} - {None}
         for output in outputs:
-            if _identity(output) in sources:
+            if identity(output) in sources:
                 raise InputError(f"{output} is an input and would be overwritten; choose another output")
             if output.is_dir():
                 raise InputError(f"{output} is a folder, where a file is to be written")
@@ -38,7 +38,7 @@ def prepare(outputs: Sequence[Path], inputs: Iterable[Path] = ()) -> None:
         raise InputError(f"{folder}: cannot be used as the output folder ({error.strerror})") from error
 
 
-def _identity(path: Path) -> tuple[int, int] | None:
+def identity(path: Path) -> tuple[int, int] | None:
     """The same for all names of one file: links, other letter case, other spellings of the path."""
     try:
         status = path.stat()

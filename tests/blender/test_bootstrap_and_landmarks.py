@@ -36,8 +36,8 @@ def test_the_command_uses_landmarks_beside_the_scans_and_lists_what_it_leaves_ou
     for seed in (1, 2, 3):
         save(f"scans/s{seed}.ply", shapes.scan(seed))
         write_landmarks(Path(f"scans/s{seed}.mrk.json"), Landmarks(shapes.truth(seed)[PICKED], MARKS.names))
-    Path("scans/broken.ply").write_text("no mesh")
-    Path("labels.csv").write_text("name,age\ns1,20\ns2,30\ns3,50\n")
+    Path("scans/broken.ply").write_text("no mesh", "utf-8")
+    Path("labels.csv").write_text("name,age\ns1,20\ns2,30\ns3,50\n", "utf-8")
     words = "bootstrap scans --reference own.ply -o m.densecorr --fits out --rounds 1 --labels labels.csv"
     assert run([*words.split(), "--target-markers"]) == 1
     assert "Left out broken.ply: failed" in capfd.readouterr().out

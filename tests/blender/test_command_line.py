@@ -71,7 +71,7 @@ def test_a_trained_model_is_used_alone_or_carried_onto_a_reference():
 
 
 def test_bad_targets_fail_only_their_own_rows_and_jobs_change_nothing():
-    Path("broken.ply").write_text("ply")
+    Path("broken.ply").write_text("ply", "utf-8")
     write_ply(Path("dot.ply"), np.zeros((1, 3)))
     save("again/scan.ply", SCAN)
     assert run([*WARP, "broken.ply", "scan.ply", "gone.stl", "dot.ply", "again/scan.ply", "--jobs", "2"]) == 1
@@ -81,8 +81,14 @@ def test_bad_targets_fail_only_their_own_rows_and_jobs_change_nothing():
     assert all(
         row["verdict"] == "failed" and row["file"] in row["reason"] for row in rows if not row["result"]
     )
-    assert sorted(path.name for path in Path("out").iterdir()) == ["report.csv", "scan-2.obj", "scan.obj"]
+    assert sorted(path.name for path in Path("out").glob("[!.]*.*")) == [
+        "report.csv",
+        "report.html",
+        "scan-2.obj",
+        "scan.obj",
+    ]
     together = result("scan-2")
+    Path("out/scan.obj").unlink()
     assert run([*WARP, "scan.ply"]) == 0
     assert np.array_equal(result("scan"), together)
 
@@ -103,10 +109,10 @@ def test_repeated_stems_never_take_another_targets_name():
 )
 def test_no_input_is_overwritten(words, capfd):
     Path("sub").mkdir()
-    Path("kept.obj").write_text("v 0 0 0\n")
+    Path("kept.obj").write_text("v 0 0 0\n", "utf-8")
     assert run(words) == 1
     assert "kept.obj is an input" in capfd.readouterr().err
-    assert Path("kept.obj").read_text() == "v 0 0 0\n"
+    assert Path("kept.obj").read_text("utf-8") == "v 0 0 0\n"
 
 
 def test_names_stay_text_in_a_spreadsheet():

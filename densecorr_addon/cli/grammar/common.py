@@ -1,6 +1,7 @@
 """Arguments that several commands share."""
 
 import argparse
+import os
 from collections.abc import Callable
 from pathlib import Path
 from typing import TypeAlias
@@ -31,6 +32,24 @@ def fit_options(parser: argparse.ArgumentParser) -> None:
         help="flow: optical flow on a cylinder, for heads",
     )
     add("--two-way", action="store_true", help=controls.TWO_WAY)
+
+
+def batch_options(parser: argparse.ArgumentParser, kind: str) -> None:
+    purpose = (
+        "A mesh file (OBJ, PLY, STL, glTF, FBX, USD or .blend), a folder, or a pattern like 'a/**/*.ply'"
+    )
+    parser.add_argument("targets", nargs="+", type=Path, metavar=kind, help=purpose)
+    add = parser.add_argument_group("workers").add_argument
+    add("--jobs", type=count, metavar="N", help="Files to fit at once (default: one a core, within memory)")
+    add("--scheduler", metavar="ADDRESS", help="Fit on the Dask cluster at this address")
+
+
+def may_be_several(targets: list[Path]) -> bool:
+    return len(targets) > 1 or os.path.isdir(targets[0]) or is_pattern(targets[0])  # noqa: PTH112
+
+
+def is_pattern(word: Path) -> bool:
+    return not os.path.lexists(word) and not set("*?[").isdisjoint(str(word))
 
 
 def target_markers(add: Callable[..., object]) -> None:

@@ -4,18 +4,25 @@ import argparse
 from pathlib import Path
 
 from ... import controls
-from .common import NewCommand, count, fit_options, output, pattern_fault, target_markers
+from .common import (
+    NewCommand,
+    batch_options,
+    fit_options,
+    may_be_several,
+    output,
+    pattern_fault,
+    target_markers,
+)
 
 
 def add_commands(command: NewCommand) -> None:
     warp = command("warp", "Fit the reference to each target")
     warp.set_defaults(fault=_fault)
     add = warp.add_argument
-    add("targets", nargs="+", type=Path, metavar="TARGET", help="OBJ, PLY, STL, glTF, FBX, USD or .blend")
-    output(warp, "DIR", "Folder for one OBJ a target, and report.csv")
+    batch_options(warp, "TARGET")
+    output(warp, "DIR", "Folder for one OBJ a target, report.csv and report.html")
     add("--model", help=f"A model file, or '{controls.HEAD}', which is the default without --reference")
     add("--reference", type=Path, metavar="MESH", help="The mesh to fit (default: the model's own)")
-    add("--jobs", type=count, default=1, metavar="N", help="Targets to fit at once (default: %(default)s)")
     add("--per-vertex", action="store_true", help="Also write each vertex's measures to STEM.vertices.csv")
 
     add = warp.add_argument_group("morphs").add_argument
@@ -58,4 +65,4 @@ def _fault(options: argparse.Namespace) -> str | None:
     pattern = options.target_markers
     if options.markers and not pattern:
         return "--markers needs --target-markers"
-    return pattern_fault(pattern, len(options.targets) > 1)
+    return pattern_fault(pattern, may_be_several(options.targets))
