@@ -13,6 +13,7 @@ _BYTE_ORDERS = {"ascii": "", "binary_little_endian": "<", "binary_big_endian": "
 _OLD_NAMES = ("char", "uchar", "short", "ushort", "int", "uint", "float", "double")
 _NEW_NAMES = ("int8", "uint8", "int16", "uint16", "int32", "uint32", "float32", "float64")
 _TYPES = dict(zip(_OLD_NAMES + _NEW_NAMES, _NEW_NAMES * 2, strict=True))
+_STRUCT_CODES = dict(zip(_NEW_NAMES, "bBhHiIfd", strict=True))
 _CUT_SHORT = "the file is cut short: it holds less than its header announces"
 _TEXT_PIECE = 1 << 22  # bytes
 
@@ -61,7 +62,7 @@ def read_body(file: BinaryIO, order: str, elements: dict[str, Element]) -> dict[
     for name, element in elements.items():
         if element.count and element.properties:
             stored = {
-                key: [kind.newbyteorder(order) if order else np.dtype("<f8") for kind in types]
+                key: [np.dtype(order + kind.char if order else "<f8") for kind in types]
                 for key, types in element.properties.items()
             }
             if element.count > len(body) - at:
@@ -95,17 +96,14 @@ def _even_rows(body: bytes, at: int, count: int, stored: Properties) -> tuple[di
             if (np.ndarray(count, counter[0], body, at, (stride,)) != length).any():
                 return None
             at += counter[0].itemsize
-        values = np.ndarray((count, length), kind, body, at, (stride, kind.itemsize))
+        values: NDArray[Any] = np.ndarray((count, length), kind, body, at, (stride, kind.itemsize))
         columns[name] = Column(np.broadcast_to(length, count), values)
         at += length * kind.itemsize
     return columns, end
 
 
 def _any_rows(body: bytes, at: int, count: int, stored: Properties) -> tuple[dict[str, Column], int]:
-    counters = [
-        struct.Struct(t[0].str[0].replace("|", "<") + t[0].char) if t[1:] else None for t in stored.values()
-    ]
-    layout = [(counter, types[-1].itemsize) for counter, types in zip(counters, stored.values(), strict=True)]
+    layout = [(_counter(types), types[-1].itemsize) for types in stored.values()]
     spans = []
     try:
         for _ in range(count):
@@ -128,6 +126,12 @@ def _any_rows(body: bytes, at: int, count: int, stored: Properties) -> tuple[dic
         places = (
             np.repeat(starts - before * kind.itemsize, lengths) + np.arange(lengths.sum()) * kind.itemsize
         )
-        at_every_byte = np.ndarray(max(len(body) - kind.itemsize + 1, 0), kind, body, 0, (1,))
+        at_every_byte: NDArray[Any] = np.ndarray(max(len(body) - kind.itemsize + 1, 0), kind, body, 0, (1,))
         columns[name] = Column(lengths, at_every_byte[places])
     return columns, at
+
+
+def _counter(types: list[np.dtype[Any]]) -> struct.Struct | None:
+    """What reads a list's length."""
+    order = ">" if types[0].str[0] == ">" else "<"
+    return struct.Struct(order + _STRUCT_CODES[types[0].name]) if len(types) == 2 else None

@@ -60,7 +60,7 @@ def landmark_shapes(sets: Sequence[tuple[str, Landmarks]], common: bool) -> tupl
         if row.any()
     ] + [f"{fullest} lacks {label}, which {name} has" for label, name in extra.items()]
     if lacks and not common:
-        advice = "Complete them, leave them out, or use only the common landmarks"
+        advice = "Complete them, leave them out, or use only the common landmarks (--common)"
         raise InputError(f"Landmarks are missing: {listed(lacks, '; ')}. {advice}")
     kept = ~missing.any(axis=0)
     if kept.sum() < 3:

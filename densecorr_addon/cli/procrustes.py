@@ -22,13 +22,18 @@ def run(options: Namespace, console: Console) -> int:
     if paths[0].suffix.lower() in SUFFIXES:
         found = analyse_meshes(named_meshes(paths), len(paths), wishes, console.progress)
     else:
-        names = distinct_stems([path.with_name(path.name.replace(".mrk.json", ".json")) for path in paths])
+        names = distinct_stems([path.with_stem(_specimen(path.stem)) for path in paths])
         sets = [
             each for path, name in zip(paths, names, strict=True) for each in read_landmark_sets(path, name)
         ]
         found = analyse_landmarks(sets, wishes, console.progress)
     deliver(found, options.output, options.page, console)
     return 0
+
+
+def _specimen(stem: str) -> str:
+    """Without what Slicer and `warp` add to a name."""
+    return stem.removesuffix(".mrk").removesuffix(".landmarks") or stem
 
 
 def _within(folder: Path) -> list[Path]:

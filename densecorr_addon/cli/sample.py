@@ -35,7 +35,7 @@ def run(options: Namespace, console: Console) -> int:
         writer.write(mesh.vertices, path, colours=mesh.colours)
         rows.append({"name": path.stem, **face_columns(model, face)})
     write_table(table, list(rows[0]), rows)
-    console.say(f"Wrote {options.n} samples and their weights: {table}")
+    console.say(f"Samples: {options.n}. Their weights: {table}")
     return 0
 
 

@@ -139,8 +139,8 @@ def blender_ply(path):
 @pytest.mark.parametrize(
     "faces",
     [
-        "face 3\nproperty uchar flag\nproperty list uchar int vertex_index\nproperty list uchar float texcoord"
-        "\nend_header\n{}7 3 0 1 2 2 .5 .5\n7 2 0 1 0\n7 4 0 2 3 4 0\n",
+        "face 3\nproperty uchar flag\nproperty list uchar int vertex_index\n"
+        "property list uchar float texcoord\nend_header\n{}7 3 0 1 2 2 .5 .5\n7 2 0 1 0\n7 4 0 2 3 4 0\n",
         "tristrips 1\nproperty list int int vertex_indices\nend_header\n{}10 0 1 2 3 4 -1 0 2 4 -1\n",
     ],
     ids=["more properties", "strips"],

@@ -97,3 +97,11 @@ def test_the_panel_loads_projects_and_analyses(tmp_path):
     with pytest.raises(RuntimeError, match=r"stranger \(150 vertices"):
         ops.procrustes(filepath="none.csv")
     assert not Path("none.csv").exists()
+
+
+def test_a_pattern_that_no_shell_expanded_finds_the_landmarks_that_warp_wrote(tmp_path):
+    for index, points in enumerate(np.random.default_rng(0).random((3, 5, 3))):
+        np.savetxt(tmp_path / f"bone{index}.landmarks.csv", points, delimiter=",")
+    assert run(["procrustes", str(tmp_path / "*.landmarks.csv"), "-o", str(tmp_path / "scores.csv")]) == 0
+    rows = (tmp_path / "scores.csv").read_text("utf-8").splitlines()[1:]
+    assert [row.split(",")[0] for row in rows] == ["bone0", "bone1", "bone2"]

@@ -116,6 +116,7 @@ def test_a_file_saved_on_windows_reads_the_same(read, kind):
         (table(POINTS, "{n},{x},{y},{z}"), None),
         (table(POINTS, "1{n}0,{x},{y},{z}"), ("110", "120", "130")),
         (table(POINTS, "{name};{x};{y};{z}", ",").replace("1234", "1.234"), NAMES),
+        (f"```csv\nname,x,y,z\n{table(POINTS)}\n```\n", NAMES),
         (table(POINTS).replace("1234.5", '"1,234.5"').replace("-", "\N{MINUS SIGN}"), NAMES),
         ("Skull 12,,,\n,,,\nLabel,X (mm),Y (mm),Z (mm)\n,,,\n" + table(POINTS) + ",,,\n", NAMES),
         ("sep=;\nPunkt;posX;posY;posZ\n" + table(POINTS, "{name};{x};{y};{z}", ","), NAMES),

@@ -12,7 +12,7 @@ from .columns import Columns, counts_rows, from_contents, from_header, is_unit, 
 from .coordinates import Row, gather, is_coordinate, is_number, missing, numbered_lines
 from .patient_space import in_space_of
 
-_COMMENT = re.compile(r"#(?!\d|N/A|[A-Z/0]+[!?])")  # but not #12, #N/A or #DIV/0!
+_COMMENT = re.compile(r"```|#(?!\d|N/A|[A-Z/0]+[!?])")  # a pasted fence too, but not #12, #N/A or #DIV/0!
 _SUMMARIES = ("total", "sum", "mean", "average")
 _ROWS_ABOVE_HEADER = 100
 

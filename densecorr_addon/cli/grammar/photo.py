@@ -5,14 +5,15 @@ from pathlib import Path
 
 from ... import controls
 from .common import NewCommand, output
+from .patterns import Files
 
 
 def add_commands(command: NewCommand) -> None:
     photo = command("photo", "Make a textured head, a camera and a light from photographs of one person")
     add = photo.add_argument
-    add("images", nargs="+", type=Path, metavar="IMAGE", help="JPEG, PNG, TIFF or WebP")
+    add("images", nargs="+", action=Files, metavar="IMAGE", help="JPEG, PNG, TIFF or WebP")
     purpose = "A file for each image, in the same order: 68 points as .pts or .ljson, or a table with names"
-    add("--landmarks", nargs="+", action="extend", required=True, type=Path, metavar="FILE", help=purpose)
+    add("--landmarks", nargs="+", action=Files, required=True, metavar="FILE", help=purpose)
     output(photo, "DIR", "Folder for each image's OBJ, texture and picture, a .blend, and report.csv")
     add("--model", default=controls.HEAD, metavar="M", help="A model file (default: the bundled head)")
     purpose = "Points on the model's mean shape, in place of its own landmarks"

@@ -6,6 +6,7 @@ from pathlib import Path
 from ... import controls
 from ...controls import HEAD
 from .common import NewCommand, count, output
+from .patterns import Files
 
 _MODEL = f"A model file, or '{HEAD}' for the bundled one"
 
@@ -18,14 +19,14 @@ def add_commands(command: NewCommand) -> None:
     project = command("project", "Write the scores of meshes that are in correspondence with a model")
     project.add_argument("model", metavar="MODEL", help=_MODEL)
     project.add_argument(
-        "meshes", type=Path, nargs="+", metavar="MESH", help="Mesh files, or folders of them"
+        "meshes", action=Files, nargs="+", metavar="MESH", help="Mesh files, or folders of them"
     )
 
     procrustes = command("procrustes", "Do Procrustes analysis and PCA on landmark files or on meshes")
     add = procrustes.add_argument
     add(
         "files",
-        type=Path,
+        action=Files,
         nargs="+",
         metavar="FILE",
         help="Landmark files or corresponded meshes, or a folder",

@@ -1,10 +1,10 @@
 """The grammar of `sample` and `fit`."""
 
 import argparse
-from pathlib import Path
 
 from ... import controls
 from .common import NewCommand, count, output, within
+from .patterns import Files
 
 _SPREAD = controls.Slider(1.0, 0.0, 10.0, "How widely the faces vary; at 1, as the model's members do")
 _CARICATURE = controls.Slider(1.0, -10.0, 10.0, "Put each face this many times as far from the mean")
@@ -22,7 +22,7 @@ def add_commands(command: NewCommand) -> None:
 
     fit = command("fit", "Fit the model alone to each scan, and complete what the scan lacks")
     _shared(fit, "Folder for two OBJs and the uncertainty of each scan, and fits.csv")
-    fit.add_argument("targets", nargs="+", type=Path, metavar="SCAN", help="In any pose and unit")
+    fit.add_argument("targets", nargs="+", action=Files, metavar="SCAN", help="In any pose and unit")
 
 
 def _shared(parser: argparse.ArgumentParser, results: str) -> None:
