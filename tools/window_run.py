@@ -1,4 +1,4 @@
-"""Build the Linux zip, install it in an empty profile, and click through it in a real Blender window.
+"""Build the Linux zip, install it in an empty profile, run its commands, and click through it in a window.
 
 It needs Linux with xvfb-run. The window opens on a virtual screen.
 """
@@ -43,6 +43,18 @@ def build_chroot(root: Path) -> None:
     call("chroot", root, *install, *PACKAGES)
 
 
+def run_commands(densecorr: list[str], work: Path, seen: Path) -> None:
+    """Ends the run unless each gives its files and exit status. Blender sees `work` as `seen`."""
+    call(*densecorr, "sample", "head", "-n", "3", "-o", seen / "faces")
+    faces = [seen / "faces" / path.name for path in sorted(work.glob("faces/*.obj"))]
+    call(*densecorr, "warp", *faces, "-o", seen / "fits")
+    call(*densecorr, "project", "head", *(seen / "fits" / face.name for face in faces), "-o", seen / "pc.csv")
+    if len((work / "pc.csv").read_text("utf-8").splitlines()) != 1 + 3:
+        sys.exit("The scores lack a face")
+    if subprocess.run([*densecorr, "info", seen / "absent.densecorr"]).returncode != 1:
+        sys.exit("A refusal must end Blender with the status 1")
+
+
 def click_through(blender: str, root: Path | None, work: Path) -> bool:
     """Returns whether all went well. `work` lies within `root`, if there is one."""
     seen = Path("/", work.relative_to(root)) if root else work
@@ -54,6 +66,7 @@ def click_through(blender: str, root: Path | None, work: Path) -> bool:
     settings = [f"BLENDER_USER_RESOURCES={seen}/profile", f"XAUTHORITY={seen}/xauth", f"TMPDIR={seen}"]
     start = [*(["chroot", str(root)] if root else []), "env", "-u", "PYTHONPATH", *settings, blender]
     call(*start, "--command", "extension", "install-file", "--repo", "user_default", "--enable", archive)
+    run_commands([*start, "--background", "--command", "densecorr"], work, seen)
 
     screen = f"-screen 0 {WIDTH}x{HEIGHT}x24 -nocursor -fbdir {work}/screen"
     command = ["timeout", str(TIME_LIMIT), "xvfb-run", "-a", "-f", f"{work}/xauth", "-s", screen, *start]
