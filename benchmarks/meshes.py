@@ -1,5 +1,7 @@
 """Meshes of any size, and their files."""
 
+# mypy: disable-error-code="attr-defined, union-attr"
+
 from dataclasses import replace
 from pathlib import Path
 

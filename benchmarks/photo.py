@@ -10,6 +10,7 @@ import argparse
 import time
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from photo_renders import JAW, photographs
@@ -29,6 +30,7 @@ FIVE = np.isin(np.arange(1, 69), [31, 37, 46, 49, 55])
 
 
 def face_areas(model: Model) -> Floats:
+    assert model.landmarks
     mesh, marks, surface = model.mesh, model.landmarks.points, weld(model.mesh)
     outline = np.r_[marks, marks[JAW:27] + np.array([0, 0, 0.03])][:, [0, 2]]
     inside = (Delaunay(outline).find_simplex(mesh.vertices[:, [0, 2]]) >= 0) & (
@@ -42,9 +44,7 @@ def shape_error(found: Floats, truth: Floats, areas: Floats) -> float:
     return float(np.average(length(procrustes(found, truth, areas)(found) - truth), weights=areas))
 
 
-def cases(
-    model: Model, shots: list[dict[str, Floats]], seed: int
-) -> dict[str, tuple[Model, list[Photo], bool]]:
+def cases(model: Model, shots: list[dict[str, Any]], seed: int) -> dict[str, tuple[Model, list[Photo], bool]]:
     noise = np.random.default_rng([seed, 1]).normal(0, NOISE, (3, 68, 2))
     photos = [
         Photo(shot["pixels"], Landmarks(shot["placed"] + off)) for shot, off in zip(shots, noise, strict=True)
@@ -78,7 +78,7 @@ def main() -> None:
     parser.add_argument("--heads", type=int, default=20)
     options = parser.parse_args()
     options.cache.mkdir(parents=True, exist_ok=True)
-    model, of_mean, rows = head_model(), [], {}
+    model, of_mean, rows = head_model(), [], dict[str, list[tuple[float, bool, float]]]()
     areas = face_areas(model)
     for seed in range(options.first, options.first + options.heads):
         head, shots = photographs(model, seed, options.cache.resolve())

@@ -1,6 +1,9 @@
 """Photographs of random heads, rendered by Cycles, with the landmarks that a person would place on them."""
 
+# mypy: disable-error-code="arg-type, attr-defined, index, union-attr"
+
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from scipy.spatial.transform import Rotation
@@ -17,7 +20,7 @@ JAW = 17
 FRONT = np.array([[1.0, 0, 0], [0, 0, -1], [0, 1, 0]])
 
 
-def photographs(model: Model, seed: int, folder: Path) -> tuple[Mesh, list[dict[str, Floats]]]:
+def photographs(model: Model, seed: int, folder: Path) -> tuple[Mesh, list[dict[str, Any]]]:
     """A head and three pictures of it, from any side, the left and the right. The folder keeps them."""
     rng = np.random.default_rng(seed)
     head, path = model.draw(rng), folder / f"head{seed}.npz"
@@ -28,8 +31,8 @@ def photographs(model: Model, seed: int, folder: Path) -> tuple[Mesh, list[dict[
             camera = _camera(head.vertices[marks].mean(axis=0), yaw, rng)
             pixels = _render(head, camera, rng, folder / f"head{seed}-{number}.png")
             shots.append((pixels, _placed(head, marks, camera), camera.project(head.vertices[marks])))
-        pixels, placed, anatomical = zip(*shots, strict=True)
-        np.savez(path, pixels=pixels, placed=placed, anatomical=anatomical)
+        pictures, placed, anatomical = zip(*shots, strict=True)
+        np.savez(path, pixels=pictures, placed=placed, anatomical=anatomical)
     with np.load(path) as kept:
         return head, [{name: kept[name][number] for name in kept.files} for number in range(3)]
 

@@ -18,7 +18,7 @@ and `landmarks68`. Lengths on a scan are scaled by the size of the fitted head. 
 """
 
 # Blender's stubs make every pointer optional, and do not know the add-on.
-# mypy: disable-error-code="arg-type, attr-defined, union-attr"
+# mypy: disable-error-code="arg-type, attr-defined, return-value, union-attr"
 
 import sys
 import time

@@ -1,6 +1,7 @@
 """Makes the input of one row of speed.py from the bundled model."""
 
-from dataclasses import replace
+# mypy: disable-error-code="attr-defined, union-attr"
+
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +17,7 @@ from densecorr.core.arrays import length
 from densecorr.core.formats.landmarks.writing import write_landmarks
 from densecorr.core.formats.obj import ObjWriter
 from densecorr.core.formats.png import encode_png
+from densecorr.core.geometry.landmarks import Landmarks
 from densecorr.core.photo.scene import Photo
 from densecorr.core.transfer.assembly import Rigged
 from densecorr.core.worker import messages
@@ -69,6 +71,7 @@ def refit(folder: Path, count: int) -> None:
 
 
 def texture(folder: Path, count: int) -> None:
+    assert MODEL.mesh.uvs is not None
     mesh = elsewhere(scan(head(0), MODEL.mesh.uvs, subdivisions=1, charts=1, size=min(count, 4096)))
     ObjWriter(mesh).write(mesh.vertices, folder / "scan.obj", png=encode_png(mesh.textures[0].pixels))
     keep(mesh, folder)
@@ -96,7 +99,7 @@ def photo(folder: Path, count: int) -> None:
     values = np.empty(4 * count**2, np.float32)
     image.pixels.foreach_get(values)
     pixels = np.rint(255 * values.reshape(count, count, 4)[::-1, :, :3]).astype(np.uint8)
-    marks = replace(MODEL.landmarks, points=(shot["placed"] + 0.5) * count / SIZE - 0.5)
+    marks = Landmarks((shot["placed"] + 0.5) * count / SIZE - 0.5, MODEL.landmarks.names)
     write_landmarks(folder / "photo.csv", marks)
     keep(Photo(pixels, marks), folder)
 

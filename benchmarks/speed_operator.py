@@ -1,7 +1,8 @@
 """One cell of speed.py's operator column. Each function builds the scene, and returns the work to time."""
 
+# mypy: disable-error-code="attr-defined, union-attr"
+
 from pathlib import Path
-from typing import Any
 
 import bpy
 from measuring import timed
@@ -12,7 +13,7 @@ from densecorr.core import Mesh, head_model
 from densecorr.densecorr_addon.files.read import mesh_files, read_mesh
 from densecorr.densecorr_addon.scene.write import add_object
 
-ops: Any = bpy.ops.densecorr
+ops = bpy.ops.densecorr
 
 
 def add(mesh: Mesh, name: str) -> None:
