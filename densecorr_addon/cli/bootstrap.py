@@ -8,7 +8,7 @@ from .crew.team import team_for
 
 
 def run(options: Namespace, console: Console) -> int:
-    with closing(team_for("bootstrap_job", options)) as team:
+    with closing(team_for("bootstrap_job", options, console)) as team:
         from .batch.bootstrap_run import bootstrap_all  # late, as in `warp`
 
         return bootstrap_all(options, team, console)

@@ -1,7 +1,9 @@
 """The entry point of both `densecorr` and `blender --command densecorr`."""
 
 import os
+import signal
 import sys
+import threading
 from collections.abc import Sequence
 from importlib import import_module
 
@@ -23,6 +25,7 @@ def run(words: Sequence[str]) -> int:
     except SystemExit as stop:  # how argparse ends after --help or wrong usage
         return int(stop.code or 0)
 
+    _heed_interrupts()
     console = Console()
     try:
         status: int = import_module(f".{options.command}", __package__).run(options, console)
@@ -37,6 +40,13 @@ def run(words: Sequence[str]) -> int:
         console.warn("densecorr: interrupted")
         return _INTERRUPTED
     return status
+
+
+def _heed_interrupts() -> None:
+    """Blender takes Ctrl-C away from Python, and would go on to the end."""
+    handler = signal.getsignal(signal.SIGINT)
+    if handler != signal.SIG_IGN and threading.current_thread() is threading.main_thread():
+        signal.signal(signal.SIGINT, handler if callable(handler) else signal.default_int_handler)
 
 
 def main() -> int:

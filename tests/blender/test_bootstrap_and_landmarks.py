@@ -45,6 +45,10 @@ def test_the_command_uses_landmarks_beside_the_scans_and_lists_what_it_leaves_ou
     assert (model.members, model.landmarks.names, model.attributes[0].name) == (3, MARKS.names, "age")
     with Path("out/report.csv").open(encoding="utf-8-sig") as file:
         assert [row["result"] for row in csv.DictReader(file)] == ["", "s1.obj", "s2.obj", "s3.obj"]
+    assert Path("out/report.html").read_text("utf-8").count("<img") == 1 + 2 * 3
+    assert not list(Path().rglob("*.work"))
+    assert run([*words.split(), "--target-markers", "--jobs", "1"]) == 1
+    assert "skipped\nLeft out broken.ply: failed" in capfd.readouterr().out
     assert run(["bootstrap", "scans", "-o", "m.densecorr", "--fits", "out", "--markers", "own.csv"]) == 2
 
 

@@ -31,7 +31,7 @@ from .targets import find_targets
 
 def bootstrap_all(options: Namespace, team: Team, console: Console) -> int:
     ledger, name = Ledger(options.output.parent), options.output.name
-    scans = find_targets(options.targets, Ledger(options.fits) if options.fits else ledger)
+    scans = find_targets(options.targets, Ledger(options.fits) if options.fits else ledger, console)
     fits = reserve(options, scans)
     check_count(len(scans))
     labels = read_labels(options.labels) if options.labels else {}

@@ -6,12 +6,14 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from ....core import InputError
+from ....core.errors import listed
 from ...files.read import SUFFIXES, mesh_files
+from ..console import Console
 from ..grammar.common import is_pattern
 from .ledger import Ledger
 
 
-def find_targets(words: Sequence[Path], ledger: Ledger) -> list[Path]:
+def find_targets(words: Sequence[Path], ledger: Ledger, console: Console) -> list[Path]:
     """Each file once, in the order given, without the results of earlier runs that lie among the scans."""
     found: dict[str, Path] = {}
     results = set[str]()
@@ -23,8 +25,13 @@ def find_targets(words: Sequence[Path], ledger: Ledger) -> list[Path]:
             in_output = Path(real).parent == ledger.folder.resolve()
             if (paths != [word] or in_output) and ledger.wrote(path):
                 results.add(real)
-    # If there are only results, they are what is meant.
-    return [path for real, path in found.items() if real not in results] or list(found.values())
+    if len(results) == len(found):  # then they are what is meant
+        results.clear()
+    if results:
+        console.warn(
+            f"Left out as results of earlier runs: {listed([found[real].name for real in sorted(results)])}"
+        )
+    return [path for real, path in found.items() if real not in results]
 
 
 def files_meant(word: Path) -> list[Path]:

@@ -21,9 +21,8 @@ from ....core.warp.pairing import pair_markers
 from ....core.warp.scan import Scan
 from ....core.worker.messages import digest
 from ...controls import BESIDE
-from ...inputs import group_weights, reference_landmarks, solver_settings
+from ...inputs import group_weights, model_path, reference_landmarks, solver_settings
 from ..crew.protocol import Outcome, Task
-from ..findings import model_path
 from ..marker_files import marker_file
 from . import version
 from .ledger import Ledger, content

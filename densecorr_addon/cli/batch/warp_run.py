@@ -20,7 +20,7 @@ from .warp_files import Outputs, model_and_reference, model_name
 
 def warp_all(options: Namespace, team: Team, console: Console) -> int:
     ledger = Ledger(options.output)
-    targets = find_targets(options.targets, ledger)
+    targets = find_targets(options.targets, ledger, console)
     stems = _reserve(options, targets, ledger)
     tasks = [{"target": target, "stem": stem} for target, stem in zip(targets, stems, strict=True)]
     outcomes: dict[int, Outcome] = {}

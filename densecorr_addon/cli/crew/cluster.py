@@ -8,6 +8,7 @@ from typing import Any
 
 from ....core import InputError
 from ..batch import failure_reason, version
+from ..console import Console
 from .local import Crew
 from .protocol import Brief, Outcome, Task
 
@@ -20,7 +21,7 @@ _lock = threading.Lock()
 
 
 class Cluster:
-    def __init__(self, brief: Brief, address: str) -> None:
+    def __init__(self, brief: Brief, address: str, console: Console) -> None:
         try:
             import distributed
         except ImportError as error:
@@ -29,6 +30,8 @@ class Cluster:
             self._client: Any = distributed.Client(address, timeout=PATIENCE, set_as_default=False)
         except (OSError, ValueError) as error:
             raise InputError(f"No Dask scheduler answers at {address} ({error})") from error
+        if not self._client.nthreads():
+            console.warn(f"The scheduler at {address} has no workers yet; waiting for one")
         self._brief, self._batch = brief, uuid.uuid4().hex
 
     def run(self, tasks: Sequence[Task]) -> Generator[tuple[int, Outcome], None, None]:
@@ -47,6 +50,7 @@ class Cluster:
                 raise
             except Exception as error:
                 raise InputError(f"The cluster cannot go on: {failure_reason(error)}") from error
+            future.release()  # or Dask would make it again if its worker died
             yield index, outcome
 
     def close(self) -> None:

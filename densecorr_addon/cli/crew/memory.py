@@ -9,7 +9,7 @@ from pathlib import Path
 
 WORKER = 500_000_000  # bytes for Python, Blender and a solver of the usual size
 # Bytes of memory for each byte of a file.
-TARGET, REFERENCE = 40, 200
+TARGET, REFERENCE = 30, 120
 _CONTAINER = (("memory.max", "anon"), ("memory/memory.limit_in_bytes", "total_rss"))  # cgroups 2 and 1
 
 
