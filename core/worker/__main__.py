@@ -12,7 +12,7 @@ import traceback
 from contextlib import suppress
 from pathlib import Path
 from queue import SimpleQueue
-from typing import BinaryIO
+from typing import BinaryIO, TextIO
 
 from ..arrays import Floats
 from ..errors import InputError
@@ -59,8 +59,16 @@ def _run(request: Path, waiting: SimpleQueue[str]) -> None:
             messages.write(replies, ("refused", f"Unexpected {type(error).__name__}: {error}"))
 
 
-def _listen(folder: Path, waiting: SimpleQueue[str]) -> None:
-    for line in sys.stdin:
+def _taken_input() -> TextIO:
+    """Standard input, for our use alone. On Windows, scipy cannot load while a thread waits on it."""
+    orders = os.fdopen(os.dup(0), encoding="utf-8")
+    with Path(os.devnull).open("rb") as nothing:
+        os.dup2(nothing.fileno(), 0)
+    return orders
+
+
+def _listen(orders: TextIO, folder: Path, waiting: SimpleQueue[str]) -> None:
+    for line in orders:
         waiting.put(line.strip())
     # The input ends when the caller does, even by a crash.
     shutil.rmtree(folder, ignore_errors=True)
@@ -70,7 +78,7 @@ def _listen(folder: Path, waiting: SimpleQueue[str]) -> None:
 def _serve(folder: Path) -> None:
     waiting = SimpleQueue[str]()
     (folder / "ready").touch()
-    threading.Thread(target=_listen, args=(folder, waiting), daemon=True).start()
+    threading.Thread(target=_listen, args=(_taken_input(), folder, waiting), daemon=True).start()
     while True:
         if job := waiting.get():
             with suppress(_Replaced):

@@ -1,14 +1,7 @@
 """What `sample` and `fit` share."""
 
-from pathlib import Path
-
 from ...core import Model
 from ...core.morphable.face import Face
-from ..controls import HEAD
-
-
-def model_files(name: str) -> list[Path]:
-    return [] if name == HEAD else [Path(name)]
 
 
 def face_columns(model: Model, face: Face) -> dict[str, str | float]:

@@ -13,7 +13,8 @@ from ...core.morphable.morphable import Morphable
 from ..files.read import read_mesh
 from ..inputs import named_model
 from .console import Console
-from .faces import face_columns, model_files
+from .faces import face_columns
+from .findings import model_path
 from .outputs import distinct_stems, prepare
 
 _ENDINGS = ("model.obj", "completed.obj", "uncertainty.csv")
@@ -24,7 +25,7 @@ def run(options: Namespace, console: Console) -> int:
     stems, report = distinct_stems(options.targets), options.output / "fits.csv"
     outputs = {stem: [options.output / f"{stem}.{ending}" for ending in _ENDINGS] for stem in stems}
     results = (path for paths in outputs.values() for path in paths)
-    prepare([report, *results], [*options.targets, *model_files(options.model)])
+    prepare([report, *results], [*options.targets, model_path(options.model)])
     rows: list[dict[str, str | float]] = []
     try:
         for target, stem in zip(options.targets, stems, strict=True):

@@ -9,7 +9,6 @@ from typing import Any, NamedTuple
 import bpy
 
 from ...core import InputError
-from ...core.formats import model_file
 from ...core.formats.atomic import atomic
 from ...core.formats.landmarks import read_landmarks
 from ...core.formats.obj import ObjWriter, texture_files
@@ -17,7 +16,6 @@ from ...core.formats.packed import PackedModel
 from ...core.formats.report import write_table
 from ...core.photo.job import Portrait, photo_job, require_few, require_landmarks
 from ...core.photo.shot import Shot
-from ..controls import HEAD
 from ..files.photo import read_shot
 from ..files.save import save_scene
 from ..files.session import quiet
@@ -26,7 +24,8 @@ from ..scene.photo import add_portrait, look_through
 from ..steps import finish
 from .batch import Row, failure_reason
 from .console import Console
-from .faces import face_columns, model_files
+from .faces import face_columns
+from .findings import model_path
 from .outputs import distinct_stems, prepare
 
 _FIRST_COLUMNS = ("target", "verdict", "reason", "notes", "file", "result")
@@ -51,7 +50,7 @@ def run(options: Namespace, console: Console) -> int:
     require_few(len(people[0]))
     report = options.output / "report.csv"
     outputs = [path for t in tasks for path in (t.result, *texture_files(t.result), t.beside("fit.png"))]
-    inputs = [*options.images, *options.landmarks, *model_files(options.model), options.markers]
+    inputs = [*options.images, *options.landmarks, model_path(options.model), options.markers]
     prepare([report, *outputs, *(own[0].beside("blend") for own in people)], filter(None, inputs))
     model, rows = _model(options), list[Row]()
     try:
@@ -70,7 +69,7 @@ def run(options: Namespace, console: Console) -> int:
 
 
 def _model(options: Namespace) -> PackedModel:
-    packed = PackedModel.from_file(model_file.HEAD if options.model == HEAD else Path(options.model))
+    packed = PackedModel.from_file(model_path(options.model))
     if options.markers:
         marks = reference_landmarks(options.markers, packed.model.mesh, None, "--markers")
         packed = PackedModel.of(replace(packed.model, landmarks=marks), packed.name)

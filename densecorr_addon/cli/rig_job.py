@@ -2,16 +2,13 @@
 
 from argparse import Namespace
 from collections.abc import Callable, Collection
-from pathlib import Path
 from typing import Any
 
 import bpy
 
 from ...core import InputError
-from ...core.formats import model_file
 from ...core.formats.packed import PackedModel
 from .. import registration
-from ..controls import HEAD
 from ..files.save import save_scene
 from ..scene.jobs import warp_objects
 from ..scene.result import Outcome, outcome
@@ -19,6 +16,7 @@ from ..scene.rig_keys import key_names
 from ..steps import finish
 from ..ui.settings import settings_of
 from .console import Console
+from .findings import model_path
 from .outputs import prepare
 from .rig_files import as_one, keep_only, meshes_in
 
@@ -27,11 +25,9 @@ _NO_GROUPS = dict.fromkeys(("exclude", "pin", "target_exclude"), "")
 
 def run_on_rig(options: Namespace, console: Console, carry: Callable[[Outcome], Collection[Any]]) -> int:
     """`carry` does the command's own work, and returns the objects to write."""
-    model_files = [Path(options.model)] if options.model not in (None, HEAD) else []
-    prepare([options.output], [options.rig, options.target, *model_files])
-    model = None
-    if options.model:
-        model = PackedModel.from_file(model_files[0] if model_files else model_file.HEAD)
+    model_file = options.model and model_path(options.model)
+    prepare([options.output], filter(None, [options.rig, options.target, model_file]))
+    model = PackedModel.from_file(model_file) if model_file else None
     if not hasattr(bpy.types.Scene, "densecorr"):  # results and markers are the add-on's properties
         registration.register()
     reference = _reference(meshes_in(options.rig, afresh=True), options)

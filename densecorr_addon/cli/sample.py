@@ -12,7 +12,8 @@ from ...core.morphable.labels import categories
 from ...core.morphable.morphable import Morphable
 from ..inputs import named_model
 from .console import Console
-from .faces import face_columns, model_files
+from .faces import face_columns
+from .findings import model_path
 from .outputs import prepare
 
 MOST = 100_000
@@ -27,7 +28,7 @@ def run(options: Namespace, console: Console) -> int:
     faces = [morphable.random(rng, options.spread, labels) for _ in range(options.n)]
     digits, table = max(3, len(str(options.n))), options.output / "samples.csv"
     paths = [options.output / f"sample{number:0{digits}}.obj" for number in range(1, options.n + 1)]
-    prepare([table, *paths], model_files(options.model))
+    prepare([table, *paths], [model_path(options.model)])
     writer, rows = ObjWriter(model.mesh), list[dict[str, str | float]]()
     for path, drawn in zip(paths, faces, strict=True):
         console.progress(path.name, len(rows) / options.n)

@@ -40,6 +40,11 @@ def test_an_example_runs(code, tmp_path, monkeypatch):
         fit, true = names["fit"], names["scan"].vertices
         assert fit.verdict.grade == "good"
         assert np.linalg.norm(fit.vertices - true, axis=1).mean() < 0.012 * np.ptp(true, axis=0).max()
+    if "on_scan" in names:
+        gaps = names["new_head"].keys["wide"] - names["on_scan"].keys["wide"]
+        assert np.median(np.linalg.norm(gaps, axis=1)) < 5e-4
+    if "rebuilt" in names:
+        assert np.allclose(names["rebuilt"], names["shapes"][0], atol=0.05)
 
 
 def test_every_command_is_well_formed():

@@ -1,6 +1,4 @@
-import re
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -190,9 +188,3 @@ def test_bad_arrays_are_refused_by_name():
         transfer_layers(SKIN.mesh, own, Mesh(own), Layers())
     with pytest.raises(InputError, match="'bone'"):
         transfer_layers(SKIN.mesh, own, SKIN.mesh, Layers(groups={"bone": np.ones(3)}))
-
-
-def test_the_manuals_example_runs():
-    page, names = (Path(__file__).parents[2] / "docs/rig.md").read_text("utf-8"), {}
-    exec(re.search(r"```python\n(.*?)```", page, re.DOTALL)[1], names)
-    assert np.median(length(names["new_head"].keys["wide"] - names["on_scan"].keys["wide"])) < 5e-4

@@ -195,9 +195,3 @@ def test_a_picture_shows_the_nearest_surface_the_right_way_up():
     pixels = render(mesh.vertices, mesh.triangles, Camera.framing(mesh.vertices, np.eye(3)), colours, 40)
     assert [pixels[row, 20, :3].argmax() for row in (30, 10)] == [0, 2]
     assert pixels[..., 3].mean() / 255 == pytest.approx(np.pi / 4 / 1.04**2, abs=0.03)
-
-
-def test_the_manuals_example_runs():
-    manual, names = (Path(__file__).parents[2] / "docs" / "statistics.md").read_text("utf-8"), {}
-    exec(re.search(r"```python\n(.*?)```", manual, re.DOTALL)[1], names)
-    close(names["rebuilt"], names["shapes"][0], 0.05)
