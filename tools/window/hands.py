@@ -90,7 +90,8 @@ class Hands:
     def scroll(self, to: int) -> Action:
         """Turns the wheel over the sidebar: up to its top, then down by `to` notches."""
         sidebar = self.region("UI")
-        yield from self.move((sidebar.x + sidebar.width // 2, sidebar.y + sidebar.height - ROW))
+        # In the margin, where no list can take the wheel for itself.
+        yield from self.move((sidebar.x + 6, sidebar.y + sidebar.height - ROW))
         for wheel in ["WHEELUPMOUSE"] * 40 + ["WHEELDOWNMOUSE"] * to:
             self.window.event_simulate(wheel, "PRESS", x=self.at[0], y=self.at[1])
         yield from self.move(self.at)
