@@ -6,17 +6,22 @@ from typing import Any
 
 import numpy as np
 
-from ..core import InputError, Mesh, Model, Settings, head_model, load_model
+from ..core import InputError, Mesh, Model, Settings, load_model
 from ..core.arrays import Floats
+from ..core.formats import model_file
 from ..core.formats.landmarks import read_landmarks
 from ..core.geometry.landmarks import Landmarks
 from ..core.warp.pairing import pair_markers
 from .controls import HEAD
 
 
+def model_path(name: str) -> Path:
+    return model_file.HEAD if name == HEAD else Path(name)
+
+
 def named_model(name: str) -> Model:
     """The bundled model, or the one in a file."""
-    return head_model() if name == HEAD else load_model(Path(name))
+    return load_model(model_path(name))
 
 
 def solver_settings(options: Mapping[str, Any]) -> Settings:

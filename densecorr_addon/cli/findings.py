@@ -5,18 +5,12 @@ from dataclasses import replace
 from pathlib import Path
 
 from ...core import InputError, Mesh
-from ...core.formats import model_file
 from ...core.formats.page import write_page
 from ...core.statistics.distribution import printed
 from ...core.statistics.jobs import Findings
-from ..controls import HEAD
 from ..files.read import read_mesh
 from .console import Console
 from .outputs import distinct_stems, prepare
-
-
-def model_path(name: str) -> Path:
-    return model_file.HEAD if name == HEAD else Path(name)
 
 
 def named_meshes(paths: Sequence[Path]) -> Iterator[Mesh]:

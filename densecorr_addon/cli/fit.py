@@ -11,10 +11,9 @@ from ...core.formats.report import write_table
 from ...core.morphable.fitting import ModelFit
 from ...core.morphable.morphable import Morphable
 from ..files.read import read_mesh
-from ..inputs import named_model
+from ..inputs import model_path, named_model
 from .console import Console
 from .faces import face_columns
-from .findings import model_path
 from .outputs import distinct_stems, prepare
 
 _ENDINGS = ("model.obj", "completed.obj", "uncertainty.csv")

@@ -4,8 +4,9 @@ from argparse import Namespace
 
 from ...core.formats.packed import PackedModel
 from ...core.statistics.jobs import Wishes, describe
+from ..inputs import model_path
 from .console import Console
-from .findings import deliver, model_path, reserve
+from .findings import deliver, reserve
 
 
 def run(options: Namespace, console: Console) -> int:

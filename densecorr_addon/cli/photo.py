@@ -19,13 +19,12 @@ from ...core.photo.shot import Shot
 from ..files.photo import read_shot
 from ..files.save import save_scene
 from ..files.session import quiet
-from ..inputs import reference_landmarks
+from ..inputs import model_path, reference_landmarks
 from ..scene.photo import add_portrait, look_through
 from ..steps import finish
 from .batch import Row, failure_reason
 from .console import Console
 from .faces import face_columns
-from .findings import model_path
 from .outputs import distinct_stems, prepare
 
 _FIRST_COLUMNS = ("target", "verdict", "reason", "notes", "file", "result")

@@ -6,8 +6,9 @@ from ...core import InputError
 from ...core.formats.packed import PackedModel
 from ...core.statistics.jobs import Wishes, project
 from ..files.read import mesh_files
+from ..inputs import model_path
 from .console import Console
-from .findings import deliver, model_path, named_meshes, reserve
+from .findings import deliver, named_meshes, reserve
 
 
 def run(options: Namespace, console: Console) -> int:

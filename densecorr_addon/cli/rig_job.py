@@ -10,13 +10,13 @@ from ...core import InputError
 from ...core.formats.packed import PackedModel
 from .. import registration
 from ..files.save import save_scene
+from ..inputs import model_path
 from ..scene.jobs import warp_objects
 from ..scene.result import Outcome, outcome
 from ..scene.rig_keys import key_names
 from ..steps import finish
 from ..ui.settings import settings_of
 from .console import Console
-from .findings import model_path
 from .outputs import prepare
 from .rig_files import as_one, keep_only, meshes_in
 

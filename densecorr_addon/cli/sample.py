@@ -10,10 +10,9 @@ from ...core.formats.obj import ObjWriter
 from ...core.formats.report import write_table
 from ...core.morphable.labels import categories
 from ...core.morphable.morphable import Morphable
-from ..inputs import named_model
+from ..inputs import model_path, named_model
 from .console import Console
 from .faces import face_columns
-from .findings import model_path
 from .outputs import prepare
 
 MOST = 100_000
