@@ -21,14 +21,14 @@ from ....core.warp.pairing import pair_markers
 from ....core.warp.scan import Scan
 from ....core.worker.messages import digest
 from ...controls import BESIDE
-from ...inputs import group_weights, model_path, reference_landmarks, solver_settings
+from ...inputs import group_weights, reference_landmarks, solver_settings
 from ..crew.protocol import Outcome, Task
 from ..marker_files import marker_file
 from . import version
-from .ledger import Ledger, content
+from .ledger import Ledger
 from .morphs import Morph
 from .subjects import read_subject
-from .warp_files import Outputs, model_and_reference, model_name
+from .warp_files import Outputs, model_and_reference
 
 
 @dataclass(frozen=True)
@@ -108,9 +108,8 @@ class Job:
 
     @cached_property
     def _key(self) -> bytes:
-        options, name = self._options, model_name(self._options)
-        given = name and content(model_path(name)), self._reference, self._markers, self._landmarks
-        return digest((version(), *given, self._groups, self._settings, options.texture))
+        given = self._model, self._reference, self._markers, self._landmarks, self._groups
+        return digest((version(), *given, self._settings, self._options.texture))
 
     @cached_property
     def _writer(self) -> ObjWriter:
