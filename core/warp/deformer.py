@@ -13,6 +13,7 @@ from ..geometry.similarity import Similarity
 from ..geometry.surface import Surface
 from ..model.model import Model, Tuning
 from ..model.template import Template
+from ..threads import in_threads
 from .anchors import Anchors
 from .clutter import REGION, Clutter
 from .likeness import Likeness
@@ -55,11 +56,14 @@ class Attempt:
 class Deformer:
     def __init__(self, model: Model, template: Template, settings: Settings) -> None:
         self.template, self.prior = template, Prior(template, model.shape)
-        self.matchers = [Matcher(model, template, self.prior, *stage) for stage in enumerate(SCALES)]
-        self._membranes = [
-            Membrane(matcher.rows, matcher.normals, matcher.samples.heights == 0, self.prior.scale(REGION))
-            for matcher in self.matchers
-        ]
+
+        def stage(index: int) -> tuple[Matcher, Membrane]:
+            matcher = Matcher(model, template, self.prior, index, SCALES[index])
+            on_surface = matcher.samples.heights == 0
+            return matcher, Membrane(matcher.rows, matcher.normals, on_surface, self.prior.scale(REGION))
+
+        stages = list(in_threads(stage, reversed(range(len(SCALES)))))[::-1]  # the largest starts first
+        self.matchers, self._membranes = [each for each, _ in stages], [each for _, each in stages]
         self._tuning, self._stiffness = model.tuning, settings.stiffness
         # Only training tells where the class is smooth; and at full detail all relief is wanted.
         self._clutter = (

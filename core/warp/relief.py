@@ -17,6 +17,7 @@ from ..geometry.similarity import Similarity
 from ..geometry.springs import Springs
 from ..geometry.surface import Surface
 from ..model.template import Template
+from ..threads import beside
 from .damage import Damage
 from .settings import Settings
 
@@ -70,9 +71,10 @@ class Relief:
             normal, scale = pose.inverse().turn(seen.normal).astype(np.float32), pose.scale
             return replace(seen, distance=seen.distance / scale, normal=normal, nearest=seen.nearest / scale)
 
+        since = beside(lambda: self._damage.since(smooth))
         surface, contact = smooth, self._contact(smooth, target(smooth), clutter)
         offsets, allowed = np.zeros((len(self._areas), 3), np.float32), np.ones(len(self._areas))
-        harm = self._damage.since(smooth)
+        harm = since()
         for turn in range(self._passes):
             if turn:
                 contact = self._contact(surface, target(surface), clutter)
