@@ -39,7 +39,7 @@ class Camera:
 
 @dataclass(frozen=True, eq=False)
 class Light:
-    """Phong's model, in linear RGB: albedo * (ambient + directed * cos) + directed * gloss * cos^shininess."""
+    """Phong, in linear RGB: albedo * (ambient + directed * cos) + directed * gloss * cos^shininess."""
 
     ambient: Floats  # (3,)
     directed: Floats  # (3,)
