@@ -17,6 +17,7 @@ from speed_features import FEATURES, SIZES
 INTERFACES = ("python", "operator", "command")
 ENABLE = "import bpy, densecorr, measuring; measuring.timed(densecorr.register)"
 STARTS = 5
+FAILED = "failed"
 HERE = Path(__file__).resolve().parent
 
 
@@ -45,7 +46,7 @@ def cell(feature: str, interface: str, count: int, folder: Path) -> str:
             cost = measure(words)
         except RuntimeError as error:  # the other cells are still worth having
             print(error, file=sys.stderr)
-            return "failed"
+            return FAILED
     return f"{cost.wall:.2f} / {cost.processor:.2f} / {cost.gigabytes:.2f}"
 
 
@@ -60,7 +61,7 @@ def starts() -> None:
     print(flush=True)
 
 
-def main() -> None:
+def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("cache", nargs="?", type=Path, help="A folder that keeps the generated inputs")
     for name, choices in (("feature", ("start", *FEATURES)), ("interface", INTERFACES), ("size", SIZES)):
@@ -69,10 +70,11 @@ def main() -> None:
     if "start" in options.feature:
         starts()
     if not (features := [name for name in options.feature if name in FEATURES]):
-        return
+        return 0
     print("Wall seconds / processor seconds / peak GB:\n")
     print("| Feature | Size |", " | ".join(map(str.capitalize, options.interface)), "|")
     print("|---" * (2 + len(options.interface)) + "|")
+    status = 0
     with TemporaryDirectory() as scratch:
         for feature in features:
             for size in options.size:
@@ -81,7 +83,9 @@ def main() -> None:
                 cells = [cell(feature, interface, count, folder) for interface in options.interface]
                 label = FEATURES[feature].size.format(count)
                 print(f"| {feature.capitalize()} | {label} |", " | ".join(cells), "|", flush=True)
+                status |= FAILED in cells
+    return status
 
 
 if __name__ == "__main__":
-    main()
+    sys.exit(main())
