@@ -16,9 +16,9 @@ import numpy as np
 from densecorr.core import Mesh, head_model
 from densecorr.core.arrays import Floats
 from densecorr.core.geometry.mesh import Texture
+from densecorr.core.geometry.raster import rasterise
 from densecorr.core.transfer.colour_bake import bake_colour
 from densecorr.core.transfer.patches import quartered
-from densecorr.core.transfer.raster import rasterise
 from densecorr.core.transfer.texels import as_bytes, pad
 
 SIZE = 4096

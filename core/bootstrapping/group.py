@@ -12,13 +12,13 @@ from ..geometry.mesh import Mesh
 from ..geometry.reading import Reader
 from ..geometry.similarity import procrustes, unit_frame
 from ..geometry.surface import Surface, weld
+from ..geometry.surface_fill import filled
 from ..model.components import Components, principal_components
 from ..model.model import Model, Tuning
 from ..model.template import Template
 from ..training.collection import collect
 from ..training.moments import Described
 from ..training.train import SHAPE_MODES, learn
-from ..transfer.surface_fill import filled
 from .missing import aligned, imputed
 from .specimen import SPACING, Specimen
 

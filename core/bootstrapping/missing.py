@@ -5,8 +5,8 @@ import numpy as np
 from ..arrays import Bools, Floats
 from ..geometry.similarity import procrustes
 from ..geometry.surface import Surface
+from ..geometry.surface_fill import filled
 from ..model.components import principal_components
-from ..transfer.surface_fill import filled
 
 FOLDS, PASSES, MODES = 4, 3, 40
 SAMPLES = 3000  # vertices from which a member's weights are found

@@ -7,8 +7,8 @@ import numpy as np
 from ..errors import InputError
 from ..geometry.cloud import Cloud
 from ..geometry.surface import Surface
+from ..geometry.surface_fill import filled
 from ..model.template import Template
-from ..transfer.surface_fill import filled
 from .cylinder import best_cylinder, blurred, read
 from .optical_flow import optical_flow
 

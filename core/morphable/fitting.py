@@ -10,8 +10,8 @@ from ..geometry.cloud import kd_tree
 from ..geometry.mesh import Mesh
 from ..geometry.similarity import Similarity, procrustes
 from ..geometry.surface import Surface, weld
+from ..geometry.surface_fill import filled
 from ..transfer.colour_bake import bake_colour, has_colour
-from ..transfer.surface_fill import filled
 from ..warp.fit import Fit
 from ..warp.prior import POSE
 from .face import Face

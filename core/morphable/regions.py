@@ -14,8 +14,8 @@ from ..errors import InputError
 from ..geometry.mesh import Mesh
 from ..geometry.springs import Springs
 from ..geometry.surface import weld
+from ..geometry.surface_fill import filled
 from ..sparse import factorised
-from ..transfer.surface_fill import filled
 
 SPREAD = 0.035  # diameters over which a step falls to a third
 

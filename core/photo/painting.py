@@ -7,9 +7,9 @@ from numpy.typing import NDArray
 
 from ..arrays import Floats, batches, length
 from ..geometry.mesh import Mesh
+from ..geometry.raster import rasterise, signed_areas
 from ..geometry.surface import Surface
 from ..srgb import to_srgb
-from ..transfer.raster import rasterise, signed_areas
 from ..transfer.texels import as_bytes, pad
 from .lifting import Lift
 

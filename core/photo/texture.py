@@ -14,9 +14,9 @@ from ..geometry.colour import vertex_colours
 from ..geometry.mesh import Mesh
 from ..geometry.springs import Springs
 from ..geometry.surface import Surface
+from ..geometry.surface_fill import filled
 from ..geometry.symmetry import find_symmetry
 from ..srgb import to_linear, to_srgb
-from ..transfer.surface_fill import filled
 from ..transfer.uv_layout import own_layout
 from .basis import Basis
 from .fitting import PhotoFit, View

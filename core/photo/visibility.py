@@ -4,7 +4,7 @@ import numpy as np
 
 from ..arrays import Bools, Floats, Ints, unit
 from ..geometry.exposure import sphere_directions
-from ..transfer.raster import rasterise
+from ..geometry.raster import rasterise
 from .scene import Camera
 
 SLACK = 1.5  # pixels of the depth map by which a point may lie behind it

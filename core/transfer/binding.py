@@ -13,8 +13,8 @@ from ..geometry.closest import Locator
 from ..geometry.cloud import kd_tree
 from ..geometry.sampling import Places
 from ..geometry.surface import Surface
+from ..geometry.surface_fill import filled
 from .sides import own_sides
-from .surface_fill import filled
 
 ON = 0.002  # from the reference, within which a vertex lies on it however it faces
 ABOVE = 0.1  # the same for one that faces its way, as hair and beards do

@@ -11,13 +11,13 @@ from ..formats.png import encode_png
 from ..geometry.colour import vertex_colours
 from ..geometry.exposure import exposed
 from ..geometry.mesh import Mesh
+from ..geometry.raster import signed_areas
 from ..geometry.sampling import as_cloud, fill
 from ..geometry.surface import Surface, weld
+from ..geometry.surface_fill import filled
 from .colour_viewer import Viewer
 from .painting import paint
 from .patches import cut
-from .raster import signed_areas
-from .surface_fill import filled
 from .uv_layout import own_layout, repacked
 
 # Lengths are in diameters.

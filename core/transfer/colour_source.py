@@ -10,9 +10,9 @@ from ..geometry.cloud import Cloud
 from ..geometry.colour import vertex_colours
 from ..geometry.mesh import Mesh
 from ..geometry.point_normals import oriented
+from ..geometry.raster import signed_areas
 from ..geometry.reading import Reader
 from ..geometry.surface import weld
-from .raster import signed_areas
 from .texels import Words, as_words, sample
 
 

@@ -14,7 +14,7 @@ BEYOND = 0.02  # diameters from the target, within which a small hole is bridged
 def landmarks_on_target(
     landmarks: Landmarks, warp: Warp, measures: dict[str, Floats]
 ) -> tuple[Landmarks, tuple[str, ...]]:
-    """With remarks. One on a part that the target lacks is missing, since a guess would pass for data."""
+    """With remarks. One where the fit found no target is missing, since a guess would pass for data."""
     if landmarks.points.shape[1] != 3:
         raise InputError("The reference's landmarks are not 3D")
     surface, moved = warp.scaffold.surface, warp.move_landmarks(landmarks)
@@ -23,7 +23,7 @@ def landmarks_on_target(
     lacking = (unseen > 0.5) & (distance > BEYOND * warp.pose.scale) & np.isfinite(moved.points[:, 0])
     moved.points[lacking] = np.nan
     names = [landmarks.names[row] if landmarks.names else str(row + 1) for row in np.flatnonzero(lacking)]
-    return moved, (f"Landmarks that the target lacks are missing: {', '.join(names)}.",) * bool(names)
+    return moved, (f"Landmarks where the fit found no target are missing: {', '.join(names)}.",) * bool(names)
 
 
 def landmarks_job(

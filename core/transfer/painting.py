@@ -6,9 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..arrays import Floats, Ints, Progress, batches
+from ..geometry.raster import rasterise
 from ..threads import in_threads
 from .patches import Patches
-from .raster import rasterise
 from .texels import Words, as_bytes, pad, sample
 
 BATCH = 10_000  # patches

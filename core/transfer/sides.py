@@ -8,8 +8,8 @@ from ..geometry.cloud import kd_tree
 from ..geometry.sampling import Places
 from ..geometry.springs import Springs
 from ..geometry.surface import Surface
+from ..geometry.surface_fill import filled
 from .gradients import diffused
-from .surface_fill import filled
 
 # Lengths are in diameters.
 RELAXING = 0.025

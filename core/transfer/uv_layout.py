@@ -4,8 +4,8 @@ import numpy as np
 
 from ..arrays import Floats, Ints, length
 from ..geometry.mesh import Mesh
+from ..geometry.raster import rasterise, signed_areas
 from ..geometry.topology import area_vectors, label_parts
-from .raster import rasterise, signed_areas
 
 TRIAL_SIZE = 512
 MOST_ASTRAY = 0.008  # share of the surface that may lie on other triangles, or have no room

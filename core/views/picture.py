@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..arrays import Floats, Ints, length, sum_by, unit
-from ..transfer.raster import rasterise
+from ..geometry.raster import rasterise
 
 CLAY = (0.8, 0.77, 0.73)
 LIGHT, AMBIENT = unit(np.array([-0.35, 0.45, 0.82])), 0.3  # from the viewer's upper left

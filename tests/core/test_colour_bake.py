@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 from densecorr.core import InputError, Mesh
 from densecorr.core.formats.png import encode_png
 from densecorr.core.geometry.mesh import Texture
+from densecorr.core.geometry.raster import rasterise
 from densecorr.core.transfer.colour_bake import bake_colour
-from densecorr.core.transfer.raster import rasterise
 from densecorr.core.transfer.texels import as_words, pad, sample
 from densecorr.core.transfer.uv_layout import own_layout
 

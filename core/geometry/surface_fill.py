@@ -4,10 +4,10 @@ import numpy as np
 from scipy.sparse import diags
 
 from ..arrays import Bools, Floats
-from ..geometry.cloud import kd_tree
-from ..geometry.springs import Springs
-from ..geometry.surface import Surface
 from ..sparse import factorised
+from .cloud import kd_tree
+from .springs import Springs
+from .surface import Surface
 
 
 def filled(surface: Surface, values: Floats, known: Bools) -> Floats:
