@@ -16,6 +16,7 @@ from densecorr.core.formats.obj import ObjWriter
 from densecorr.core.formats.png import encode_png
 from densecorr.core.views.report_page import Entry, report_page
 from densecorr.densecorr_addon.cli.batch.ledger import Ledger
+from densecorr.densecorr_addon.cli.batch.naming import result_stems
 from densecorr.densecorr_addon.cli.batch.targets import find_targets
 from densecorr.densecorr_addon.cli.batch.warp_job import Job
 from densecorr.densecorr_addon.cli.console import Console
@@ -51,16 +52,16 @@ def test_files_folders_and_patterns_give_each_scan_once_and_no_result():
 
 
 def test_a_scan_keeps_its_name_across_runs_and_moves():
-    def stems(root, *names):
+    def stems(root, *names, kind="obj"):
         ledger, sources = Ledger(Path(root, "out")), [Path(root, name) for name in names]
-        for stem, source in zip(given := ledger.stems(sources, sources), sources, strict=True):
-            ledger.claim(stem, source)
-            touch(ledger.folder / f"{stem}.obj")
+        for stem, source in zip(given := result_stems(ledger, sources, sources), sources, strict=True):
+            ledger.claim(stem, source, [result := ledger.folder / f"{stem}.{kind}"])
+            touch(result)
         return given
 
     touch("old/out/theirs.obj")
     assert stems("old", "a/x.ply", "theirs.ply") == ["x", "theirs-2"]
-    assert stems("old", "b/X.ply", "c/x.ply", "x-2.ply") == ["X-3", "x-4", "x-2"]
+    assert stems("old", "b/X.ply", "c/x.ply", "x-2.ply", kind="landmarks.csv") == ["X-3", "x-4", "x-2"]
     shutil.move("old", "new")
     assert stems("new", "c/x.ply", "d/x.ply", "b/X.ply", "a/x.ply") == ["x-4", "x-5", "X-3", "x"]
 
@@ -98,6 +99,12 @@ def test_a_result_counts_as_finished_until_it_or_what_it_came_from_changes():
         Path(name).write_bytes(changed)
         assert not finished(), name
         Path(name).write_bytes(before)
+
+
+def test_landmarks_placed_by_hand_are_not_replaced_by_found_ones(capfd):
+    touch("scan.ply", "scan.landmarks.csv")
+    assert run(["warp", "scan.ply", "-o", ".", "--landmark-format", "csv"]) == 1
+    assert "scan.landmarks.csv is no earlier result" in capfd.readouterr().err
 
 
 def test_only_scratch_files_without_a_writer_are_swept(monkeypatch):

@@ -11,6 +11,7 @@ from ..crew.protocol import Outcome
 from ..marker_files import marker_file
 from ..outputs import prepare
 from .ledger import Ledger
+from .naming import result_stems
 from .reports import report_files, settings_of, write_reports
 from .subjects import marker_files
 
@@ -32,7 +33,7 @@ def reserve(options: Namespace, scans: list[Path]) -> list[Path]:
     prepare([options.output], inputs)
     if not options.fits:
         return []
-    fits = [options.fits / f"{stem}.obj" for stem in Ledger(options.fits).stems(scans, inputs)]
+    fits = [options.fits / f"{stem}.obj" for stem in result_stems(Ledger(options.fits), scans, inputs)]
     prepare([*report_files(options.fits), *fits], inputs)
     return fits
 
@@ -46,7 +47,7 @@ def write_fits(
     for path, fit, scan, first in zip(scans, fits, found.scans, firsts, strict=True):
         if good := scan.verdict == "good":
             member = next(members)
-            ledger.claim(fit.stem, path)
+            ledger.claim(fit.stem, path, [fit])
             writer.write(member.vertices, fit, colours=member.colours)
             written.append(fit)
         row = {"verdict": scan.verdict, "reason": scan.reason, "notes": " ".join(scan.notes)}

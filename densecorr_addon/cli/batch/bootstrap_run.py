@@ -74,7 +74,7 @@ def bootstrap_all(options: Namespace, team: Team, console: Console) -> int:
             save_model(model, options.output)
             written = write_fits(options, found, scans, fits, firsts) if fits else []
             ending = _ending(found, scans, notes, options.output)
-            ledger.enter(name, options.output, key(firsts), [options.output, *written], ending)
+            ledger.enter(name, key(firsts), [options.output, *written], ending)
     ledger.sweep()
     for line in ending["lines"]:
         console.say(line)

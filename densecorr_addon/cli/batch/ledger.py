@@ -3,9 +3,8 @@
 import hashlib
 import json
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from contextlib import suppress
-from itertools import chain, count
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +12,6 @@ from ....core import InputError
 from ....core.formats.atomic import atomic, sweep
 from ....core.formats.obj import is_result
 from ..crew.protocol import Outcome
-from ..outputs import identity
 
 
 def content(path: Path) -> str | None:
@@ -43,47 +41,43 @@ class Ledger:
         intact = all(content(self.folder / name) == written for name, written in record["files"].items())
         return record["outcome"] if intact else None
 
-    def enter(self, stem: str, source: Path, key: str, files: Iterable[Path], outcome: Outcome) -> None:
+    def claim(self, stem: str, source: Path, files: Iterable[Path]) -> None:
+        """Notes whose name this is, and which files go with it, before they appear."""
+        record = self._record(stem)
+        if set(self.names(source)).isdisjoint(record.get("source", ())):
+            if (result := self.folder / f"{stem}.obj").exists():
+                raise InputError(f"{result} was written by another run meanwhile; run this command again")
+            record = {}
+        claimed = sorted({*record.get("claimed", ()), *map(self._relative, files)})
+        self._save(stem, {"source": self.names(source), "claimed": claimed})
+
+    def enter(self, stem: str, key: str, files: Iterable[Path], outcome: Outcome) -> None:
         hashes = {self._relative(path): content(path) for path in files}
-        record = {"source": self._names(source), "key": key, "files": hashes, "outcome": outcome}
-        with atomic(self.file(stem, ".json")) as scratch:
-            scratch.write_text(json.dumps(record), "ascii")
+        self._save(stem, {**self._record(stem), "key": key, "files": hashes, "outcome": outcome})
 
-    def claim(self, stem: str, source: Path) -> None:
-        """Notes whose name this is, before its files appear."""
-        if not set(self._names(source)).isdisjoint(self._record(stem).get("source", ())):
-            return
-        if (result := self.folder / f"{stem}.obj").exists():
-            raise InputError(f"{result} was written by another run meanwhile; run this command again")
-        self.enter(stem, source, "", (), {})
+    def check_free(self, stem: str, files: Iterable[Path]) -> None:
+        """Refuses to replace what was not written for this stem, such as landmarks placed by hand."""
+        claimed = self._record(stem).get("claimed", ())
+        for path in files:
+            if path.exists() and path.parent != self.own and self._relative(path) not in claimed:
+                raise InputError(
+                    f"{path} is no earlier result and would be overwritten; choose another output"
+                )
 
-    def stems(self, sources: Sequence[Path], inputs: Iterable[Path]) -> list[str]:
-        """A source keeps the stem that it had. Others get their own, or -2, -3 and so on if it is taken."""
-        own, guarded = {source.stem.casefold() for source in sources}, set(map(identity, inputs))
-        present = {path.stem.casefold(): path for path in self.folder.glob("*.[oO][bB][jJ]")}
-        earlier: dict[str, list[str]] = {}
+    def names(self, source: Path) -> list[str]:
+        """Two paths, so that one still holds if the results are moved, alone or with the scans."""
+        return [os.path.realpath(source), self._relative(source)]
+
+    def owners(self) -> dict[str, list[str]]:
+        """For each name of a source, the stems that it has had."""
+        stems: dict[str, list[str]] = {}
         for path in self.own.glob("*.json"):
             for name in self._record(path.stem).get("source", ()):
-                earlier.setdefault(name, []).append(path.stem)
-        stems, given = dict[Path, str](), set[str]()
-        for source in sources:
-            had = [stem for name in self._names(source) for stem in earlier.get(name, ())]
-            named = source.stem.casefold()
-            if stem := next((s for s in had if s.startswith(named) and s not in given), None):
-                stems[source] = source.stem + stem.removeprefix(named)
-                given.add(stem)
+                stems.setdefault(name, []).append(path.stem)
+        return stems
 
-        def is_free(stem: str, plain: bool) -> bool:
-            there = present.get(stem)
-            # A raw input in a result's place is for `prepare` to refuse: it would be taken for the result.
-            clash = plain and there and identity(there) in guarded and not is_result(there)
-            return stem not in given and (plain or stem not in own) and (not there or bool(clash))
-
-        for source in (source for source in sources if source not in stems):
-            names = chain([source.stem], (f"{source.stem}-{number}" for number in count(2)))
-            stems[source] = next(name for name in names if is_free(name.casefold(), name == source.stem))
-            given.add(stems[source].casefold())
-        return [stems[source] for source in sources]
+    def has_files(self, stem: str) -> bool:
+        return any((self.folder / name).exists() for name in self._record(stem).get("claimed", ()))
 
     def note_scene(self, path: Path) -> None:
         with atomic(self.file(str(content(path)), ".scene")) as scratch:
@@ -98,19 +92,19 @@ class Ledger:
     def sweep(self) -> None:
         sweep(self.folder, self.own)
 
-    def _names(self, source: Path) -> list[str]:
-        """Both hold until the folders are moved, and one of them after that."""
-        return [os.path.realpath(source), self._relative(source)]
-
     def _relative(self, path: Path) -> str:
         try:
             return os.path.relpath(os.path.realpath(path), os.path.realpath(self.folder))
         except ValueError:  # on another drive
             return os.path.realpath(path)
 
+    def _save(self, stem: str, record: dict[str, Any]) -> None:
+        with atomic(self.file(stem, ".json")) as scratch:
+            scratch.write_text(json.dumps(record), "ascii")
+
     def _record(self, stem: str) -> dict[str, Any]:
         with suppress(OSError, ValueError):
             record = json.loads(self.file(stem, ".json").read_bytes())
-            if isinstance(record, dict) and record.keys() == {"source", "key", "files", "outcome"}:
+            if isinstance(record, dict):
                 return record
         return {}

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ....core import InputError, Mesh, Solver
+from ....core.arrays import Progress, silent
 from ....core.formats.landmarks import write_landmarks
 from ....core.formats.obj import ObjWriter
 from ....core.formats.report import write_table
@@ -44,7 +45,8 @@ class Work:
 
 
 class Job:
-    def __init__(self, options: Namespace) -> None:
+    def __init__(self, options: Namespace, progress: Progress = silent) -> None:
+        self._progress = progress
         self._options, self._ledger = options, Ledger(options.output)
         self._model, self._reference = model, reference = model_and_reference(options)
         self._markers = self._landmarks = None
@@ -74,7 +76,9 @@ class Job:
         return Work(source, stem, key, scan, markers, notes)
 
     def fit(self, work: Work | Outcome) -> tuple[Work, Fit] | Outcome:
-        return (work, self._solver.fit(work.scan, work.markers)) if isinstance(work, Work) else work
+        if isinstance(work, dict):
+            return work
+        return work, self._solver.fit(work.scan, work.markers, progress=self._progress)
 
     def write(self, fitted: tuple[Work, Fit] | Outcome) -> Outcome:
         if isinstance(fitted, dict):
@@ -83,7 +87,7 @@ class Job:
         files, usable = Outputs.of(self._options, work.stem), fit.verdict.grade != "failed"
         colour, png, notes = self._colour(fit, work.scan.mesh)
         pictures = self._photographer.pictures(work.scan, fit)
-        self._ledger.claim(work.stem, work.source)
+        self._ledger.claim(work.stem, work.source, filter(None, files))
         if colour and png is not None and colour.uvs is None:
             self._writer.write(fit.vertices, files.result, png=png.tobytes())
         else:
@@ -94,6 +98,8 @@ class Job:
             marks, remark = landmarks_on_target(self._landmarks, fit.warp, fit.measures)
             write_landmarks(files.landmarks, marks, work.source.stem)
             notes += remark
+        elif files.landmarks:
+            files.landmarks.unlink(missing_ok=True)  # an earlier fit's would pass for this one's
         if files.measures:
             measures = {"vertex": list(range(len(fit.vertices)))}
             measures |= {name: values.tolist() for name, values in fit.measures.items()}
@@ -103,7 +109,7 @@ class Job:
         row["notes"] = " ".join((*work.notes, *notes, *fit.notes))
         outcome = {"row": {**fit.verdict.measures, **row}, "severity": fit.verdict.severity}
         outcome["pictures"] = pictures
-        self._ledger.enter(work.stem, work.source, work.key, filter(None, files), outcome)
+        self._ledger.enter(work.stem, work.key, filter(None, files), outcome)
         return outcome
 
     @cached_property

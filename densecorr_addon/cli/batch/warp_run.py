@@ -12,6 +12,7 @@ from ..crew.protocol import Outcome, Team
 from ..outputs import prepare
 from .ledger import Ledger
 from .morphs import Morph
+from .naming import result_stems
 from .reports import report_files, row_of, settings_of, write_reports
 from .subjects import marker_files
 from .targets import find_targets
@@ -56,9 +57,11 @@ def _reserve(options: Namespace, targets: list[Path], ledger: Ledger) -> list[st
     model = None if options.model in (None, HEAD) else Path(options.model)
     inputs = [*meshes, *filter(None, [model, options.markers, options.landmarks])]
     inputs += marker_files(options.target_markers, meshes)
-    stems = ledger.stems(targets, inputs)
+    stems = result_stems(ledger, targets, inputs)
     outputs = [path for stem in stems for path in Outputs.of(options, stem) if path]
     prepare([*report_files(options.output), *outputs], inputs)
+    for stem in stems:
+        ledger.check_free(stem, filter(None, Outputs.of(options, stem)))
     if options.morph:
         prepare([options.morph], inputs)
     return stems

@@ -15,8 +15,8 @@ from typing import Any, NoReturn
 from .protocol import Brief, Job, decoded, encoded
 
 
-def job_of(brief: Brief) -> Job:
-    job: Job = import_module(f"..batch.{brief.job}", __package__).Job(Namespace(**brief.options))
+def job_of(brief: Brief, **more: object) -> Job:
+    job: Job = import_module(f"..batch.{brief.job}", __package__).Job(Namespace(**brief.options), **more)
     return job
 
 

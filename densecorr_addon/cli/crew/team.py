@@ -16,4 +16,4 @@ def team_for(job: str, options: Namespace, console: Console, several: bool = Tru
         from .cluster import Cluster  # late, since it loads the core
 
         return Cluster(brief, options.scheduler, console)
-    return Crew(brief, options.jobs) if several else Alone(brief)
+    return Crew(brief, options.jobs) if several else Alone(brief, console)
