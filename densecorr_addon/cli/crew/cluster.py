@@ -1,5 +1,6 @@
 """The same jobs on Dask distributed. Each Dask thread drives a worker process, since bpy needs its own."""
 
+import asyncio
 import threading
 import uuid
 from collections.abc import Generator, Sequence
@@ -27,6 +28,7 @@ class Cluster:
         except ImportError as error:
             raise InputError("--scheduler needs Dask: install DenseCorr with its extra 'dask'") from error
         try:
+            asyncio.run(_knock(address))
             self._client: Any = distributed.Client(address, timeout=PATIENCE, set_as_default=False)
         except (OSError, ValueError) as error:
             raise InputError(f"No Dask scheduler answers at {address} ({error})") from error
@@ -57,6 +59,15 @@ class Cluster:
         with suppress(Exception):  # the scheduler may be gone, and then the timers end the processes
             self._client.run(_dismiss, self._batch, on_error="ignore", callback_timeout=PATIENCE)
         self._client.close()
+
+
+async def _knock(address: str) -> None:
+    """A client that fails to connect leaves its thread behind, and with it bpy 4.5 hangs at exit."""
+    from distributed import Security
+    from distributed.comm import connect
+
+    security: Any = Security
+    await (await connect(address, PATIENCE, **security().get_connection_args("client"))).close()
 
 
 def _run(task: Task, brief: Brief, batch: str, wanted: str) -> Outcome:
