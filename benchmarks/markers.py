@@ -11,23 +11,26 @@ import bpy
 import numpy as np
 
 import densecorr
+from densecorr.core import Settings
 from densecorr.core.formats.packed import PackedModel
 from densecorr.core.geometry.landmarks import Landmarks
+from densecorr.densecorr_addon.controls import Groups
 from densecorr.densecorr_addon.files.read import read_mesh
-from densecorr.densecorr_addon.running import Run
-from densecorr.densecorr_addon.scene.jobs import warp_objects
-from densecorr.densecorr_addon.scene.markers import set_markers
-from densecorr.densecorr_addon.scene.result import outcome
+from densecorr.densecorr_addon.markers.objects import set_markers
+from densecorr.densecorr_addon.runtime.background import Run
+from densecorr.densecorr_addon.runtime.operators import settings_of
 from densecorr.densecorr_addon.scene.write import add_object
-from densecorr.densecorr_addon.ui.settings import settings_of
+from densecorr.densecorr_addon.warp.fitting import warp_objects
+from densecorr.densecorr_addon.warp.results import outcome
 
 MARKERS = 6
 
 
 def warp_seconds(reference: bpy.types.Object, target: bpy.types.Object, model: PackedModel) -> float:
-    options = settings_of(bpy.context).options()
     start = time.perf_counter()
-    run = Run("Warp", warp_objects(reference, [target], model, options, lambda mesh, vertices: None))
+    run = Run(
+        "Warp", warp_objects(reference, [target], model, Settings(), Groups(), lambda mesh, vertices: None)
+    )
     while not run.advance():
         time.sleep(0.01)
     return time.perf_counter() - start

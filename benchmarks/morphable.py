@@ -19,7 +19,8 @@ from densecorr.core.geometry.surface import weld
 from densecorr.core.model.components import principal_components
 from densecorr.core.morphable.attributes import with_attributes
 from densecorr.core.morphable.morphable import Morphable
-from densecorr.densecorr_addon.files.read import mesh_files, read_mesh
+from densecorr.densecorr_addon.files.inputs import find_files
+from densecorr.densecorr_addon.files.read import read_mesh
 
 HELD_OUT = 6
 CUTS = {"face only": (0, 0, 1), "one side": (1, 0, 0), "upper half": (0, 1, 0)}
@@ -68,7 +69,7 @@ def completed(morphable: Morphable, whole: Mesh, axis: tuple[int, ...], seed: in
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("collection", type=Path)
-    members = [read_mesh(path) for path in mesh_files(parser.parse_args().collection)]
+    members = [read_mesh(path) for path in find_files([parser.parse_args().collection], "mesh")]
     for name, bump in plants(members[0].vertices, weld(members[0]).diameter).items():
         found = np.mean([planted(members, bump, seed) for seed in range(4)], axis=0)
         print(f"{name}, mean of 4 seeds: direction {found[0]:.3f}, unseen labels {found[1]:.3f}")

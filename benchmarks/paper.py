@@ -12,6 +12,11 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from densecorr.core.warp.matching import Matcher
+from densecorr.core.warp.setup import Setup
+from densecorr.core.warp.stages import FINE
+from densecorr.densecorr_addon.files.inputs import find_files
+
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 import numpy as np
@@ -21,17 +26,15 @@ from densecorr.core import InputError, Mesh, Model, Settings, Solver, train
 from densecorr.core.arrays import Floats, length
 from densecorr.core.features.fields import NAMES
 from densecorr.core.formats.landmarks import read_landmarks
-from densecorr.core.geometry.closest import Locator
 from densecorr.core.geometry.colour import vertex_colours
-from densecorr.core.geometry.sampling import Places
+from densecorr.core.geometry.sampling import Locator, SurfacePoints
 from densecorr.core.geometry.similarity import Similarity, procrustes
 from densecorr.core.geometry.surface import weld
 from densecorr.core.model.components import Components
 from densecorr.core.model.model import Tuning
 from densecorr.core.model.template import Template
 from densecorr.core.model.weights import Statistics
-from densecorr.core.warp.deformer import Deformer
-from densecorr.densecorr_addon.files.read import mesh_files, read_mesh
+from densecorr.densecorr_addon.files.read import read_mesh
 
 HELD_OUT = 3
 EVIDENCE_FACTORS = (0.01, 0.03, 0.1, 0.3, 1, 3, 10, 30, 100)
@@ -59,17 +62,19 @@ def case(member: Mesh, mean: Mesh, rng: np.random.Generator) -> Case:
     return Case(target, truth, 1 / onto.scale)
 
 
-def errors(solver: Solver, cases: list[Case], markers: Places | None) -> Floats:
+def errors(solver: Solver, cases: list[Case], markers: SurfacePoints | None) -> Floats:
     """The mean uniform error, marker error and distance from the true surface."""
     surface, rows = weld(solver.reference), []
     for each in cases:
         found, truth = solver.fit(each.target).vertices[surface.source], each.truth[surface.source]
         true_surface = surface.moved_to(truth)
-        off = length(found - Locator(true_surface).closest(found).blend(true_surface) @ truth)
+        off = length(found - Locator(true_surface).closest(found).interpolation(true_surface) @ truth)
         uniform, distance = (
             np.average(e, weights=surface.vertex_areas) for e in (length(found - truth), off)
         )
-        at_markers = np.nan if markers is None else length(markers.blend(surface) @ (found - truth)).mean()
+        at_markers = (
+            np.nan if markers is None else length(markers.interpolation(surface) @ (found - truth)).mean()
+        )
         rows.append(each.to_file_unit * np.array([uniform, at_markers, distance]))
     return np.mean(rows, axis=0)
 
@@ -115,9 +120,9 @@ def regularised(model: Model, held_out: list[Case]) -> Solver:
 def contributions(model: Model) -> Floats:
     """(q, F) each feature's share in the first eigenvector, at the finest scale."""
     template = Template(model.mesh)
-    matcher = Deformer(model, template, KERNELS_ONLY).matchers[-1]
+    matcher = Matcher(Setup(model, template), FINE.sampling)
     spreads = np.sqrt(model.statistics[-1].random.mean(axis=0).diagonal())
-    shares = np.abs(matcher.weights(template.fields.present)[:, :, 0]) * spreads
+    shares = np.abs(matcher.weights(template.fields.present, model.tuning)[:, :, 0]) * spreads
     return shares / shares.sum(axis=1, keepdims=True)
 
 
@@ -128,7 +133,7 @@ def line(label: str, *cells: float | str) -> None:
 
 
 def run(folder: Path, tests: int, marker_file: Path | None) -> None:
-    paths, rng = mesh_files(folder), np.random.default_rng(0)
+    paths, rng = find_files([folder], "mesh"), np.random.default_rng(0)
     markers = None
     if marker_file and paths:
         first = read_mesh(paths[0])

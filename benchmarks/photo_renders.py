@@ -11,9 +11,9 @@ from scipy.spatial.transform import Rotation
 from densecorr.core import Mesh, Model
 from densecorr.core.arrays import Floats, dot, unit
 from densecorr.core.geometry.cloud import kd_tree
+from densecorr.core.geometry.colour import to_linear
 from densecorr.core.geometry.surface import weld
 from densecorr.core.photo.scene import Camera
-from densecorr.core.srgb import to_linear
 
 SIZE, SAMPLES = 448, 16
 JAW = 17

@@ -32,15 +32,14 @@ from scipy.spatial import cKDTree
 import densecorr
 from densecorr.core import Mesh
 from densecorr.core.arrays import Floats, Ints, length
+from densecorr.core.geometry.mesh import moved
 from densecorr.core.geometry.similarity import procrustes
 from densecorr.core.model.template import Template
-from densecorr.densecorr_addon.cli.rig_files import as_one, meshes_in
-from densecorr.densecorr_addon.scene.combine import moved
-from densecorr.densecorr_addon.scene.keys import add_shape_key
-from densecorr.densecorr_addon.scene.read import world_matrix
-from densecorr.densecorr_addon.scene.rig_keys import bare_mesh, key_offsets
+from densecorr.densecorr_addon.cli.rig import as_one, meshes_in
+from densecorr.densecorr_addon.runtime.steps import finish
+from densecorr.densecorr_addon.scene.keys import add_shape_key, key_offsets
+from densecorr.densecorr_addon.scene.read import bare_mesh, world_matrix
 from densecorr.densecorr_addon.scene.write import add_object
-from densecorr.densecorr_addon.steps import finish
 
 FACE, SKIN, TEETH, LASHES = slice(6706), slice(11248), slice(17039, 21451), slice(25351, None)
 EYES, SCLERAS = (slice(21451, 23021), slice(23021, 24591)), (slice(21451, 22221), slice(23021, 23791))

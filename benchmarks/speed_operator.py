@@ -10,7 +10,8 @@ from speed_features import Work, as_asked
 
 import densecorr
 from densecorr.core import Mesh, head_model
-from densecorr.densecorr_addon.files.read import mesh_files, read_mesh
+from densecorr.densecorr_addon.files.inputs import find_files
+from densecorr.densecorr_addon.files.read import read_mesh
 from densecorr.densecorr_addon.scene.write import add_object
 
 ops = bpy.ops.densecorr
@@ -22,7 +23,7 @@ def add(mesh: Mesh, name: str) -> None:
 
 def collect(folder: Path) -> str:
     bpy.context.scene.collection.children.link(collection := bpy.data.collections.new(folder.name))
-    for path in mesh_files(folder):
+    for path in find_files([folder], "mesh"):
         add_object(read_mesh(path), path.stem, collection)
     return collection.name
 

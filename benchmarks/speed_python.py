@@ -10,14 +10,15 @@ from speed_features import Work, as_asked
 from densecorr import core
 from densecorr.core import Solver, head_model
 from densecorr.core.bootstrapping.bootstrap import bootstrap as bootstrapped
+from densecorr.core.formats import messages
 from densecorr.core.morphable.morphable import Morphable
 from densecorr.core.photo.basis import basis_of
 from densecorr.core.photo.fitting import fit_photos
 from densecorr.core.photo.texture import lift_texture
 from densecorr.core.transfer.colour_bake import bake_colour
 from densecorr.core.transfer.refit import refit as refitted
-from densecorr.core.worker import messages
-from densecorr.densecorr_addon.files.read import mesh_files, read_mesh
+from densecorr.densecorr_addon.files.inputs import find_files
+from densecorr.densecorr_addon.files.read import read_mesh
 
 
 def kept(folder: Path) -> Any:  # noqa: ANN401
@@ -26,7 +27,7 @@ def kept(folder: Path) -> Any:  # noqa: ANN401
 
 
 def train(folder: Path, count: int) -> Work:
-    members = list(map(read_mesh, mesh_files(folder / "heads")))
+    members = list(map(read_mesh, find_files([folder / "heads"], "mesh")))
     return lambda: core.train(members)
 
 
@@ -48,7 +49,10 @@ def texture(folder: Path, count: int) -> Work:
 
 
 def bootstrap(folder: Path, count: int) -> Work:
-    scans, reference = list(map(read_mesh, mesh_files(folder / "scans"))), read_mesh(folder / "reference.ply")
+    scans, reference = (
+        list(map(read_mesh, find_files([folder / "scans"], "mesh"))),
+        read_mesh(folder / "reference.ply"),
+    )
     return lambda: bootstrapped(scans, reference)
 
 

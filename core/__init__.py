@@ -1,24 +1,82 @@
-"""The headless core: numpy, scipy and the standard library.
+"""The headless core: numpy, scipy and the standard library. docs/python.md describes these names.
 
-These names make and use a model. docs/python.md lists the modules that are built on them.
+Each is loaded when it is first used, so importing the package costs nothing.
 """
 
-from .errors import InputError
-from .formats.model_file import head_model, load_model, save_model
-from .geometry.mesh import Mesh
-from .model.model import Model
-from .training.train import train
-from .warp.settings import Settings
-from .warp.solver import Solver
+from typing import TYPE_CHECKING
 
-__all__ = [
-    "InputError",
-    "Mesh",
-    "Model",
-    "Settings",
-    "Solver",
-    "head_model",
-    "load_model",
-    "save_model",
-    "train",
-]
+from .lazy import on_demand
+
+_NAMES = {
+    ".errors": "InputError",
+    ".geometry.mesh": "Mesh Texture",
+    ".geometry.landmarks": "Landmarks Markers",
+    ".model.model": "Model",
+    ".formats.mesh_file": "read_mesh",
+    ".formats.model_file": "head_model load_model save_model",
+    ".formats.landmarks": "read_landmarks read_specimens write_landmarks",
+    ".formats.labels": "read_labels",
+    ".formats.statismo": "import_model",
+    ".warp.settings": "Settings",
+    ".warp.solver": "Solver",
+    ".warp.fit": "Fit",
+    ".warp.verdict": "Verdict",
+    ".warp.pairing": "pair_markers",
+    ".training.train": "train",
+    ".jobs": "Subject",
+    ".bootstrapping.bootstrap": "bootstrap",
+    ".transfer.colour_bake": "bake_colour",
+    ".transfer.assembly": "Rigged",
+    ".transfer.refit": "refit",
+    ".transfer.retarget": "Layers transfer_layers",
+    ".morphable.morphable": "Morphable",
+    ".morphable.attributes": "with_attributes",
+    ".photo.fitting": "fit_photos",
+    ".photo.scene": "Camera Light Photo",
+    ".statistics.distribution": "PointDistributionModel",
+}
+_HOMES = {name: module for module, names in _NAMES.items() for name in names.split()}
+
+if TYPE_CHECKING:
+    from . import formats as formats, jobs as jobs
+    from .bootstrapping.bootstrap import bootstrap as bootstrap
+    from .errors import InputError as InputError
+    from .formats.labels import read_labels as read_labels
+    from .formats.landmarks import (
+        read_landmarks as read_landmarks,
+        read_specimens as read_specimens,
+        write_landmarks as write_landmarks,
+    )
+    from .formats.mesh_file import read_mesh as read_mesh
+    from .formats.model_file import (
+        head_model as head_model,
+        load_model as load_model,
+        save_model as save_model,
+    )
+    from .formats.statismo import import_model as import_model
+    from .geometry.landmarks import Landmarks as Landmarks, Markers as Markers
+    from .geometry.mesh import Mesh as Mesh, Texture as Texture
+    from .jobs import Subject as Subject
+    from .model.model import Model as Model
+    from .morphable.attributes import with_attributes as with_attributes
+    from .morphable.morphable import Morphable as Morphable
+    from .photo.fitting import fit_photos as fit_photos
+    from .photo.scene import Camera as Camera, Light as Light, Photo as Photo
+    from .statistics.distribution import PointDistributionModel as PointDistributionModel
+    from .training.train import train as train
+    from .transfer.assembly import Rigged as Rigged
+    from .transfer.colour_bake import bake_colour as bake_colour
+    from .transfer.refit import refit as refit
+    from .transfer.retarget import Layers as Layers, transfer_layers as transfer_layers
+    from .warp.fit import Fit as Fit
+    from .warp.pairing import pair_markers as pair_markers
+    from .warp.settings import Settings as Settings
+    from .warp.solver import Solver as Solver
+    from .warp.verdict import Verdict as Verdict
+else:
+    __all__ = sorted(_HOMES)
+    __getattr__ = on_demand(__name__, _HOMES)
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *_HOMES})

@@ -1,6 +1,5 @@
 """Array types, and row-wise vector arithmetic that is quicker than numpy's general routines."""
 
-from collections.abc import Callable
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -9,18 +8,6 @@ from numpy.typing import NDArray
 Floats: TypeAlias = NDArray[np.floating[Any]]
 Ints: TypeAlias = NDArray[np.integer[Any]]
 Bools: TypeAlias = NDArray[np.bool_]
-
-# Called with the name of the present step and the share of the whole job that is done, 0 to 1.
-Progress: TypeAlias = Callable[[str, float], None]
-
-
-def silent(step: str, done: float) -> None:
-    """The progress callback that reports nothing."""
-
-
-def within(progress: Progress, start: float, end: float) -> Progress:
-    """The callback for a part of a job, which runs from `start` to `end` of the whole."""
-    return lambda step, done: progress(step, start + (end - start) * done)
 
 
 def batches(count: int, size: int) -> list[slice]:

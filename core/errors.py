@@ -9,6 +9,10 @@ class InputError(ValueError):
     """Input that cannot be used. The message names the input and the cause, and is shown as it is."""
 
 
+def failure_reason(error: BaseException) -> str:
+    return str(error) if isinstance(error, InputError) else f"Unexpected {type(error).__name__}: {error}"
+
+
 def listed(names: Sequence[str], separator: str = ", ") -> str:
     """The first few, and how many more there are."""
     more = f" and {len(names) - _SHOWN:,} more" if len(names) > _SHOWN else ""

@@ -4,11 +4,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from .arrays import Floats, Progress, dot, length, silent, unit
+from .arrays import Floats, dot, length, unit
 from .formats.model_file import head_model
 from .geometry.mesh import Mesh
-from .geometry.sampling import Places
+from .geometry.sampling import SurfacePoints
 from .geometry.surface import weld
+from .progress import Progress, silent
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,14 +37,14 @@ def _rescanned(head: Mesh) -> Mesh:
     """The dual of the head's triangles: a vertex within each, and a polygon around each old vertex."""
     surface = weld(head)
     corners = surface.triangles.ravel()
-    centres = Places(np.arange(len(surface.triangles)), np.full((len(surface.triangles), 3), 1 / 3))
-    blend, normals = centres.blend(surface), surface.normals[corners]
-    points = blend @ surface.vertices
+    centres = SurfacePoints(np.arange(len(surface.triangles)), np.full((len(surface.triangles), 3), 1 / 3))
+    interpolation, normals = centres.interpolation(surface), surface.normals[corners]
+    points = interpolation @ surface.vertices
     spokes = points.repeat(3, axis=0) - surface.vertices[corners]
     across = unit(np.cross(normals, (0.3, 0.5, 0.8)))
     angles = np.arctan2(dot(spokes, np.cross(normals, across)), dot(spokes, across))
     order = np.lexsort((angles, corners))
-    order = order[~np.isin(corners[order], corners[surface.half_edges.rim])]
+    order = order[~np.isin(corners[order], corners[surface.half_edges.boundary])]
     sizes = np.unique(corners[order], return_counts=True)[1]
-    colours = None if head.colours is None else blend @ head.colours[surface.source]
+    colours = None if head.colours is None else interpolation @ head.colours[surface.source]
     return Mesh(points, sizes, order // 3, colours=colours)

@@ -1,21 +1,26 @@
-"""Whole jobs with plain values in and out, as the worker runs them. Set-up is kept for the next call."""
+"""Warping and training as whole jobs, with arrays in and out, for the panel and the command line alike."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from typing import Generic, TypeVar
 
-from .arrays import Floats, Progress, silent, within
-from .errors import InputError
+from .arrays import Floats
+from .formats.messages import digest
 from .formats.packed import PackedModel
-from .geometry.landmarks import Landmarks
+from .geometry.landmarks import Landmarks, Markers
 from .geometry.mesh import Mesh
-from .warp.fit import Watch
+from .model.model import Model
+from .morphable.attributes import with_attributes
+from .morphable.labels import Labels
+from .progress import Progress, silent, within
+from .training.train import train
+from .transfer.landmarks import with_landmarks
+from .warp.fit import Fit, Watch
 from .warp.pairing import pair_markers
 from .warp.scan import Scan
 from .warp.settings import Settings
 from .warp.solver import Solver
 from .warp.verdict import Verdict
-from .worker.messages import digest
 
 Kept = TypeVar("Kept")
 
@@ -28,6 +33,31 @@ class Subject:
     landmarks: Landmarks | None = None
     exclude: Floats | None = None
     pin: Floats | None = None
+
+
+def solver_for(model: Model | None, reference: Subject, settings: Settings) -> Solver:
+    return Solver(model, reference.mesh, settings, exclude=reference.exclude, pin=reference.pin)
+
+
+@dataclass(frozen=True, eq=False)
+class Target:
+    """A subject that is ready to be fitted. Every interface comes this way, and so treats its input alike."""
+
+    scan: Scan
+    markers: Markers | None
+    notes: tuple[str, ...]
+
+    @classmethod
+    def of(cls, reference: Subject, target: Subject, scan: Scan | None = None) -> "Target":
+        """Markers that cannot be paired, or that lie far off their mesh, are refused."""
+        markers, notes = None, tuple[str, ...]()
+        if reference.landmarks and target.landmarks:
+            markers, notes = pair_markers(reference.landmarks, target.landmarks, reference.mesh, target.mesh)
+        return cls(scan or Scan(target.mesh, target.exclude), markers, notes)
+
+    def fitted_by(self, solver: Solver, progress: Progress = silent, watch: Watch | None = None) -> Fit:
+        fit = solver.fit(self.scan, self.markers, progress=progress, watch=watch)
+        return replace(fit, notes=self.notes + fit.notes)
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,18 +87,15 @@ class _Last(Generic[Kept]):
 _solvers, _scans = _Last[Solver](), _Last[Scan]()
 
 
-def solver_for(model: PackedModel | None, reference: Subject, settings: Settings) -> Solver:
+def kept_solver(model: PackedModel | None, reference: Subject, settings: Settings) -> Solver:
     """Carrying a model onto the reference is the costly part, and outlasts a change of settings."""
-    mesh, exclude, pin = reference.mesh, reference.exclude, reference.pin
-    solver = _solvers.made(
-        (model, mesh, exclude, pin),
-        lambda: Solver(model.model if model else None, mesh, settings, exclude=exclude, pin=pin),
-    )
+    contents = model, replace(reference, landmarks=None)
+    solver = _solvers.made(contents, lambda: solver_for(model.model if model else None, reference, settings))
     solver.settings = settings
     return solver
 
 
-def fit_job(
+def warp_target(
     model: PackedModel | None,
     reference: Subject,
     target: Subject,
@@ -76,20 +103,31 @@ def fit_job(
     progress: Progress = silent,
     watch: Watch | None = None,
 ) -> Fitted:
+    """One target. The same again with one more marker finds the solver and the scan ready."""
     progress("Preparing", 0)
-    markers, notes = None, tuple[str, ...]()
-    if reference.landmarks and target.landmarks:
-        try:
-            markers, notes = pair_markers(reference.landmarks, target.landmarks, reference.mesh, target.mesh)
-        except InputError as error:  # in a scene, markers may still be half placed
-            notes = (f"No markers were used: {error}.",)
-    solver = solver_for(model, reference, settings)
     scan = _scans.made((target.mesh, target.exclude), lambda: Scan(target.mesh, target.exclude))
-    fit = solver.fit(scan, markers, progress=within(progress, 0.1, 1), watch=watch)
-    return Fitted(fit.vertices, fit.shape, fit.verdict, notes + fit.notes, fit.measures)
+    prepared = Target.of(reference, target, scan)
+    fit = prepared.fitted_by(kept_solver(model, reference, settings), within(progress, 0.1, 1), watch)
+    return Fitted(fit.vertices, fit.shape, fit.verdict, fit.notes, fit.measures)
 
 
-def mean_job(model: PackedModel, progress: Progress = silent) -> Subject:
+def train_model(
+    members: Sequence[Mesh], labels: Labels, marked: Subject | None, progress: Progress = silent
+) -> Model:
+    """With attributes for the labels, and with the landmarks of a mesh that corresponds to the members."""
+    model = train(members, within(progress, 0, 0.95), count=len(members))
+    if marked and marked.landmarks:
+        model = with_landmarks(model, marked.mesh, marked.landmarks)
+    return with_attributes(model, members, labels) if labels else model
+
+
+def train_packed(
+    members: Sequence[Mesh], labels: Labels, marked: Subject | None, name: str, progress: Progress = silent
+) -> PackedModel:
+    return PackedModel.of(train_model(members, labels, marked, progress), name)
+
+
+def model_mean(model: PackedModel, progress: Progress = silent) -> Subject:
     """The model's own mesh and landmarks."""
     progress("Reading the model", 0)
     return Subject(model.model.mesh, model.model.landmarks)

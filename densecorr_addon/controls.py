@@ -1,25 +1,12 @@
 """The controls, as the panel, the operators and the command line all describe them."""
 
-from typing import NamedTuple
-
-
-class Slider(NamedTuple):
-    default: float
-    least: float
-    most: float
-    purpose: str
-
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, fields
 
 HEAD = "head"  # the bundled model's name, wherever a model is asked for
 
-STIFFNESS = Slider(1.0, 0.1, 10.0, "Higher stays nearer the reference's shape, lower follows the target")
-DETAIL = Slider(0.5, 0.0, 1.0, "How much of the target's fine relief the result takes on")
 KEEP_PLACEMENT = "Use the meshes where they stand, without searching for pose and scale"
 TWO_WAY = "Also warp the target back onto the reference, for a surer verdict. Slower"
-METHODS = {
-    "features": ("Features", "Learned features and shape components; for any shape"),
-    "flow": ("Optical Flow", "Blanz and Vetter's flow on a cylinder; for heads, and less accurate"),
-}
 EXCLUDE = "Vertex group of the reference that is not fitted and only follows its surroundings"
 PIN = "Vertex group of the reference that keeps its shape"
 TARGET_EXCLUDE = "Vertex group of the target to ignore, such as hair"
@@ -48,7 +35,10 @@ LANDMARK_FORMATS = {
     "TPS": (".tps", "TPS", "For morphometrics programs. It holds no names"),
     "SLICER": (".mrk.json", "3D Slicer", "A point list of Slicer's markups"),
 }
+LANDMARK_ITEMS = [(key, label, purpose) for key, (_, label, purpose) in LANDMARK_FORMATS.items()]
 BESIDE = "beside"  # in place of a pattern: the landmark file that has the mesh file's name
+
+SCENE_SUFFIXES = (".blend", ".glb")  # in small letters only, or Blender adds one of its own
 
 # Statistics.
 NORMALISED = "Give the scores in standard deviations, not in the shapes' unit"
@@ -68,8 +58,22 @@ LAYERS = {
 }
 
 
+@dataclass(frozen=True)
+class Groups:
+    """The vertex groups that steer a warp, by name. Empty names are passed over."""
+
+    exclude: Sequence[str] = ()
+    pin: Sequence[str] = ()
+    target_exclude: Sequence[str] = ()
+
+    @classmethod
+    def read(cls, name_for: Callable[[str], str]) -> "Groups":
+        """From a panel, which has one name for each."""
+        return cls(*([name_for(each.name)] for each in fields(cls)))
+
+
 def layer_summary(counts: dict[str, int]) -> str:
     """As in '57 shape keys, 1 UV map'."""
     labels = {kind: label.lower().replace("uv", "UV") for kind, (label, _) in LAYERS.items()}
-    said = [f"{n} {labels[kind].removesuffix('s' * (n == 1))}" for kind, n in counts.items() if n]
+    said = [f"{n} {labels[kind][:-1] if n == 1 else labels[kind]}" for kind, n in counts.items() if n]
     return ", ".join(said) or "nothing new"

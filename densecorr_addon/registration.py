@@ -1,119 +1,86 @@
-"""Everything that the add-on adds to Blender. Registering loads neither the core nor scipy."""
+"""Everything that the add-on adds to Blender. Registering loads neither numpy nor scipy."""
 
 import atexit
+from collections.abc import Callable
+from contextlib import ExitStack
+from importlib import import_module
+from importlib.util import find_spec
+from typing import Any
 
 import bpy
+from bpy.props import PointerProperty
 
-from . import running, worker
-from .cli.main import run
-from .operators import (
-    bootstrap,
-    example,
-    job,
-    landmarks,
-    markers,
-    models,
-    morph,
-    photo,
-    research,
-    rig,
-    sliders,
-    views,
-    warp,
-)
-from .ui import (
-    markers_panel,
-    markers_settings,
-    morph_panel,
-    morph_settings,
-    panels,
-    photo_panel,
-    photo_settings,
-    research_panel,
-    research_settings,
-    result_panel,
-    rig_panel,
-    rig_settings,
-    settings,
-    sliders_panel,
-    sliders_settings,
-)
-from .viewport import markers as marker_overlay
-from .viewport import views as view_overlay
+from .markers import overlay as marker_overlay
+from .markers.properties import MarkerSettings
+from .models.properties import ModelSettings
+from .morph.properties import MorphSettings
+from .photo.properties import PhotoSettings
+from .rig.properties import RigSettings
+from .runtime import background
+from .runtime.operators import Cancel
+from .runtime.panels import draw_in_status_bar, draw_progress, listen
+from .sliders.properties import SliderSettings
+from .statistics.properties import ResearchSettings
+from .warp import overlay as view_overlay
+from .warp.properties import WarpSettings
 
-_SETTINGS = (
-    markers_settings,
-    morph_settings,
-    rig_settings,
-    sliders_settings,
-    photo_settings,
-    research_settings,
-    settings,
-)
-_OPERATORS = (
-    job,
-    example,
-    models,
-    markers,
-    warp,
-    views,
-    landmarks,
-    morph,
-    rig,
-    bootstrap,
-    sliders,
-    photo,
-    research,
-)
-_CLASSES = (
-    *(cls for module in (*_SETTINGS, *_OPERATORS) for cls in module.CLASSES),
-    *panels.INPUTS,
-    *markers_panel.CLASSES,
-    *panels.WARP,
-    *(
+FEATURES = ("markers", "models", "warp", "morph", "rig", "sliders", "photo", "statistics")
+_INTERFACE = ("properties", "operators", "tool", "panel")  # a feature's modules, as far as it has them
+
+_undo = ExitStack()
+
+
+class SceneSettings(ModelSettings, WarpSettings, bpy.types.PropertyGroup):
+    """`Scene.densecorr`. It is saved with the scene, so no name in it may change."""
+
+    marker_tool: PointerProperty(type=MarkerSettings)
+    morph: PointerProperty(type=MorphSettings)
+    rig: PointerProperty(type=RigSettings)
+    sliders: PointerProperty(type=SliderSettings)
+    photo: PointerProperty(type=PhotoSettings)
+    research: PointerProperty(type=ResearchSettings)
+
+
+def _classes() -> list[Any]:
+    """The features' property groups, and their classes that have an idname, in the order of their files."""
+    names = [f".{feature}.{module}" for feature in FEATURES for module in _INTERFACE]
+    modules = [import_module(name, __package__) for name in names if find_spec(name, __package__)]
+    own = (
         cls
-        for module in (result_panel, morph_panel, rig_panel, sliders_panel, photo_panel, research_panel)
-        for cls in module.CLASSES
-    ),
-)
-_commands: list[object] = []
+        for each in modules
+        for cls in vars(each).values()
+        if getattr(cls, "__module__", "") == each.__name__
+    )
+    return [
+        cls
+        for cls in own
+        if isinstance(cls, type) and ("bl_idname" in vars(cls) or issubclass(cls, bpy.types.PropertyGroup))
+    ]
 
 
-@bpy.app.handlers.persistent  # type: ignore[untyped-decorator]
-def _interrupt(*_: object) -> None:
-    """The data that a run holds does not outlive these events."""
-    running.cancel()
-
-
-_EVENTS = (bpy.app.handlers.load_pre, bpy.app.handlers.undo_pre, bpy.app.handlers.redo_pre)
-
-
-def register() -> None:
-    for cls in _CLASSES:
+def register(command: Callable[[list[str]], int] | None = None) -> None:
+    """`command` becomes `blender --command densecorr`. Once the add-on is registered, this does nothing."""
+    if hasattr(bpy.types.Scene, "densecorr"):
+        return
+    for cls in (Cancel, *_classes(), SceneSettings):
         bpy.utils.register_class(cls)
-    bpy.types.Scene.densecorr = bpy.props.PointerProperty(type=settings.SceneSettings)  # type: ignore[attr-defined]
-    for handlers in _EVENTS:
-        handlers.append(_interrupt)
-    bpy.types.STATUSBAR_HT_header.prepend(panels.draw_progress)
-    view_overlay.register()
-    marker_overlay.register()
-    _commands.append(bpy.utils.register_cli_command("densecorr", run))
+        _undo.callback(bpy.utils.unregister_class, cls)
+    bpy.types.Scene.densecorr = PointerProperty(type=SceneSettings)  # type: ignore[attr-defined]
+    _undo.callback(delattr, bpy.types.Scene, "densecorr")
+    listen(
+        _undo, lambda *_: background.cancel(), "load_pre", "undo_pre", "redo_pre"
+    )  # these free a run's data
+    draw_in_status_bar(_undo, draw_progress)
+    view_overlay.register(_undo)
+    marker_overlay.register(_undo)
+    if command:
+        _undo.callback(bpy.utils.unregister_cli_command, bpy.utils.register_cli_command("densecorr", command))
+    _undo.callback(background.stop_worker)
+    _undo.callback(background.cancel)
     if not bpy.app.binary_path:  # as a Python module, Blender 4.5 hangs at exit with operators registered
         atexit.register(unregister)
 
 
 def unregister() -> None:
     atexit.unregister(unregister)
-    if not _commands:
-        return
-    running.cancel()
-    worker.stop()
-    bpy.utils.unregister_cli_command(_commands.pop())
-    marker_overlay.unregister()
-    view_overlay.unregister()
-    bpy.types.STATUSBAR_HT_header.remove(panels.draw_progress)
-    for handlers in _EVENTS:
-        handlers.remove(_interrupt)
-    del bpy.types.Scene.densecorr  # type: ignore[attr-defined]
-    for cls in reversed(_CLASSES):
-        bpy.utils.unregister_class(cls)
+    _undo.close()

@@ -7,12 +7,11 @@ from scipy.spatial.transform import Rotation
 
 from densecorr.core import head_model
 from densecorr.core.formats.png import encode_png
+from densecorr.core.geometry.colour import to_linear, to_srgb
 from densecorr.core.geometry.landmarks import Landmarks
+from densecorr.core.geometry.raster import z_buffer
 from densecorr.core.photo.basis import Basis
-from densecorr.core.photo.lighting import shading
-from densecorr.core.photo.scene import Camera, Light, Photo
-from densecorr.core.srgb import to_linear, to_srgb
-from densecorr.core.views.picture import nearest_values
+from densecorr.core.photo.scene import Camera, Light, Photo, shading
 
 SIZE = 240, 300
 BACKGROUND = 0, 60, 255
@@ -32,7 +31,7 @@ def portrait(yaw, colours=None):
     factor, added = shading(LIGHT, camera, surface.vertices, surface.normals, sky=basis().sky)
     lit = to_srgb(to_linear(basis().colours if colours is None else colours) * factor + added)
     places = np.c_[(camera.project(surface.vertices) + 0.5) / side, -camera.seen(surface.vertices)[:, 2]]
-    seen = 255 * nearest_values(places, surface.triangles, lit, side)[:, : SIZE[0]].clip(0, 1)
+    seen = 255 * z_buffer(places, surface.triangles, lit, side)[:, : SIZE[0]].clip(0, 1)
     pixels = np.rint(np.where(np.isnan(seen), BACKGROUND, seen)).astype(np.uint8)
     return Photo(pixels, Landmarks(camera.project(basis().marks))), camera
 

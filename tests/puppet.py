@@ -6,7 +6,7 @@ import numpy as np
 from shapes import ball
 
 from densecorr.core import Mesh
-from densecorr.densecorr_addon.scene.combine import joined
+from densecorr.core.geometry.mesh import joined
 
 EYE_CENTRE, EYE_RADIUS = np.array([0.70, 0, 0.335]), 0.2
 LIP_LINE, LID_LINE = -0.4, 0.45  # latitudes

@@ -6,13 +6,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..arrays import Progress, sum_by
+from ..arrays import sum_by
 from ..errors import InputError
 from ..geometry.cloud import Cloud
 from ..geometry.colour import vertex_colours
 from ..geometry.mesh import Mesh
 from ..geometry.surface import weld
 from ..jobs import Subject
+from ..progress import Progress
 from ..threads import in_threads
 from ..warp.fit import Fit
 from ..warp.scan import Scan, solid
@@ -53,7 +54,7 @@ def choose_reference(scans: Sequence[Subject], progress: Progress) -> Subject:
 
 
 def _worth(fit: Fit, scan: Scan) -> float:
-    surface = fit.warp.scaffold.surface
+    surface = fit.warp.rbf.surface
     covered = (
         surface.vertex_areas @ ~fit.unseen[surface.source] * (fit.warp.pose.scale * scan.to_unit.scale) ** 2
     )

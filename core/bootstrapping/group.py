@@ -1,29 +1,35 @@
-"""The members' fits as a corresponded collection, and the models that are learned from it."""
+"""The members' fits as a corresponded collection, completed where unseen, and the models learned from it."""
 
 from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
-from ..arrays import Bools, Floats, silent
+from ..arrays import Bools, Floats
 from ..features.fields import Fields
 from ..geometry.colour import vertex_colours
 from ..geometry.mesh import Mesh
-from ..geometry.reading import Reader
+from ..geometry.mls import MLSSurface
 from ..geometry.similarity import procrustes, unit_frame
+from ..geometry.smoothing import filled
 from ..geometry.surface import Surface, weld
-from ..geometry.surface_fill import filled
 from ..model.components import Components, principal_components
 from ..model.model import Model, Tuning
 from ..model.template import Template
+from ..progress import silent
 from ..training.collection import collect
-from ..training.moments import Described
-from ..training.train import SHAPE_MODES, learn
-from .missing import aligned, imputed
+from ..training.moments import Described, statistics
+from ..training.train import SHAPE_MODES, observed
 from .specimen import SPACING, Specimen
+
+FOLDS, PASSES, MODES = 4, 3, 40
+SAMPLES = 3000  # vertices from which a member's weights are found
+RIDGE = 0.1  # of the mean variance of a component
 
 
 class Group:
+    """The good fits of one round, aligned, with what their scans did not show filled in."""
+
     def __init__(self, reference: Mesh, members: Sequence[Specimen]) -> None:
         self._members, self._surface = members, weld(reference)
         self._seen = seen = np.array([member.seen for member in members])
@@ -45,8 +51,11 @@ class Group:
             for mesh, member, frame in zip(self.meshes, self._members, self._frames, strict=True)
         ]
 
-    def model(self, tuning: Tuning, zoom: float = 1) -> Model:
-        """Features are measured on the scans themselves, with their noise, and only where they were seen."""
+    def guide(self, tuning: Tuning, zoom: float = 1) -> Model:
+        """The mean and the features' weights, to which each fold adds shape components of its own.
+
+        Features are measured on the scans themselves, with their noise, and only where they were seen.
+        """
         collection = self.collection
         template = Template(collection.mean, zoom=zoom)
 
@@ -56,7 +65,8 @@ class Group:
             fields = Fields(self._members[index].cloud.moved(frame))
             return Described(template.surface.moved_to(shape[source]), fields, self._seen[index, source])
 
-        return replace(learn(collection, template, described, silent)[0], tuning=tuning)
+        learned = statistics(template, list(observed(template, described, len(collection), silent).values()))
+        return replace(Model.from_mesh(collection.mean), statistics=learned, tuning=tuning)
 
     def shape_without(self, left_out: Sequence[Specimen]) -> Components:
         others = self.collection.deviations[[member not in left_out for member in self._members]]
@@ -81,7 +91,7 @@ class Group:
 def _looked_up(member: Specimen, surface: Surface) -> Floats:
     to_unit = unit_frame(surface.vertices, surface.vertex_areas)
     fitted = surface.moved_to(to_unit(member.vertices[surface.source]))
-    seen = Reader(member.cloud.moved(to_unit), 2 * SPACING).read(fitted.vertices, fitted.normals)
+    seen = MLSSurface(member.cloud.moved(to_unit), 2 * SPACING).read(fitted.vertices, fitted.normals)
     return seen.values[surface.of_vertex, 3:]
 
 
@@ -90,3 +100,57 @@ def _where_never_seen(colours: Floats, never: Bools, own: Floats | None, surface
     if own is None:
         own = filled(surface, colours.mean(axis=0)[surface.source], ~never[surface.source])[surface.of_vertex]
     return np.where(never[:, None], own, colours)
+
+
+def aligned(shapes: Floats, seen: Bools, start: Floats) -> Floats:
+    """Procrustes analysis of (members, n, 3) shapes by their seen vertices, in the place of `start`."""
+    mean, weights = start, seen + 1e-3
+    for _ in range(3):
+        shapes = np.array(
+            [
+                procrustes(mean, shape, own).inverse()(shape)
+                for shape, own in zip(shapes, weights, strict=True)
+            ],
+            np.float32,
+        )
+        mean = _mean(shapes, weights)
+        mean = procrustes(mean, start)(mean)
+    return shapes
+
+
+def imputed(values: Floats, seen: Bools, surface: Surface, base: Floats) -> Floats:
+    """(members, n, 3) values with the unseen ones replaced. Where no member saw anything, they stay.
+
+    Each member is predicted by components of the others, or it would only confirm its own guess.
+    """
+    known, result = seen | ~seen.any(axis=0), values.astype(np.float32)
+    partial = np.flatnonzero(~known.all(axis=1))
+
+    def continued(member: int, guess: Floats) -> None:
+        """What the guess misses at the boundary goes on smoothly, and leaves no step."""
+        own, gaps = result[member], ~known[member]
+        rest = filled(surface, (own - guess)[surface.source], known[member, surface.source])
+        own[gaps] = (guess + rest[surface.of_vertex])[gaps]
+
+    for member in partial:
+        continued(member, base)
+    for fold in [*np.unique(partial % FOLDS)] * PASSES:
+        others = result[np.arange(len(result)) % FOLDS != fold]
+        mean = others.mean(axis=0)
+        modes = principal_components(others - mean, MODES).offsets
+        for member in partial[partial % FOLDS == fold]:
+            continued(member, mean + _explained(result[member] - mean, seen[member], modes))
+    return result
+
+
+def _mean(values: Floats, weights: Floats) -> Floats:
+    return np.einsum("mn,mnc->nc", weights.astype(np.float32), values) / weights.sum(axis=0)[:, None]
+
+
+def _explained(deviation: Floats, seen: Bools, modes: Floats) -> Floats:
+    some = np.flatnonzero(seen)[:: 1 + int(seen.sum()) // SAMPLES]
+    rows = modes[:, some].reshape(len(modes), 3 * len(some)).astype(float)
+    gram = rows @ rows.T
+    ridge = RIDGE * np.trace(gram) / max(len(modes), 1) + 1e-30
+    weights = np.linalg.solve(gram + ridge * np.eye(len(modes)), rows @ deviation[some].ravel())
+    return np.tensordot(weights.astype(np.float32), modes, 1)

@@ -5,18 +5,16 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..arrays import Progress, dot, weighted_median
+from ..arrays import dot, weighted_median
 from ..errors import InputError
 from ..geometry.surface import Surface
-from ..jobs import Subject
+from ..jobs import Subject, Target, solver_for
 from ..model.components import Components
 from ..model.model import Model, Tuning
+from ..progress import Progress
 from ..threads import in_threads
-from ..warp.fit import Fit
-from ..warp.fitter import Fitter
-from ..warp.pairing import pair_markers
-from ..warp.scan import Scan
 from ..warp.settings import Settings
+from ..warp.solver import Solver
 from .group import Group
 from .specimen import Specimen
 
@@ -28,29 +26,11 @@ FINE = Tuning(amplitudes=(0.008, 0.005, 0.003, 0.002), evidence=(230.0, 230.0, 1
 TUNING = Tuning(evidence=(230.0, 500.0, 4000.0))
 
 
-class FirstFitter:
-    """Fits the reference alone."""
-
-    def __init__(self, reference: Subject, settings: Settings) -> None:
-        self._reference = reference
-        self._fitter = Fitter(Model.from_mesh(reference.mesh), reference.mesh, settings, reference.exclude)
-
-    def fit(self, subject: Subject) -> tuple[Specimen, Scan, Fit]:
-        reference, markers, notes = self._reference, None, tuple[str, ...]()
-        if reference.landmarks and subject.landmarks:
-            markers, notes = pair_markers(
-                reference.landmarks, subject.landmarks, reference.mesh, subject.mesh
-            )
-        scan = Scan(subject.mesh, subject.exclude)
-        fit = self._fitter.fit(scan, markers)
-        return Specimen.of(scan, markers, fit, notes), scan, fit
-
-
 def first_fits(
     reference: Subject, scans: Sequence[Subject], settings: Settings, progress: Progress
 ) -> list[Specimen | InputError]:
     """For each scan its specimen, or why it has none. Each scan is asked for once, on this thread."""
-    first = FirstFitter(reference, settings)
+    solver = first_solver(reference, settings)
 
     def read() -> Iterator[Subject | InputError]:
         for index in range(len(scans)):
@@ -64,11 +44,17 @@ def first_fits(
         if isinstance(subject, InputError):
             return subject
         try:
-            return first.fit(subject)[0]
+            target = Target.of(reference, subject)
+            return Specimen.of(target, target.fitted_by(solver))
         except InputError as error:
             return error
 
     return list(in_threads(fitted, read()))
+
+
+def first_solver(reference: Subject, settings: Settings) -> Solver:
+    """Nothing is pinned, since the model is to learn how every part varies."""
+    return solver_for(None, replace(reference, pin=None), settings)
 
 
 def next_fits(
@@ -82,26 +68,26 @@ def next_fits(
     good = [specimen.verdict.grade == "good" for specimen in specimens]
     # The first fits are too rough to teach the mean's fine relief, or the features' weights.
     taught = any(specimen.refits for specimen in specimens)
-    fine = group.model(FINE, ZOOM) if taught else replace(Model.from_mesh(mesh), tuning=FINE)
-    usual = None if all(good) else group.model(TUNING)
+    fine = group.guide(FINE, ZOOM) if taught else replace(Model.from_mesh(mesh), tuning=FINE)
+    usual = None if all(good) else group.guide(TUNING)
     results = list(specimens)
     for fold in range(FOLDS):
         some = range(fold, len(specimens), FOLDS)
         shape = group.shape_without(specimens[fold::FOLDS])
 
-        def fitter(refining: bool, shape: Components = shape) -> Fitter:
-            model = fine if refining else usual or fine
-            under = replace(settings, keep_placement=refining or settings.keep_placement, method="features")
-            return Fitter(
-                replace(model, shape=shape), mesh, under, reference.exclude, zoom=ZOOM if refining else 1
-            )
+        def solver(refining: bool, shape: Components = shape) -> Solver:
+            model, under = usual or fine, replace(settings, method="features")
+            if refining:  # its verdict stands, so no way back is wanted
+                model, under = fine, replace(under, keep_placement=True, two_way=False)
+            model, zoom = replace(model, shape=shape), ZOOM if refining else 1
+            return Solver(model, mesh, under, exclude=reference.exclude, carried=True, zoom=zoom)
 
         kinds = sorted({good[index] for index in some})
-        fitters = dict(zip(kinds, in_threads(fitter, kinds), strict=True))
+        solvers = dict(zip(kinds, in_threads(solver, kinds), strict=True))
 
-        def again(index: int, fitters: dict[bool, Fitter] = fitters) -> Specimen:
+        def again(index: int, solvers: dict[bool, Solver] = solvers) -> Specimen:
             specimen = specimens[index]
-            fit = fitters[good[index]].fit(specimen.scan, specimen.markers)
+            fit = solvers[good[index]].fit(specimen.scan, specimen.markers)
             return specimen.refitted(fit) if good[index] else specimen.judged_again(fit)
 
         for place, (index, specimen) in enumerate(zip(some, in_threads(again, some), strict=True)):

@@ -9,6 +9,7 @@ from ..geometry.cloud import Cloud
 from ..geometry.landmarks import Markers
 from ..geometry.similarity import Similarity
 from ..geometry.surface import Surface
+from ..jobs import Target
 from ..warp.fit import Fit
 from ..warp.scan import Scan
 from ..warp.verdict import Verdict
@@ -32,17 +33,17 @@ class Specimen:
     refits: int = 0  # how many fine fits the vertices are the mean of
 
     @classmethod
-    def of(cls, scan: Scan, markers: Markers | None, fit: Fit, notes: tuple[str, ...]) -> "Specimen":
-        warp = fit.warp
+    def of(cls, target: Target, fit: Fit) -> "Specimen":
+        scan, markers, warp = target.scan, target.markers, fit.warp
         # A failed fit tells nothing of the scan's place and size, so all of it is kept for another try.
         frame = scan.to_unit if fit.verdict.grade == "failed" else warp.pose.inverse()
         cloud = scan.cloud(frame, REACH).thinned(SPACING).moved(warp.to_unit.inverse())
         home = frame.inverse().after(warp.to_unit)
         columns = (part.astype(np.float32) for part in (cloud.normals, cloud.areas, cloud.values))
         moved = markers and replace(markers, target=home.inverse()(markers.target))
-        vertices, notes = home.inverse()(fit.vertices), notes + fit.notes
-        cloud = _facing(Cloud(cloud.points, *columns), warp.scaffold.surface, vertices)
-        return cls(scan.name, home, cloud, moved, vertices, ~fit.unseen, fit.verdict, notes)
+        vertices = home.inverse()(fit.vertices)
+        cloud = _facing(Cloud(cloud.points, *columns), warp.rbf.surface, vertices)
+        return cls(scan.name, home, cloud, moved, vertices, ~fit.unseen, fit.verdict, fit.notes)
 
     @property
     def scan(self) -> Scan:
@@ -57,7 +58,7 @@ class Specimen:
         return replace(
             self,
             home=self.home.after(back.inverse()),
-            cloud=_facing(self.cloud.moved(back), fit.warp.scaffold.surface, vertices),
+            cloud=_facing(self.cloud.moved(back), fit.warp.rbf.surface, vertices),
             markers=self.markers and replace(self.markers, target=back(self.markers.target)),
             vertices=vertices,
             seen=~fit.unseen,

@@ -3,8 +3,7 @@
 import numpy as np
 
 from ..arrays import Floats
-from .feature import Feature
-from .pyramid import FINEST, Pyramid
+from .pyramid import FINEST, Feature, Pyramid
 
 BLACK = 0.03  # keeps the noise of dark pixels out of the logarithm
 FAINT = 0.06  # contrast below which a pattern is not amplified

@@ -6,7 +6,7 @@ import numpy as np
 
 from ..arrays import Floats
 from ..geometry.cloud import Cloud
-from ..geometry.reading import Reader
+from ..geometry.mls import MLSSurface
 from .colour import COLOUR
 from .pyramid import SPACINGS, Pyramid
 from .signed_balls import ball_feature
@@ -17,6 +17,7 @@ FEATURES = (ball_feature(0.03, level=2), ball_feature(0.08, level=1), COLOUR)
 NAMES = ("distance", "normal x", "normal y", "normal z", *(feature.name for feature in FEATURES))
 DISTANCE, NORMAL = 0, slice(1, 4)
 FINE_BALL, TONE = NAMES.index("ball 3%"), NAMES.index("colour")
+IS_COLOUR = np.arange(len(NAMES)) == TONE
 OF_SHAPE = np.array([index not in (DISTANCE, TONE) for index in range(len(NAMES))])
 
 
@@ -24,7 +25,7 @@ OF_SHAPE = np.array([index not in (DISTANCE, TONE) for index in range(len(NAMES)
 class Features:
     values: Floats  # (q, F) in the order of NAMES
     gradients: Floats  # (q, 3, F)
-    support: Floats  # (q,) 0 where the surface gives the features no meaning, as beyond a rim
+    support: Floats  # (q,) 0 where the surface gives the features no meaning, as beyond a boundary
 
 
 class Fields:
@@ -38,11 +39,11 @@ class Fields:
         self._fading = np.array([reach**-2 for f, _ in self._bands for reach in f.reach], np.float32)
         columns = [NAMES.index(f.name) for f, _ in self._bands for _ in f.reach]
         self._adding = np.eye(len(NAMES), dtype=np.float32)[columns]
-        self._readers: dict[int, Reader] = {}
+        self._surfaces: dict[int, MLSSurface] = {}
 
     def at(self, points: Floats, level: int, facing: Floats | None = None) -> Features:
         """The features at any points, at the resolution of one pyramid level."""
-        seen = self._reader(level).read(points, facing)
+        seen = self._surface(level).read(points, facing)
         fade = 1 / (1 + self._fading * seen.distance[:, None] ** 2)
         bands = seen.values[:, 3:] * fade
         slope = -2 * self._fading * seen.distance[:, None] * fade * bands
@@ -53,8 +54,10 @@ class Fields:
         values[:, NORMAL], gradients[:, :, NORMAL] = seen.normal, seen.gradients[:, :, :3]
         return Features(values, gradients, seen.support)
 
-    def _reader(self, level: int) -> Reader:
-        if level not in self._readers:
+    def _surface(self, level: int) -> MLSSurface:
+        if level not in self._surfaces:
             values = np.hstack([self.pyramid.resample(bands, f.level, level) for f, bands in self._bands])
-            self._readers[level] = Reader(replace(self.pyramid.clouds[level], values=values), SPACINGS[level])
-        return self._readers[level]
+            self._surfaces[level] = MLSSurface(
+                replace(self.pyramid.clouds[level], values=values), SPACINGS[level]
+            )
+        return self._surfaces[level]

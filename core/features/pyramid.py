@@ -1,5 +1,7 @@
-"""One surface at several resolutions, with values passed between them."""
+"""One surface at several resolutions, and what a feature must supply to be measured on it."""
 
+from collections.abc import Callable
+from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
@@ -7,7 +9,7 @@ from scipy.sparse import csr_matrix
 
 from ..arrays import Floats
 from ..geometry.cloud import Cloud
-from ..geometry.reading import Reader, tangent_inverse
+from ..geometry.mls import MLSSurface, tangent_inverse
 from ..threads import beside
 
 # Distances between points, coarse to fine, in diameters of the reference.
@@ -26,7 +28,7 @@ class Pyramid:
         # They are ready by the time that the features have been measured.
         levels = zip(self.clouds, self.clouds[1:], SPACINGS, strict=False)
         self._up = [beside(partial(_interpolation, *level)) for level in levels]
-        self.finest = Reader(self.clouds[FINEST], SPACINGS[FINEST])
+        self.finest = MLSSurface(self.clouds[FINEST], SPACINGS[FINEST])
 
     def resample(self, values: Floats, source: int, goal: int) -> Floats:
         """Values at one level's points, averaged onto a coarser level or interpolated onto a finer one."""
@@ -66,3 +68,18 @@ def _interpolation(coarse: Cloud, fine: Cloud, spacing: float) -> csr_matrix:
     return csr_matrix(
         (weights.ravel(), near.ravel(), np.arange(0, near.size + 1, count)), (len(fine), len(coarse))
     )
+
+
+@dataclass(frozen=True)
+class Feature:
+    """A scalar function of space, given as bands of values on the surface that add up to it."""
+
+    name: str
+    # (points, bands) values at the points of pyramid level `level`; None if the surface lacks the feature
+    measure: Callable[[Pyramid], Floats | None]
+    level: int
+    # For each band, the distance from the surface over which it fades to zero; infinite if it does not.
+    reach: tuple[float, ...]
+    # Deviation between corresponding points: the least that training may assume, and the guess without it.
+    floor: float
+    generic: float

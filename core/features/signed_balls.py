@@ -3,9 +3,8 @@
 import numpy as np
 
 from ..arrays import Floats, dot, unit
-from ..geometry.reading import Reader
-from .feature import Feature
-from .pyramid import Pyramid
+from ..geometry.mls import MLSSurface
+from .pyramid import Feature, Pyramid
 
 BEHIND = -0.85  # cosine between normals
 _GOLDEN = (1 + 5**0.5) / 2
@@ -16,7 +15,7 @@ _ICOSAHEDRON = unit(
 _NODES, _NODE_WEIGHT = _ICOSAHEDRON * (5 / 7) ** 0.5, 0.07
 
 
-def signed_balls(surface: Reader, centres: Floats, radius: float) -> Floats:
+def signed_balls(surface: MLSSurface, centres: Floats, radius: float) -> Floats:
     """(q,) values in units of length: about H R^2 / 5 for mean curvature H, and positive where convex."""
     offsets = np.r_[np.zeros((1, 3)), radius * _NODES]
     distances, normals = surface.rough_distance(centres[:, None] + offsets)

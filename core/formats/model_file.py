@@ -2,23 +2,50 @@
 
 import json
 import zipfile
+import zlib
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any, BinaryIO
 
 import numpy as np
+from numpy.typing import NDArray
 
+from ..arrays import Floats
 from ..errors import InputError
 from ..features.fields import NAMES
-from ..model.model import Model
+from ..geometry.landmarks import Landmarks
+from ..geometry.mesh import Mesh
+from ..model.components import Components, Summary
+from ..model.model import Attribute, Model, Tuning
+from ..model.template import SAMPLINGS
+from ..model.weights import Statistics
 from .atomic import atomic
-from .model_layout import FORMAT, STATISTICS, VERSION, Arrays, encoded
-from .model_reading import read_model
 
+FORMAT, VERSION = "densecorr-model", 1
+STATISTICS = ("points", "normals", "matching", "random")
+
+Arrays = dict[str, NDArray[Any]]
 # Components are rounded to whole steps, which deflate well: of the mean's RMS radius, and of white.
 SHAPE_STEP, COLOUR_STEP = 2.5e-5, 5e-4
 HDF5_SUFFIXES = (".h5", ".hdf5")
 HEAD = Path(__file__).parents[2] / "assets" / "head.densecorr"
+MAX_BYTES = 8 << 30  # unpacked
+
+
+def encoded(offsets: Floats, step: float) -> NDArray[np.uint8]:
+    """(2, k, 3, n): low and high bytes of the zigzag-coded change in steps from each vertex to the next."""
+    changes = np.diff(np.rint(offsets / step).astype(np.int16).transpose(0, 2, 1), prepend=np.int16(0))
+    zigzag = ((changes << 1) ^ (changes >> 15)).view(np.uint16)
+    return np.stack([zigzag & 255, zigzag >> 8]).astype(np.uint8)
+
+
+def decoded(packed: NDArray[np.uint8], step: float) -> Floats:
+    low, high = packed.astype(np.uint16)
+    zigzag = low | high << 8
+    changes = (zigzag >> 1).view(np.int16) ^ -(zigzag & 1).view(np.int16)
+    return np.ascontiguousarray(np.cumsum(changes, axis=2, dtype=np.int16).transpose(0, 2, 1)) * np.float32(
+        step
+    )
 
 
 def head_model() -> Model:
@@ -88,3 +115,107 @@ def load_model(path: str | Path) -> Model:
             return read_model(file, path)
     except OSError as error:
         raise InputError(f"{path}: cannot be read ({error.strerror})") from error
+
+
+def read_model(file: BinaryIO, path: Path) -> Model:
+    """`path` only names the model and its faults."""
+    try:
+        return _read(zipfile.ZipFile(file), path.stem)
+    except _Unsupported as error:
+        raise InputError(f"{path}: {error}") from error
+    except _DAMAGE as error:
+        raise InputError(f"{path}: damaged, or not a DenseCorr model ({error})") from error
+
+
+class _Unsupported(Exception):
+    """A sound file that this release cannot use."""
+
+
+_DAMAGE = (
+    *(zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError, MemoryError),
+    *(ValueError, LookupError, TypeError, ArithmeticError, AttributeError),
+)
+
+
+def _read(archive: zipfile.ZipFile, name: str) -> Model:
+    if sum(entry.file_size for entry in archive.infolist()) > MAX_BYTES:
+        raise _Unsupported(f"it unpacks to more than the limit of {MAX_BYTES >> 30} GiB")
+    header = json.loads(archive.read("header.json"))
+    _require(header["format"] == FORMAT, "another format")
+    if header["version"] > VERSION:
+        raise _Unsupported(
+            f"written by a newer DenseCorr (format {header['version']}, not {VERSION}); please update"
+        )
+    arrays: Arrays = {}
+    for entry in archive.namelist():
+        if entry != "header.json":
+            with archive.open(entry) as stream:
+                values = np.lib.format.read_array(stream, allow_pickle=False)  # type: ignore[no-untyped-call]
+                _require(entry.endswith(".npy") and not stream.read(), f"{entry} is out of place")
+            _require(entry == "landmarks.npy" or np.isfinite(values).all(), f"{entry} is not finite")
+            arrays[entry.removesuffix(".npy")] = values
+    _require(sorted(arrays) == header["arrays"], "arrays are missing")
+    groups = {group: arrays[f"group{i}"] for i, group in enumerate(header["groups"])}
+    geometry = arrays["vertices"], arrays["face_sizes"], arrays["corners"]
+    mesh = Mesh(*geometry, arrays.get("uvs"), arrays.get("colours"), groups=groups, name=name)
+    shape, colour = (
+        Components(decoded(arrays[part], _amount(header[part]["step"])), _amount(header[part]["variance"]))
+        for part in ("shape", "colour")
+    )
+    _require(
+        shape.offsets.shape[1:] == colour.offsets.shape[1:] == mesh.vertices.shape, "components do not fit"
+    )
+    stages = tuple(
+        Statistics(*(arrays[f"stage{i}_{part}"] for part in STATISTICS)) for i in range(header["stages"])
+    )
+    _require(tuple(header["features"]) == NAMES and len(stages) in (0, len(SAMPLINGS)), "other features")
+    for found in stages:
+        count, size = len(found.points), len(NAMES)
+        shapes = [getattr(found, part).shape for part in STATISTICS]
+        _require(
+            count > 0 and shapes == [(count, 3)] * 2 + [(count, size, size)] * 2, "statistics do not fit"
+        )
+    stored = header["tuning"]
+    amplitudes, evidence, trust = (
+        tuple(map(_amount, stored[key])) for key in ("amplitudes", "evidence", "trust")
+    )
+    tuning = Tuning(amplitudes, evidence, trust, int(_amount(stored["eigenvectors"])))
+    names = header["landmark_names"]
+    marks = Landmarks(arrays["landmarks"], names and tuple(names)) if "landmarks" in arrays else None
+    if marks:
+        count = len(marks.points if marks.names is None else marks.names)
+        _require(marks.points.shape == (count, 3), "landmarks do not fit")
+    _require(all(isinstance(each, str) for each in (*groups, *(names or ()))), "a name is not text")
+    attributes = tuple(_attribute(stored, len(shape), len(colour)) for stored in header.get("attributes", ()))
+    summary = {key.removeprefix("summary_"): arrays[key] for key in arrays if key.startswith("summary_")}
+    members = int(_amount(header["members"]))
+    return Model(
+        mesh,
+        shape,
+        colour,
+        stages,
+        tuning,
+        members,
+        marks,
+        attributes,
+        Summary(**summary) if summary else None,
+    )
+
+
+def _attribute(stored: dict[str, Any], shapes: int, colours: int) -> Attribute:
+    shape, colour, evidence = (np.array(stored[key], float) for key in ("shape", "colour", "evidence"))
+    mean, deviation = float(stored["mean"]), float(stored["deviation"])
+    sizes = shape.shape, colour.shape, evidence.shape
+    _require(sizes == ((shapes,), (colours,), (shapes + colours,)), "an attribute does not fit")
+    _require(np.isfinite([*shape, *colour, *evidence, mean, deviation]).all(), "an attribute is not finite")
+    return Attribute(str(stored["name"]), shape, colour, mean, deviation, evidence)
+
+
+def _amount(stored: float) -> float:
+    _require(0 <= stored < 1e24, f"the header has {stored} for an amount")
+    return float(stored)
+
+
+def _require(holds: bool | np.bool_, fault: str) -> None:
+    if not holds:
+        raise ValueError(fault)

@@ -1,17 +1,181 @@
-"""Results as Wavefront OBJ, exact however far they lie from the origin."""
+"""Wavefront OBJ, read and written exactly, however far a mesh lies from the origin.
 
+Blender's importer rounds positions, turns NaN into 0 and drops loose vertices. In all else it is followed.
+"""
+
+import codecs
+import io
 import os
+import re
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, suppress
+from functools import cache
 from pathlib import Path
+from typing import TypeAlias
 
 import numpy as np
+from numpy.typing import NDArray
 
-from ..arrays import Floats
-from ..geometry.mesh import Mesh
+from ..arrays import Bools, Floats, Ints
+from ..errors import InputError
+from ..geometry.mesh import Mesh, Texture
 from .atomic import atomic
 
 _DIGITS = 8  # of the mesh's own size, a little more than single precision holds
 _HEADER = "# Written by DenseCorr\n"
+_BLANKS = bytes.maketrans(b"\t\r", b"  ")
+_NO_GROUP = ("", "off", "null", "default")
+# An option of a texture map, with its numbers or its one word.
+_MAP_OPTION = re.compile(r"-(?:(?:[ost]|mm|bm|boost|texres)(?: +[-+.\d]+(?= ))+|\w+ +\S+) +")
+
+# From an image file to its (height, width, 3) sRGB pixels, bottom row first, or None if it is no image.
+Decoder: TypeAlias = Callable[[Path], NDArray[np.uint8] | None]
+
+
+def read_obj(path: Path, groups: bool = False, decode: Decoder | None = None) -> Mesh:
+    """All objects as one mesh. Textures need a decoder, since the core has none."""
+    lines = _Lines(path.read_bytes())
+    vertex_lines, uv_lines, face_lines = map(lines.starting, (b"v ", b"vt ", b"f "))
+    if not len(vertex_lines):
+        raise InputError("the file holds no mesh")
+    vertices, colours = _vertices(lines, vertex_lines)
+    polygon, corners, uv_numbers = _corners(lines.text(face_lines))
+    corners, uv_numbers = (
+        np.where(numbers < 0, numbers + np.searchsorted(own, face_lines)[polygon], numbers - 1)
+        for numbers, own in ((corners, vertex_lines), (uv_numbers, uv_lines))
+    )
+    kept = _usable(polygon, corners, len(vertices))
+    sizes, corners, uv_numbers = np.bincount(polygon[kept]), corners[kept], uv_numbers[kept]
+    face_lines, sizes = face_lines[np.flatnonzero(sizes)], sizes[sizes > 0]
+    uvs = None
+    if (mapped := (uv_numbers >= 0) & (uv_numbers < len(uv_lines))).any():
+        table = _numbers(lines.text(uv_lines).replace(b"\n", b" 0\n"), 2, "a UV is not two numbers")
+        uvs = np.where(mapped[:, None], table.take(uv_numbers, axis=0, mode="clip"), 0).astype(np.float32)
+    weights = {}
+    for name, polygons in lines.sections(b"g ", face_lines) if groups else ():
+        if name not in _NO_GROUP:
+            weights[name] = np.zeros(len(vertices), np.float32)
+            weights[name][corners[np.repeat(polygons, sizes)]] = 1
+    textures = _textures(path, lines, face_lines, decode) if decode and uvs is not None else ()
+    return Mesh(vertices, sizes, corners, uvs, colours, textures, weights)
+
+
+class _Lines:
+    """A file's lines, picked by their keyword with no loop in Python."""
+
+    def __init__(self, content: bytes) -> None:
+        content = b"\n" + content.removeprefix(codecs.BOM_UTF8).translate(_BLANKS) + b"\n"
+        content = re.sub(rb"\n +", b"\n", re.sub(rb"\\ *\n", b" ", content) + b"\n")
+        self._bytes = np.frombuffer(content, np.uint8)[1:]
+        ends = np.flatnonzero(self._bytes == ord("\n")) + 1
+        self._lengths = np.diff(ends, prepend=0)
+        self._starts = ends - self._lengths
+
+    def starting(self, keyword: bytes) -> Ints:
+        found = np.flatnonzero(self._lengths > len(keyword))
+        for offset, letter in enumerate(keyword):
+            found = found[self._bytes[self._starts[found] + offset] == letter]
+        return found
+
+    def text(self, chosen: Ints) -> bytes:
+        wanted = np.zeros(len(self._starts), bool)
+        wanted[chosen] = True
+        return self._bytes[np.repeat(wanted, self._lengths)].tobytes()
+
+    def words(self, keyword: bytes) -> list[str]:
+        """What follows the keyword, on each line that has it."""
+        found = self.text(self.starting(keyword)).split(b"\n")[:-1]
+        return [os.fsdecode(line[len(keyword) :]).strip() for line in found]
+
+    def sections(self, keyword: bytes, face_lines: Ints) -> Iterator[tuple[str, Bools]]:
+        """Each name that such a line gives, with the polygons that follow it, if any do."""
+        names = self.words(keyword)
+        numbers = {name: number for number, name in enumerate(dict.fromkeys(names))}
+        section = np.array([-1, *map(numbers.get, names)])[
+            np.searchsorted(self.starting(keyword), face_lines)
+        ]
+        used = set(np.unique(section).tolist())
+        return ((name, section == number) for name, number in numbers.items() if number in used)
+
+
+def _numbers(text: bytes, count: int, fault: str) -> Floats:
+    """(lines, count) those after each line's keyword."""
+    try:
+        return np.loadtxt(io.BytesIO(text), usecols=range(1, count + 1), ndmin=2, encoding="latin-1")
+    except ValueError as error:
+        raise InputError(f"{fault} ({error})") from error
+
+
+def _vertices(lines: _Lines, chosen: Ints) -> tuple[Floats, Floats | None]:
+    """With colours if all have one: after the position, or in ZBrush's comments."""
+    text = lines.text(chosen)
+    with suppress(InputError):
+        table = _numbers(text, 6, "")
+        return table[:, :3], table[:, 3:].clip(0, 1) if (table[:, 3:] >= 0).all() else None
+    vertices = _numbers(text, 3, "a vertex is not three numbers")
+    with suppress(ValueError):
+        painted = np.frombuffer(bytes.fromhex("".join(lines.words(b"#MRGB "))), np.uint8)
+        return vertices, painted.reshape(len(vertices), 4)[:, 1:] / 255
+    return vertices, None
+
+
+def _corners(text: bytes) -> tuple[Ints, Ints, Ints]:
+    """For each corner of these `f` lines: its line, its vertex's number, and its UV's, or 0."""
+    text = re.sub(rb"#.*", b"", text).replace(b"//", b"/0/")
+    spaced = (b"\n" + text).replace(b"\nf", b"\n ")[1:].replace(b"/", b" ")
+    letters = np.frombuffer(spaced, np.uint8)
+    starts = np.flatnonzero((letters[1:] > ord(" ")) & (letters[:-1] <= ord(" "))) + 1
+    if spaced.translate(None, b"0123456789- \n") or re.search(rb"-(?:\D|(?<=\d-))", spaced):
+        raise InputError("a polygon's corner is not a whole number")
+    numbers = np.append(np.fromstring(spaced, np.int64, sep=" ")[: len(starts)], 0)
+    leads = np.append(np.frombuffer(text, np.uint8)[starts - 1] == ord(" "), True)
+    first = np.flatnonzero(leads[:-1])
+    polygon = np.searchsorted(np.flatnonzero(letters == ord("\n")), starts[first])
+    return polygon, numbers[first], np.where(leads[first + 1], 0, numbers[first + 1])
+
+
+def _usable(polygon: Ints, corners: Ints, count: int) -> Bools:
+    """The corners that do not repeat the next one, of polygons that have three such and no unknown vertex."""
+    following = np.arange(1, len(polygon) + 1)
+    last = np.flatnonzero(np.diff(polygon, append=-1))
+    following[last] = np.r_[0, last + 1][:-1]
+    kept = corners != corners[following]
+    sound = (np.bincount(polygon, kept) >= 3) & (
+        np.bincount(polygon, (corners < 0) | (corners >= count)) == 0
+    )
+    usable: Bools = kept & sound[polygon]
+    return usable
+
+
+def _textures(path: Path, lines: _Lines, face_lines: Ints, decode: Decoder) -> tuple[Texture, ...]:
+    """The colour map of each material, or else its glow. One whose file is missing is left out."""
+    maps: dict[str, dict[str, Path | None]] = {}
+    libraries = (_beside(path, name) for name in (*lines.words(b"mtllib "), f"{path.stem}.mtl"))
+    for library in filter(None, dict.fromkeys(libraries)):
+        own: dict[str, Path | None] = {}
+        for line in os.fsdecode(library.read_bytes().removeprefix(codecs.BOM_UTF8).translate(_BLANKS)).split(
+            "\n"
+        ):
+            keyword, _, rest = map(str.strip, line.strip().partition(" "))
+            if keyword == "newmtl":
+                own = maps.setdefault(rest, {})
+            elif keyword in ("map_Kd", "map_Ke"):
+                while option := _MAP_OPTION.match(rest):
+                    rest = rest[option.end() :]
+                own.setdefault(keyword, _beside(library, rest))
+    pixels_of, textures = cache(decode), []
+    for name, polygons in lines.sections(b"usemtl ", face_lines):
+        image = maps.get(name, {}).get("map_Kd") or maps.get(name, {}).get("map_Ke")
+        if image and (pixels := pixels_of(image)) is not None:
+            textures.append(Texture(pixels, polygons))
+    return tuple(textures)
+
+
+def _beside(path: Path, name: str) -> Path | None:
+    """The file that another names. Exporters quote names, change spaces, and leave their folders in."""
+    name = name.strip('"').replace("\\", "/")
+    spellings = (path.parent / each for each in (name, name.replace("_", " "), name.rpartition("/")[2]))
+    return next(filter(os.path.isfile, spellings), None)
 
 
 class ObjWriter:

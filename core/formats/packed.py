@@ -7,8 +7,7 @@ from pathlib import Path
 
 from ..errors import InputError
 from ..model.model import Model
-from .model_file import HDF5_SUFFIXES, write_model
-from .model_reading import read_model
+from .model_file import HDF5_SUFFIXES, read_model, write_model
 from .statismo import import_model
 
 

@@ -1,13 +1,15 @@
-"""One HTML page that needs no other file and runs no script. Plain strings always stay text."""
+"""One HTML page, with its charts, that needs no other file and runs no script. Strings always stay text."""
 
 import base64
 from collections.abc import Iterable, Sequence
 from html import escape
+from itertools import zip_longest
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
+from ..arrays import Floats, Ints
 from .atomic import atomic
 from .png import encode_png
 
@@ -23,6 +25,9 @@ figure:has(svg) { flex-basis: 20em; }
 figcaption { color: #555; font-size: .9em; text-align: center; }
 img, svg { width: 100%; height: auto; }
 """
+WIDTH, HEIGHT = 440, 320
+CORNER, EXTENT = np.array([66, 274]), np.array([354, -262])  # of the plotting area, from its lower left
+INK, ACCENT, GRID = "#2563a8", "#d9541e", "#e4e4e4"
 
 
 class Html(str):
@@ -84,3 +89,81 @@ def document(title: str, parts: Iterable[Html]) -> str:
 def write_page(path: Path, page: str) -> None:
     with atomic(path) as scratch:
         scratch.write_text(page, "utf-8", errors="backslashreplace")
+
+
+class _Axes:
+    """Axes that hold (k, 2) points. They are `equal` in scale, or else x counts whole things."""
+
+    def __init__(self, points: Floats, labels: tuple[str, str], *, equal: bool) -> None:
+        low, high = points.min(axis=0), points.max(axis=0)
+        span = np.where(high > low, high - low, 1) * 1.08
+        self._span = np.abs(EXTENT) * (span / np.abs(EXTENT)).max() if equal else span
+        self._low, self._labels, self._equal = (low + high - self._span) / 2, labels, equal
+
+    def place(self, points: Floats) -> Floats:
+        return CORNER + (points - self._low) / self._span * EXTENT
+
+    def chart(self, marks: Iterable[Html]) -> Html:
+        (left, bottom), (right, top), (across, up) = CORNER, CORNER + EXTENT, self._labels
+        parts = []
+        for tick in self._ticks(0):
+            x = self.place(np.full(2, tick))[0]
+            parts += [_stroke([(x, bottom), (x, top)], GRID), _text(f"{tick:g}", x, bottom + 17)]
+        for tick in self._ticks(1):
+            y = self.place(np.full(2, tick))[1]
+            parts += [_stroke([(left, y), (right, y)], GRID), _text(f"{tick:g}", left - 5, y + 4, "end")]
+        parts.append(_text(across, (left + right) / 2, HEIGHT - 8))
+        parts.append(element("g", _text(up, -(top + bottom) / 2, 12), transform="rotate(-90)"))
+        box, purpose = f"0 0 {WIDTH} {HEIGHT}", f"{up} against {across}"
+        return element("svg", *parts, *marks, viewBox=box, font_size=13, role="img", aria_label=purpose)
+
+    def _ticks(self, axis: int) -> Floats:
+        low, span = self._low[axis], self._span[axis]
+        steps = 10 ** np.floor(np.log10(span / 7)) * np.array([1, 2, 5, 10])
+        step = max(steps[steps >= span / 7][0], axis == 0 and not self._equal)
+        return step * np.arange(int(np.ceil(low / step)), int(np.floor((low + span) / step)) + 1)
+
+
+def line(x: Floats | Ints, y: Floats, across: str, up: str) -> Html:
+    """Values that start from zero, over counts."""
+    axes = _Axes(np.c_[np.r_[x, 0], np.r_[y, 0]], (across, up), equal=False)
+    points = axes.place(np.c_[x, y])
+    return axes.chart([_stroke(points, INK, 2), *(map(_dot, points) if len(points) <= 40 else ())])
+
+
+def bars(heights: Floats, across: str, up: str) -> Html:
+    """Numbered from 1."""
+    axes = _Axes(np.array([[0.5, 0], [len(heights) + 0.5, heights.max()]]), (across, up), equal=False)
+    marks = []
+    for number, height in enumerate(heights, 1):
+        (x, y), (right, bottom) = axes.place(np.array([[number - 0.4, height], [number + 0.4, 0]]))
+        hint = element("title", f"{number}: {height:.3g}")
+        marks.append(element("rect", hint, x=x, y=y, width=right - x, height=bottom - y, fill=INK))
+    return axes.chart(marks)
+
+
+def scatter(x: Floats, y: Floats, across: str, up: str, names: Sequence[str] = ()) -> Html:
+    """Both axes have one scale. A dot shows its name under the pointer."""
+    axes = _Axes(np.c_[x, y], (across, up), equal=True)
+    return axes.chart(_dot(point, name) for point, name in zip_longest(axes.place(np.c_[x, y]), names))
+
+
+def arrows(start: Floats, end: Floats, across: str, up: str) -> Html:
+    """Lines from dots, both (k, 2)."""
+    axes = _Axes(np.r_[start, end], (across, up), equal=True)
+    pairs = axes.place(np.stack([start, end], axis=1))
+    return axes.chart([*(_stroke(pair, ACCENT, 1.5) for pair in pairs), *map(_dot, pairs[:, 0])])
+
+
+def _stroke(points: Floats | Sequence[tuple[float, float]], colour: str, width: float = 1) -> Html:
+    places = " ".join(f"{x:.1f},{y:.1f}" for x, y in points)
+    return element("polyline", points=places, stroke=colour, stroke_width=width, fill="none")
+
+
+def _dot(point: Floats, name: str | None = None) -> Html:
+    hint = [element("title", name)] if name else []
+    return element("circle", *hint, cx=point[0], cy=point[1], r=3, fill=INK, fill_opacity=0.75)
+
+
+def _text(text: str, x: float, y: float, anchor: str = "middle") -> Html:
+    return element("text", text, x=x, y=y, text_anchor=anchor, fill="#444")

@@ -1,7 +1,9 @@
 """PLY meshes. Blender's importer rounds them, turns NaN into 0, and ends the process on a damaged file."""
 
+import struct
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,9 +11,29 @@ from numpy.typing import NDArray
 from ..arrays import Floats, Ints
 from ..errors import InputError
 from ..geometry.mesh import MAX_VERTICES, Mesh
-from .ply_elements import Column, Element, read_body, read_header
 
 _RGB = ("red", "green", "blue")
+_BYTE_ORDERS = {"ascii": "", "binary_little_endian": "<", "binary_big_endian": ">"}
+_OLD_NAMES = ("char", "uchar", "short", "ushort", "int", "uint", "float", "double")
+_NEW_NAMES = ("int8", "uint8", "int16", "uint16", "int32", "uint32", "float32", "float64")
+_TYPES = dict(zip(_OLD_NAMES + _NEW_NAMES, _NEW_NAMES * 2, strict=True))
+_STRUCT_CODES = dict(zip(_NEW_NAMES, "bBhHiIfd", strict=True))
+_CUT_SHORT = "the file is cut short: it holds less than its header announces"
+_TEXT_PIECE = 1 << 22  # bytes
+
+# A property has one type, or two if it is a list: of its length and of its items.
+Properties = dict[str, list[np.dtype[Any]]]
+
+
+@dataclass
+class Element:
+    count: int
+    properties: Properties = field(default_factory=dict)
+
+
+class Column(NamedTuple):
+    lengths: NDArray[Any]  # how many values each row has
+    values: NDArray[Any]  # of all rows, flat or as a table
 
 
 def read_ply(path: Path) -> Mesh:
@@ -74,3 +96,108 @@ def _unrolled(strips: Column) -> NDArray[Any]:
     triangles = np.c_[run[:-2], run[1:-1], run[2:]]
     triangles[turned] = triangles[turned][:, [1, 0, 2]]
     return triangles[((triangles != -1) & (triangles != np.roll(triangles, 1, axis=1))).all(axis=1)]
+
+
+def read_header(file: BinaryIO) -> tuple[str, dict[str, Element]]:
+    """The byte order, which is empty for text, and the elements by name."""
+    elements: dict[str, Element] = {}
+    orders = []
+    try:
+        if file.readline(8).strip() != b"ply":
+            raise ValueError
+        for line in file:
+            match line.decode("latin-1").split():
+                case ["format", encoding, *_]:
+                    orders.append(_BYTE_ORDERS[encoding])
+                case ["element", name, count] if int(count) >= 0 and name not in elements:
+                    elements[name] = Element(int(count))
+                case ["property", "list", *types, name] | ["property", *types, name] if 0 < len(types) < 3:
+                    [*elements.values()][-1].properties[name] = [np.dtype(_TYPES[each]) for each in types]
+                case ["element" | "property", *_]:
+                    break
+                case ["end_header"]:
+                    return orders[0], elements
+        raise ValueError
+    except (ValueError, LookupError) as error:
+        raise InputError("not a PLY file, or its header is damaged") from error
+
+
+def read_body(file: BinaryIO, order: str, elements: dict[str, Element]) -> dict[str, dict[str, Column]]:
+    """Each element's columns. Text becomes a run of doubles, and is then read as a binary body is."""
+    body, at, columns = file.read() if order else _doubles(file), 0, {}
+    for name, element in elements.items():
+        if element.count and element.properties:
+            stored = {
+                key: [np.dtype(order + kind.char if order else "<f8") for kind in types]
+                for key, types in element.properties.items()
+            }
+            if element.count > len(body) - at:
+                raise InputError(_CUT_SHORT)
+            rows = body, at, element.count, stored
+            columns[name], at = _even_rows(*rows) or _any_rows(*rows)
+    if not order and at < len(body):  # a stray number would have shifted all that follow
+        raise InputError("the file holds more numbers than its header announces")
+    return columns
+
+
+def _doubles(file: BinaryIO) -> bytes:
+    pieces = []
+    while text := file.read(_TEXT_PIECE) + file.readline():
+        try:
+            pieces.append(np.fromiter(map(float, text.split()), "<f8").tobytes())
+        except ValueError as error:
+            raise InputError(f"a value is not a number ({str(error)[:80]})") from error
+    return b"".join(pieces)
+
+
+def _even_rows(body: bytes, at: int, count: int, stored: Properties) -> tuple[dict[str, Column], int] | None:
+    """The columns and their end, or None unless all rows are laid out as the first."""
+    first, end = _any_rows(body, at, 1, stored)
+    stride, columns = end - at, {}
+    if (end := at + count * stride) > len(body):
+        return None
+    for name, (*counter, kind) in stored.items():
+        length = len(first[name].values)
+        if counter:
+            if (np.ndarray(count, counter[0], body, at, (stride,)) != length).any():
+                return None
+            at += counter[0].itemsize
+        values: NDArray[Any] = np.ndarray((count, length), kind, body, at, (stride, kind.itemsize))
+        columns[name] = Column(np.broadcast_to(length, count), values)
+        at += length * kind.itemsize
+    return columns, end
+
+
+def _any_rows(body: bytes, at: int, count: int, stored: Properties) -> tuple[dict[str, Column], int]:
+    layout = [(_counter(types), types[-1].itemsize) for types in stored.values()]
+    spans = []
+    try:
+        for _ in range(count):
+            for counter, size in layout:
+                length = 1
+                if counter:
+                    (length,), at = counter.unpack_from(body, at), at + counter.size
+                    if length < 0 or length % 1:
+                        raise InputError(f"a list has the length {length}")
+                spans += [at, int(length)]
+                at += int(length) * size
+            if at > len(body):
+                raise InputError(_CUT_SHORT)
+    except (struct.error, OverflowError) as error:
+        raise InputError(_CUT_SHORT) from error
+    columns = {}
+    table = np.reshape(spans, (count, len(stored), 2)).transpose(1, 2, 0)
+    for (name, (*_, kind)), (starts, lengths) in zip(stored.items(), table, strict=True):
+        before = np.cumsum(lengths) - lengths
+        places = (
+            np.repeat(starts - before * kind.itemsize, lengths) + np.arange(lengths.sum()) * kind.itemsize
+        )
+        at_every_byte: NDArray[Any] = np.ndarray(max(len(body) - kind.itemsize + 1, 0), kind, body, 0, (1,))
+        columns[name] = Column(lengths, at_every_byte[places])
+    return columns, at
+
+
+def _counter(types: list[np.dtype[Any]]) -> struct.Struct | None:
+    """What reads a list's length."""
+    order = ">" if types[0].str[0] == ">" else "<"
+    return struct.Struct(order + _STRUCT_CODES[types[0].name]) if len(types) == 2 else None

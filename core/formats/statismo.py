@@ -14,7 +14,7 @@ from ..model.components import Components
 from ..model.model import Model
 from ..model.template import check_reference
 from ..training.calibration import TRAINED
-from .model_reading import MAX_BYTES
+from .model_file import MAX_BYTES
 
 LARGEST = 1e18  # only damage makes larger values, which would overflow single precision
 _NO_LIBRARY = (

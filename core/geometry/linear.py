@@ -1,9 +1,10 @@
-"""Conjugate gradients, and products with 3-vectors."""
+"""Linear algebra for meshes: sparse solvers, and products with 3-vectors."""
 
 from collections.abc import Callable
 
 import numpy as np
-from scipy.sparse import csr_matrix
+from scipy.sparse import csr_matrix, spmatrix
+from scipy.sparse.linalg import splu
 
 from ..arrays import Floats
 
@@ -67,3 +68,11 @@ def inverse(blocks: Floats) -> Floats:
     )
     cofactors = np.stack([xx, xy, xz, xy, yy, yz, xz, yz, zz], axis=1) / (a * xx + b * xy + c * xz)[:, None]
     return cofactors.reshape(-1, 3, 3).astype(blocks.dtype)
+
+
+def factorised(system: spmatrix) -> Callable[[Floats], Floats]:
+    """The solver of a system that is symmetric and positive definite, or nearly so."""
+    # Unless `relax` is 1, SuperLU pads columns with zeros, which on a subdivided mesh is 20 times slower.
+    return splu(
+        system.tocsc(), "MMD_AT_PLUS_A", diag_pivot_thresh=0, relax=1, options={"SymmetricMode": True}
+    ).solve

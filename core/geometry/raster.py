@@ -1,4 +1,4 @@
-"""Which texels a UV layout's triangles cover, and values interpolated over them."""
+"""Which texels or pixels triangles cover, values interpolated over them, and the z-buffer."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -18,7 +18,7 @@ class Spans:
     triangle: Ints  # (s,)
     first: Ints  # (s,) index into the flattened image
     count: Ints  # (s,)
-    shares: Floats  # (s, 3) barycentric, at the first texel
+    weights: Floats  # (s, 3) barycentric, at the first texel
     slopes: Floats  # (s, 3) their change from one texel to the next
 
     def texels(self) -> Ints:
@@ -29,7 +29,7 @@ class Spans:
         """(c, q) at the texels, from (t, 3, c) values at the corners of all triangles."""
         own = values.take(self.triangle, axis=0)
         start, slope = (
-            (np.stack([self.shares, self.slopes], axis=1) @ own).astype(np.float32).transpose(1, 2, 0)
+            (np.stack([self.weights, self.slopes], axis=1) @ own).astype(np.float32).transpose(1, 2, 0)
         )
         result: Floats = np.repeat(slope, self.count, axis=1)
         result *= _ranks(self.count).astype(np.float32)
@@ -51,9 +51,9 @@ def rasterise(uvs: Floats, size: int) -> Iterator[Spans]:
         left, right = (np.ceil(x).clip(0, size).astype(np.intp) for x in _crossings(corners[triangle], row))
         used = np.flatnonzero(right > left)
         for batch in (used[group] for group in _groups((right - left)[used], BATCH)):
-            shares, slopes = _barycentric(corners[triangle[batch]], left[batch], row[batch])
+            weights, slopes = _barycentric(corners[triangle[batch]], left[batch], row[batch])
             first = row[batch] * size + left[batch]
-            yield Spans(triangle[batch], first, right[batch] - left[batch], shares, slopes)
+            yield Spans(triangle[batch], first, right[batch] - left[batch], weights, slopes)
 
 
 def signed_areas(corners: Floats) -> Floats:
@@ -96,3 +96,21 @@ def _groups(sizes: Ints, most: int) -> list[Ints]:
     """The items' indices, in runs whose sizes add up to about `most`."""
     ends = np.flatnonzero(np.diff(np.cumsum(sizes) // most)) + 1
     return np.split(np.arange(len(sizes)), ends) if len(sizes) else []
+
+
+def z_buffer(points: Floats, triangles: Ints, values: Floats, size: int) -> Floats:
+    """(size, size, c) of (n, c) values on the nearest surface, or NaN.
+
+    `points` are across and up the picture from 0 to 1, and nearness.
+    """
+    corners = np.c_[points[:, 2], values].astype(np.float32)[triangles]
+    nearness = np.full(size * size, -np.inf, np.float32)
+    picture = np.full((size * size, values.shape[1]), np.nan, np.float32)
+    for spans in rasterise(points[triangles, :2], size):
+        pixels, found = spans.texels(), spans.interpolate(corners)
+        left = np.arange(len(pixels))
+        while len(left := left[found[0, left] > nearness[pixels[left]]]):  # of several on a pixel, one stays
+            nearness[pixels[left]] = found[0, left]
+        shown = np.flatnonzero(found[0] == nearness[pixels])
+        picture[pixels[shown]] = found[1:, shown].T
+    return picture.reshape(size, size, -1)

@@ -1,67 +1,130 @@
-"""Places on a surface, and surfaces as clouds of oriented points."""
+"""Points on a surface: scattered over it, closest to others, and as a cloud."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy.sparse import csr_matrix
+from scipy.spatial import cKDTree
 
-from ..arrays import Bools, Floats, Ints, dot, length, unit
-from .cloud import Cloud
+from ..arrays import Bools, Floats, Ints, batches, dot, length, unit
+from ..threads import limit
+from .cloud import Cloud, kd_tree
 from .surface import Surface
 
 CREASE = 0.8  # cosine beyond which a large face keeps its own normal
 MAX_ADDED = 400_000  # points added to fill large faces
+CANDIDATES = 8
+BATCH = 30_000
 
 
 @dataclass(frozen=True, eq=False)
-class Places:
+class SurfacePoints:
     """Points tied to a surface's triangles, so that they can be found on any mesh of that topology."""
 
     triangle: Ints  # (k,)
-    shares: Floats  # (k, 3) barycentric
+    weights: Floats  # (k, 3) barycentric
 
     def __len__(self) -> int:
         return len(self.triangle)
 
-    def __getitem__(self, chosen: Ints | Bools) -> "Places":
-        return Places(self.triangle[chosen], self.shares[chosen])
+    def __getitem__(self, chosen: Ints | Bools) -> "SurfacePoints":
+        return SurfacePoints(self.triangle[chosen], self.weights[chosen])
 
-    def blend(self, surface: Surface) -> csr_matrix:
-        """(k, m): multiplies values at the surface's vertices into values at the places."""
+    def interpolation(self, surface: Surface) -> csr_matrix:
+        """(k, m): multiplies values at the surface's vertices into values at these points."""
         rows = np.arange(0, 3 * len(self) + 1, 3)
         columns = surface.triangles[self.triangle].ravel()
-        return csr_matrix((self.shares.ravel(), columns, rows), (len(self), len(surface.vertices)))
+        return csr_matrix((self.weights.ravel(), columns, rows), (len(self), len(surface.vertices)))
 
 
-def scatter(counts: Ints) -> Places:
-    """`counts[t]` evenly spread places in each triangle t; a single one is the centre."""
+def scatter(counts: Ints) -> SurfacePoints:
+    """`counts[t]` evenly spread points in each triangle t; a single one is the centre."""
     triangle = np.repeat(np.arange(len(counts)), counts)
     rank = np.arange(len(triangle)) - (np.cumsum(counts) - counts)[triangle]
     # A golden-ratio lattice, folded onto the triangle so that equal areas get equal shares.
     reach, across = np.sqrt((rank + 4 / 9) / counts[triangle]), (0.5 + rank * 0.6180339887) % 1
-    return Places(triangle, np.stack([1 - reach, reach * across, reach * (1 - across)], axis=1))
+    return SurfacePoints(triangle, np.stack([1 - reach, reach * across, reach * (1 - across)], axis=1))
 
 
-def fill(surface: Surface, spacing: float) -> tuple[Places, Floats]:
-    """Places within the faces too large for their corners to stand for them, and the area of each."""
+def fill(surface: Surface, spacing: float) -> tuple[SurfacePoints, Floats]:
+    """Points within the faces too large for their corners to stand for them, and the area of each."""
     areas = length(surface.area_vectors)
     share = max(0.5 * spacing**2, float(areas[areas > spacing**2].sum()) / MAX_ADDED)
     counts = np.where(areas > 1.4 * share, np.rint(areas / share), 0).astype(np.intp)
-    places = scatter(counts)
-    return places, areas[places.triangle] / counts[places.triangle]
+    surface_points = scatter(counts)
+    return surface_points, areas[surface_points.triangle] / counts[surface_points.triangle]
 
 
-def as_cloud(surface: Surface, filling: tuple[Places, Floats], values: Floats | None = None) -> Cloud:
-    """The vertices followed by the places of `filling`, with a row of `values` for each."""
-    places, areas = filling
+def as_cloud(surface: Surface, filling: tuple[SurfacePoints, Floats], values: Floats | None = None) -> Cloud:
+    """The vertices followed by the points of `filling`, with a row of `values` for each."""
+    surface_points, areas = filling
     if values is None:
-        values = np.zeros((len(surface.vertices) + len(places), 0))
-    if not len(places):
+        values = np.zeros((len(surface.vertices) + len(surface_points), 0))
+    if not len(surface_points):
         return Cloud(surface.vertices, surface.normals, surface.vertex_areas, values)
-    blend = places.blend(surface)
-    smooth, flat = unit(blend @ surface.normals), unit(surface.area_vectors[places.triangle])
+    interpolation = surface_points.interpolation(surface)
+    smooth, flat = unit(interpolation @ surface.normals), unit(surface.area_vectors[surface_points.triangle])
     normals = np.where((dot(smooth, flat) > CREASE)[:, None], smooth, flat)
-    # A corner of filled faces keeps the weight of one place.
-    left = np.maximum(surface.vertex_areas - blend.T @ areas, np.minimum(surface.vertex_areas, areas.mean()))
-    points = np.r_[surface.vertices, blend @ surface.vertices]
+    # A corner of filled faces keeps the weight of one point.
+    left = np.maximum(
+        surface.vertex_areas - interpolation.T @ areas, np.minimum(surface.vertex_areas, areas.mean())
+    )
+    points = np.r_[surface.vertices, interpolation @ surface.vertices]
     return Cloud(points, np.r_[surface.normals, normals], np.r_[left, areas], values)
+
+
+class Locator:
+    """Finds the closest surface point among the triangles nearest to a point."""
+
+    def __init__(self, surface: Surface) -> None:
+        self.surface = surface
+        areas = length(surface.area_vectors)
+        # Large triangles stand more than once, or their small neighbours would crowd them out.
+        share = max(float(np.median(areas)), float(areas.mean()) / 3)
+        self._stand_ins = scatter(np.maximum(np.rint(areas / share), 1).astype(np.intp))
+
+    @cached_property
+    def _tree(self) -> cKDTree:
+        return kd_tree(self._stand_ins.interpolation(self.surface) @ self.surface.vertices)
+
+    def closest(self, points: Floats, normals: Floats | None = None) -> SurfacePoints:
+        """With `normals`, a triangle that faces the same way is preferred to one that merely touches."""
+        found = [
+            self._closest(points[some], None if normals is None else normals[some])
+            for some in batches(len(points), BATCH)
+        ]
+        return SurfacePoints(
+            np.concatenate([f.triangle for f in found]), np.concatenate([f.weights for f in found])
+        )
+
+    def _closest(self, points: Floats, normals: Floats | None) -> SurfacePoints:
+        count = min(CANDIDATES, len(self._stand_ins))
+        gaps, near = self._tree.query(points, range(1, count + 1), workers=limit())
+        triangle: Ints = self._stand_ins.triangle[near]
+        corners = self.surface.vertices.take(self.surface.triangles.take(triangle, axis=0), axis=0)
+        weights, cost = closest_in_triangles(corners - points[:, None, None])
+        if normals is not None:
+            alike = dot(unit(self.surface.area_vectors.take(triangle, axis=0)), normals[:, None])
+            cost = cost + gaps[:, -1:] ** 2 * np.clip(0.3 - alike, 0, 1)
+        rows, best = np.arange(len(points)), cost.argmin(axis=1)
+        return SurfacePoints(triangle[rows, best], weights[rows, best])
+
+
+def closest_in_triangles(corners: Floats) -> tuple[Floats, Floats]:
+    """For (..., 3, 3) triangles, the barycentric point nearest the origin and its squared distance."""
+    a, b, c = corners[..., 0, :], corners[..., 1, :], corners[..., 2, :]
+    aa, bb, cc, ab, bc, ca = dot(a, a), dot(b, b), dot(c, c), dot(a, b), dot(b, c), dot(c, a)
+    uu, vv, uv, au, av = bb - 2 * ab + aa, cc - 2 * ca + aa, bc - ab - ca + aa, ab - aa, ca - aa
+    area = np.maximum(uu * vv - uv * uv, 1e-300)
+    s, t = (uv * av - vv * au) / area, (uv * au - uu * av) / area
+    inside = (s >= 0) & (t >= 0) & (s + t <= 1) & (area > 1e-12 * uu * vv)
+    s, t = np.where(inside, s, 0), np.where(inside, t, 0)
+    best = np.where(inside, aa + s * au + t * av, np.inf)
+    on_ab, on_ac = np.clip(-au / (uu + 1e-300), 0, 1), np.clip(-av / (vv + 1e-300), 0, 1)
+    on_bc = np.clip((bb - bc) / (np.abs(bb - 2 * bc + cc) + 1e-300), 0, 1)
+    for edge_s, edge_t in ((on_ab, 0 * s), (0 * s, on_ac), (1 - on_bc, on_bc)):
+        square = aa + edge_s * (2 * au + edge_s * uu + 2 * edge_t * uv) + edge_t * (2 * av + edge_t * vv)
+        nearer = square < best
+        s, t, best = np.where(nearer, edge_s, s), np.where(nearer, edge_t, t), np.minimum(square, best)
+    return np.stack([1 - s - t, s, t], axis=-1), np.maximum(best, 0)

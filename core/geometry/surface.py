@@ -9,10 +9,10 @@ from scipy.sparse import csr_matrix
 from ..arrays import Bools, Floats, Ints, length, sum_by, unit
 from ..errors import InputError
 from .mesh import Mesh
-from .topology import Edges, area_vectors, bulge, find_edges, label_parts, wound_alike
+from .topology import Edges, area_vectors, bulge, find_edges, label_components, wound_alike
 
 WELD_DISTANCE = 1e-3  # of a typical edge
-CONTAINERS = 4  # the largest parts, in which cavities are looked for
+CONTAINERS = 4  # the largest components, in which cavities are looked for
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,9 +46,9 @@ class Surface:
         return find_edges(self.triangles)
 
     @cached_property
-    def parts(self) -> Ints:
-        """(m,) which loose part each vertex belongs to."""
-        return label_parts(self.edges, len(self.vertices))
+    def components(self) -> Ints:
+        """(m,) which connected component each vertex belongs to."""
+        return label_components(self.edges, len(self.vertices))
 
     def _gathered(self, by_triangle: Floats) -> Floats:
         columns = np.asfortranarray(by_triangle)
@@ -85,12 +85,12 @@ def weld(mesh: Mesh, keep: Bools | None = None) -> Surface:
     used[triangles] = True
     source = np.flatnonzero(used)
     index = np.where(used, np.cumsum(used, dtype=np.int32) - 1, -1)
-    rim = index[triangles.ravel()[edges.rim]]
+    boundary = index[triangles.ravel()[edges.boundary]]
     triangles = index[wound_alike(triangles, edges)]
     surface = Surface(mesh.vertices[source], triangles, index[edges.ends], index[joined], source, kept)
     if not surface.diameter > 0:
         raise InputError(f"{mesh.name}: its faces have no area")
-    return _facing_outward(surface, rim)
+    return _facing_outward(surface, boundary)
 
 
 def _proper(mesh: Mesh, joined: Ints, kept: Ints) -> tuple[Ints, Ints, Edges]:
@@ -111,35 +111,35 @@ def _hashed(rows: Ints) -> Ints:
 
 
 def _seam_twins(vertices: Floats, triangles: Ints, edges: Edges, grid_offset: float) -> Ints | None:
-    """For each vertex the first one at its place. Only rims join, so that lips which touch stay apart."""
-    on_rim = np.zeros(len(vertices), bool)
-    on_rim[triangles.ravel()[edges.rim]] = True
-    rim = np.flatnonzero(on_rim)
+    """For each vertex the first one at its place. Only boundaries join, so touching lips stay apart."""
+    on_boundary = np.zeros(len(vertices), bool)
+    on_boundary[triangles.ravel()[edges.boundary]] = True
+    boundary = np.flatnonzero(on_boundary)
     some = edges.ends[:: 1 + len(edges.ends) // 5000]
     cell = WELD_DISTANCE * np.median(length(vertices[some[:, 0]] - vertices[some[:, 1]]))
-    if not len(rim) or not cell > 0:
+    if not len(boundary) or not cell > 0:
         return None
-    places = np.clip((vertices[rim] - vertices[rim[0]]) / cell + grid_offset + 0.25, -1e18, 1e18)
+    places = np.clip((vertices[boundary] - vertices[boundary[0]]) / cell + grid_offset + 0.25, -1e18, 1e18)
     _, first, place = np.unique(_hashed(np.floor(places)), return_index=True, return_inverse=True)
-    if len(first) == len(rim):
+    if len(first) == len(boundary):
         return None
     twin = np.arange(len(vertices), dtype=np.int32)
-    twin[rim] = rim[first[place]]
+    twin[boundary] = boundary[first[place]]
     return twin
 
 
-def _facing_outward(surface: Surface, rim: Ints) -> Surface:
-    parts = surface.parts
-    volumes = bulge(surface.vertices, surface.normals * surface.vertex_areas[:, None], parts)
-    # A closed part that faces inward within a larger one is the wall of a cavity, and stays so.
-    closed = np.bincount(parts[rim], minlength=len(volumes)) == 0
+def _facing_outward(surface: Surface, boundary: Ints) -> Surface:
+    components = surface.components
+    volumes = bulge(surface.vertices, surface.normals * surface.vertex_areas[:, None], components)
+    # A closed component that faces inward within a larger one is the wall of a cavity, and stays so.
+    closed = np.bincount(components[boundary], minlength=len(volumes)) == 0
     sizes, inward = np.abs(volumes), volumes < 0
     for outer in np.argsort(-sizes)[: min(len(sizes) - 1, CONTAINERS)][::-1]:
-        hull = surface.vertices[parts == outer]
+        hull = surface.vertices[components == outer]
         beyond = ((surface.vertices < hull.min(axis=0)) | (surface.vertices > hull.max(axis=0))).any(axis=1)
-        inward[closed & (np.bincount(parts, beyond) == 0) & (sizes < sizes[outer])] = volumes[outer] < 0
+        inward[closed & (np.bincount(components, beyond) == 0) & (sizes < sizes[outer])] = volumes[outer] < 0
     if not inward.any():
         return surface
-    turn = inward[parts[surface.triangles[:, 0]]]
+    turn = inward[components[surface.triangles[:, 0]]]
     triangles = np.where(turn[:, None], surface.triangles[:, ::-1], surface.triangles)
     return replace(surface, triangles=triangles)

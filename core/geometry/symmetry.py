@@ -4,8 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..arrays import Floats, Progress, dot, length, silent, unit
+from ..arrays import Floats, dot, length, unit
 from ..errors import InputError
+from ..progress import Progress, silent
 from .cloud import kd_tree
 from .exposure import sphere_directions
 from .mesh import Mesh

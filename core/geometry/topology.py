@@ -17,7 +17,7 @@ class Edges:
 
     ends: Ints  # (e, 2) the vertices of every edge
     twins: Ints  # (p, 2) the half-edges of each edge that has exactly two
-    rim: Ints  # half-edges that are alone
+    boundary: Ints  # half-edges that are alone
     crowded: bool  # some edge has more than two
 
 
@@ -37,7 +37,7 @@ def find_edges(triangles: Ints) -> Edges:
     )
 
 
-def label_parts(links: Ints, count: int) -> Ints:
+def label_components(links: Ints, count: int) -> Ints:
     """A label for each of `count` items, equal where the (k, 2) links connect them."""
     graph = coo_matrix((np.ones(len(links), bool), (links[:, 0], links[:, 1])), (count, count))
     labels: Ints = connected_components(graph, directed=False)[1]
@@ -65,17 +65,19 @@ def wound_alike(triangles: Ints, edges: Edges) -> Ints:
 
 def agreeing_turns(links: Ints, clash: Bools, count: int) -> Bools:
     """The fewest of `count` items to turn over so that none of the (k, 2) links clashes."""
-    # Each item stands twice, as given and turned; an agreeing sheet is a part of this doubled graph.
+    # Each item stands twice, as given and turned; an agreeing sheet is a component of this doubled graph.
     one, other = links.T
     doubled = np.r_[np.c_[one, other + count * clash], np.c_[one + count, other + count * ~clash]]
-    given, turned = label_parts(doubled, 2 * count).reshape(2, count)
+    given, turned = label_components(doubled, 2 * count).reshape(2, count)
     votes = np.bincount(given, minlength=2 * count) + np.arange(2 * count) / (2 * count)
     turn: Bools = votes[turned] > votes[given]
     return turn
 
 
-def bulge(points: Floats, area_normals: Floats, parts: Ints) -> Floats:
-    """For each part, three times the volume that it encloses about its own centre; negative if inside out."""
-    count, areas = int(parts.max()) + 1, length(area_normals)
-    centres = sum_by(parts, points * areas[:, None], count) / (np.bincount(parts, areas)[:, None] + 1e-300)
-    return sum_by(parts, dot(points - centres[parts], area_normals)[:, None], count)[:, 0]
+def bulge(points: Floats, area_normals: Floats, components: Ints) -> Floats:
+    """For each component, three times its volume about its own centre; negative if it is inside out."""
+    count, areas = int(components.max()) + 1, length(area_normals)
+    centres = sum_by(components, points * areas[:, None], count) / (
+        np.bincount(components, areas)[:, None] + 1e-300
+    )
+    return sum_by(components, dot(points - centres[components], area_normals)[:, None], count)[:, 0]

@@ -4,15 +4,24 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from ..arrays import Floats
 from ..features.fields import OF_SHAPE
-from ..geometry.kernels import RADII
 from ..geometry.landmarks import Landmarks
 from ..geometry.mesh import Mesh
-from .attributes import Attribute
-from .components import Components
-from .summary import Summary
-from .template import STAGES
+from ..geometry.rbf import RADII
+from .components import Components, Summary
+from .template import SAMPLINGS
 from .weights import Statistics
+
+
+@dataclass(frozen=True, eq=False)
+class Attribute:
+    name: str
+    shape: Floats  # (k,) the change of the shape components' weights for one deviation of the label
+    colour: Floats  # the same for the colour components
+    mean: float  # of the label
+    deviation: float
+    evidence: Floats  # the direction, over shape and then colour weights, along which the label is best read
 
 
 @dataclass(frozen=True)
@@ -30,7 +39,7 @@ class Tuning:
     def __post_init__(self) -> None:
         lists = (self.amplitudes, self.evidence, self.trust)
         numbers = np.concatenate([*lists, [self.eigenvectors]])
-        if tuple(map(len, lists)) != (len(RADII), len(STAGES), len(OF_SHAPE)) or not (numbers >= 0).all():
+        if tuple(map(len, lists)) != (len(RADII), len(SAMPLINGS), len(OF_SHAPE)) or not (numbers >= 0).all():
             raise ValueError("the tuning does not fit this solver")
 
 

@@ -12,17 +12,17 @@ from ..features.pyramid import FINEST, SPACINGS
 from ..geometry.cloud import Cloud, kd_tree
 from ..geometry.colour import cloud_colours
 from ..geometry.exposure import exposed
-from ..geometry.extension import Scaffold
 from ..geometry.mesh import Mesh
+from ..geometry.rbf import RBFBasis
 from ..geometry.sampling import as_cloud, fill
 from ..geometry.similarity import Similarity, unit_frame
 from ..geometry.surface import Surface, weld
 from ..threads import beside
 
 MAX_REFERENCE_VERTICES = 2_000_000
-# For each stage of a fit: the pyramid level it reads, and the share of the surface sampled at that
-# level's full density. The rest, which has less to tell, is sampled one or two levels coarser.
-STAGES = ((1, 0.3), (2, 0.15), (3, 0.1))
+# The samplings that a model has statistics for. For each: the pyramid level it reads, and the share of the
+# surface sampled at that level's full density. The rest, which has less to tell, is sampled coarser.
+SAMPLINGS = ((1, 0.3), (2, 0.15), (3, 0.1))
 OFF_SURFACE = 4  # one sample in this many lies off the surface
 SMALL_PART = 0.02  # share of the area below which a loose part only follows
 
@@ -32,14 +32,14 @@ class Samples:
     """Points on and off the surface at which features are compared."""
 
     level: int
-    blend: csr_matrix  # (q, m) their feet, from the surface's vertices
+    interpolation: csr_matrix  # (q, m) their feet, from the surface's vertices
     heights: Floats  # (q,) above those feet
     areas: Floats  # (q,)
 
     def on(self, surface: Surface) -> tuple[Floats, Floats]:
         """The points, and the normals at their feet, on any surface of the reference's topology."""
-        normals = unit(self.blend @ surface.normals)
-        return self.blend @ surface.vertices + self.heights[:, None] * normals, normals
+        normals = unit(self.interpolation @ surface.normals)
+        return self.interpolation @ surface.vertices + self.heights[:, None] * normals, normals
 
 
 class Template:
@@ -56,15 +56,17 @@ class Template:
             raise InputError(f"{mesh.name}: all of it is excluded")
         self.to_unit = Similarity(scale=zoom).after(unit_frame(given.vertices, area))
         self.surface = given.moved_to(self.to_unit(given.vertices))
-        self.scaffold = Scaffold(self.surface)
-        kernels = beside(lambda: self.scaffold.at_vertices)
+        self.rbf = RBFBasis(self.surface)
+        kernels = beside(lambda: self.rbf.at_vertices)
         self._filling = fill(self.surface, SPACINGS[FINEST])
         count = len(given.vertices)
-        self._blend = vstack([identity(count), self._filling[0].blend(self.surface)], format="csr")
+        self._interpolation = vstack(
+            [identity(count), self._filling[0].interpolation(self.surface)], format="csr"
+        )
         whole = self._cloud(mesh, self.surface)
         self._outer = exposed(whole, SPACINGS[FINEST])
         self.loose = self._loose(area)
-        matched = self._outer * (self._blend @ (wanted * ~self.loose))
+        matched = self._outer * (self._interpolation @ (wanted * ~self.loose))
         if not matched @ whole.areas > 1e-3:
             raise InputError(f"{mesh.name}: none of its outer surface is left to match")
         self.matched: Floats = matched[:count]  # (m,) 0 where a vertex only follows
@@ -72,16 +74,18 @@ class Template:
         outer = whole[self._sampled]
         self.skin = Cloud(outer.points, outer.normals, outer.areas * matched[self._sampled], outer.values)
         cut = given.edges[np.diff(wanted[given.edges] > 0.5).ravel()]
-        open_ends = given.triangles.ravel()[self.surface.half_edges.rim]
-        self._rim = self.surface.vertices[np.r_[cut.ravel(), open_ends[~self.loose[open_ends]]]]
+        open_ends = given.triangles.ravel()[self.surface.half_edges.boundary]
+        self._boundary = self.surface.vertices[np.r_[cut.ravel(), open_ends[~self.loose[open_ends]]]]
         self.fields = Fields(whole[self._outer])
-        self.stages = [self._samples(level, share) for level, share in STAGES]
-        self.expected = [self.features(stage, self.surface, self.fields) for stage in self.stages]
+        self.samplings = [self._samples(level, share) for level, share in SAMPLINGS]
+        self.expected = [self.features(stage, self.surface, self.fields) for stage in self.samplings]
         kernels()
 
-    def to_rim(self, points: Floats) -> Floats:
+    def to_boundary(self, points: Floats) -> Floats:
         """(q,) the distance to where the reference ends or is excluded; infinite if it is closed."""
-        return kd_tree(self._rim).query(points)[0] if len(self._rim) else np.full(len(points), np.inf)
+        return (
+            kd_tree(self._boundary).query(points)[0] if len(self._boundary) else np.full(len(points), np.inf)
+        )
 
     def fields_of(self, member: Mesh, surface: Surface) -> Fields:
         """The fields of a mesh of the same topology, whose aligned and welded form is `surface`."""
@@ -96,13 +100,16 @@ class Template:
         return as_cloud(surface, self._filling, cloud_colours(mesh, surface, self._filling[0]))
 
     def _loose(self, area: Floats) -> Bools:
-        """(m,) the vertices of parts that are small or mostly hidden, such as lashes and eyeballs."""
-        parts = self.surface.parts
-        total, in_view = np.bincount(parts, area), np.bincount(parts, area * self._outer[: len(parts)])
+        """(m,) the vertices of components that are small or mostly hidden, such as lashes and eyeballs."""
+        components = self.surface.components
+        total, in_view = (
+            np.bincount(components, area),
+            np.bincount(components, area * self._outer[: len(components)]),
+        )
         loose = (in_view < SMALL_PART * in_view.max()) | (
             (in_view < total / 2) & (in_view < in_view.max() / 4)
         )
-        flags: Bools = loose[parts]
+        flags: Bools = loose[components]
         return flags
 
     def _samples(self, level: int, dense_share: float) -> Samples:
@@ -123,7 +130,7 @@ class Template:
         chosen[labels[order]] = order
         turn = np.arange(len(cells)) % (2 * OFF_SURFACE)
         heights = spacing / 2 * ((turn == 0) * 1.0 - (turn == OFF_SURFACE))
-        return Samples(level, self._blend[self._sampled[chosen]], heights, cells.areas)
+        return Samples(level, self._interpolation[self._sampled[chosen]], heights, cells.areas)
 
 
 def check_reference(mesh: Mesh) -> None:

@@ -7,12 +7,11 @@ import numpy as np
 
 from ..arrays import Floats, dot
 from ..geometry.mesh import Mesh
-from ..model.attributes import Attribute
 from ..model.components import Components
-from ..model.model import Model
+from ..model.model import Attribute, Model
+from .face import change_of, vertex_variances, weights_of
 from .labels import Labels, checked_table, completed
 from .morphable import Morphable
-from .weights import change_of, vertex_variances, weights_of
 
 SURE = 2.5  # standard errors at which half of a vertex's change is kept
 SMALL = 0.05  # of the components' mean variance

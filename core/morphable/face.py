@@ -1,12 +1,18 @@
-"""A member of a model's class as weights, and what the Gaussian prior says of it."""
+"""A member of a model's class as weights: what they change, and what the Gaussian prior says of them."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import lru_cache
 
 import numpy as np
+from scipy.special import chdtrc
 
-from ..arrays import Floats
-from ..model.attributes import Attribute
+from ..arrays import Floats, batches
+from ..errors import InputError
+from ..model.components import Components
+from ..model.model import Attribute
+
+BATCH = 4000  # vertices
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,8 +48,6 @@ class Face:
     @property
     def plausibility(self) -> float:
         """The share of the class that is less likely than this face: 1 for the mean, 0.5 for a usual one."""
-        from scipy.special import chdtrc
-
         return float(chdtrc(max(len(self.weights), 1), self.distance**2))
 
     def labels(self, attributes: Sequence[Attribute]) -> dict[str, float]:
@@ -65,3 +69,27 @@ class Face:
         return np.reshape(
             [np.r_[a.shape, a.colour] for a in attributes], (len(attributes), len(self.weights))
         )
+
+
+def change_of(components: Components, weights: Floats) -> Floats:
+    if np.shape(weights) != (len(components),):
+        raise InputError(f"The model takes {len(components)} weights here, not {np.size(weights)}")
+    return np.tensordot(np.asarray(weights, np.float32), components.offsets, 1)
+
+
+def weights_of(components: Components, change: Floats) -> Floats:
+    """Those whose change is nearest to the (n, 3) one."""
+    return _inverse_gram(components) @ np.tensordot(components.offsets, change.astype(np.float32), 2)
+
+
+def vertex_variances(offsets: Floats, covariance: Floats) -> Floats:
+    """(n,) the mean square change under weights of that covariance."""
+    blocks = (offsets[:, some] for some in batches(offsets.shape[1], BATCH))
+    return np.concatenate([(np.tensordot(covariance, rows, 1) * rows).sum(axis=(0, 2)) for rows in blocks])
+
+
+@lru_cache(maxsize=2)
+def _inverse_gram(components: Components) -> Floats:
+    """An imported model's components need not be orthogonal."""
+    rows = components.offsets.reshape(len(components), 3 * components.offsets.shape[1])
+    return np.linalg.inv((rows @ rows.T).astype(float))

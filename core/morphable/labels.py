@@ -14,7 +14,7 @@ Labels: TypeAlias = Mapping[str, Mapping[str, float | str]]
 
 FEWEST, MOST = 3, 200  # labelled members, and attributes
 ALIKE = 1e-4  # share of a label's variance that the other labels must leave open
-_FILE = re.compile(r"^.*[/\\]|\.(obj|ply|stl|glb|gltf|fbx|usd[acz]?|blend)$")
+_FILE = re.compile(r"^.*[/\\]|\.(obj|ply|stl|glb|gltf|fbx|usd[acz]?|interpolation)$")
 _CATEGORIES = re.compile(r"(.*) \((.*) to (.*)\)", re.DOTALL)
 
 

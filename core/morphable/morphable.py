@@ -1,22 +1,39 @@
 """The morphable model of Blanz and Vetter: faces from weights, and weights from meshes and scans."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
+from scipy.sparse import diags
 
-from ..arrays import Floats, Progress, silent, within
+from ..arrays import Bools, Floats, batches, dot
 from ..errors import InputError
+from ..geometry.cloud import kd_tree
 from ..geometry.colour import vertex_colours
+from ..geometry.linear import factorised
 from ..geometry.mesh import Mesh
-from ..geometry.similarity import procrustes
+from ..geometry.similarity import Similarity, procrustes
+from ..geometry.smoothing import Springs, filled
+from ..geometry.surface import Surface, weld
 from ..model.model import Model
+from ..progress import Progress, silent, within
+from ..transfer.colour_bake import bake_colour, has_colour
+from ..warp.fit import Fit
 from ..warp.solver import Solver
-from .face import Face
-from .fitting import ModelFit, fit_model
-from .regions import Regions, named_regions
-from .weights import change_of, weights_of
+from .face import BATCH, Face, change_of, vertex_variances, weights_of
+
+SPREAD = 0.035  # diameters over which a step falls to a third
+# What the components cannot explain is alike at neighbouring vertices, so a whole scan counts for only this
+# many independent points.
+POSE = 7  # unknowns: shift, turn and growth
+SAMPLES = 100
+REGION_SHARE = 0.5  # of those, for a region that is seen whole, however small it is
+SLIDING = 4.0  # a warp errs this many times as much along the surface as across it
+FINEST = 1e-4  # diameters, or of white: no scan is taken to be more exact
+REACH = 0.1  # diameters into a hole, over which the scan's own detail fades
+CAUTION = 4.0  # on the posterior's variance, which takes the model itself for exact
+ROUNDS = 3
 
 
 class Morphable:
@@ -71,7 +88,7 @@ class Morphable:
         tinted = 0 * moved if colours is None or mean.colours is None else colours - mean.colours
         return Face(weights_of(self.model.shape, moved), weights_of(self.model.colour, tinted))
 
-    def fit(self, scan: Mesh, progress: Progress = silent) -> ModelFit:
+    def fit(self, scan: Mesh, progress: Progress = silent) -> "ModelFit":
         """The likeliest face behind a scan in any pose, which may be partial."""
         progress("Preparing", 0)
         warped = self._solver.fit(scan, progress=within(progress, 0.1, 0.8))
@@ -81,3 +98,152 @@ class Morphable:
     @cached_property
     def _solver(self) -> Solver:
         return Solver(self.model)
+
+
+def named_regions(mesh: Mesh, names: Sequence[str]) -> dict[str, Floats]:
+    """The mesh's vertex groups, which share a vertex where they overlap."""
+    for name in names:
+        if name not in mesh.groups:
+            known = ", ".join(map(repr, mesh.groups)) or "none"
+            raise InputError(f"The model has no vertex group named {name!r}; it has {known}")
+    total = np.maximum(sum(mesh.groups[name] for name in set(names)), 1)
+    return {name: mesh.groups[name] / total for name in names}
+
+
+class Regions:
+    def __init__(self, mesh: Mesh, groups: Mapping[str, Floats]) -> None:
+        for name, weights in groups.items():
+            if np.shape(weights) != (len(mesh.vertices),) or not np.max(weights) > 0:
+                raise InputError(f"The region {name!r} is empty, or lacks a weight for each of the vertices")
+        self.groups, self._surface = groups, weld(mesh)
+        springs = Springs(self._surface)
+        self._laplacian = springs.laplacian.astype(np.float64)
+        anchoring = diags(springs.areas / (SPREAD * self._surface.diameter) ** 2)
+        self._solve = factorised(self._laplacian + anchoring)
+
+    def confined(self, name: str, change: Floats, *, carrying: bool = True) -> Floats:
+        """The (n, 3) change, within one region. If `carrying`, loose parts move with what is next to them."""
+        surface, laplacian = self._surface, self._laplacian
+        weights, values = self.groups[name][surface.source, None].astype(float), change[surface.source]
+        # For each vertex, the sum over its edges of the step in weight times the edge's mean value.
+        steps = laplacian @ (weights * values) - weights * (laplacian @ values)
+        easing = self._solve(-(steps + values * (laplacian @ weights)) / 2)
+        if carrying:
+            one, other = surface.edges.T
+            bordered = np.isin(
+                surface.components, surface.components[one[weights[one, 0] != weights[other, 0]]]
+            )
+            easing = filled(surface, easing, bordered) if bordered.any() else easing
+        return self.groups[name][:, None] * change + np.r_[easing, np.zeros((1, 3))][surface.of_vertex]
+
+
+@dataclass(frozen=True, eq=False)
+class ModelFit:
+    """Meshes have the model's vertices, and lie on the scan in its coordinates."""
+
+    face: Face
+    pose: Similarity  # from the model's coordinates to the scan's
+    mesh: Mesh  # the model alone
+    completed: Mesh  # the scan where it shows something, and the model elsewhere
+    uncertainty: Floats  # (n,) the root mean square error to expect of `completed`, in the scan's unit
+    residual: float  # root mean square distance of `mesh` from the scan, where that is seen
+    warped: Fit  # the warp that found the correspondence, with its verdict and what is unseen
+
+
+def fit_model(morphable: Morphable, scan: Mesh, warped: Fit) -> ModelFit:
+    model = morphable.model
+    surface = weld(model.mesh)
+    # Half by area and half by vertex: meshes are dense where their makers care about the result.
+    shares = np.zeros(len(model.mesh.vertices))
+    shares[surface.source] = (surface.vertex_areas / surface.vertex_areas.sum() + 1 / len(surface.source)) / 2
+    # A failed warp may have seen nothing, and then all of it is believed, next to not at all.
+    seen = ~warped.unseen | warped.unseen.all()
+    counts = SAMPLES * shares * seen * (warped.confidence + 1e-6)
+    floor = FINEST * surface.diameter
+
+    face, pose = morphable.mean, procrustes(model.mesh.vertices, warped.vertices, counts)
+    for _ in range(ROUNDS):
+        shape = morphable.mesh(face).vertices
+        normals = surface.moved_to(shape[surface.source]).normals[surface.of_vertex]
+        basis = np.concatenate([_motions(shape, surface.diameter), model.shape.offsets])
+        known = np.r_[np.zeros(POSE), face.shape]
+        gaps = pose.inverse()(warped.vertices) - shape
+        step, covariance = _update(basis, known, gaps, counts, floor, normals, free=POSE)
+        face = replace(face, shape=face.shape + step[POSE:])
+        nudged = shape + np.tensordot(step[:POSE], basis[:POSE], 1)
+        pose = pose.after(procrustes(shape, nudged))
+
+    tones = None
+    if has_colour(scan) and warped.verdict.grade != "failed":
+        bare = replace(model.mesh, uvs=None)  # without UVs no image is painted
+        tones = bake_colour(bare, warped.vertices, scan, warped.unseen, repack=False).colours
+    if tones is not None and model.mesh.colours is not None:
+        step = _update(model.colour.offsets, face.colour, tones - model.mesh.colours, counts, FINEST)[0]
+        face = replace(face, colour=step)
+
+    for name, weights in morphable.regions.groups.items() if morphable.regions else ():
+        own = counts * weights * max(1, REGION_SHARE / (shares @ weights + 1e-9))
+        mesh, tint = morphable.mesh(face), 0 * face.colour
+        gaps = pose.inverse()(warped.vertices) - mesh.vertices
+        step = _update(model.shape.offsets, 0 * face.shape, gaps, own, floor, normals)[0]
+        if tones is not None and mesh.colours is not None:
+            tint = _update(model.colour.offsets, tint, tones - mesh.colours, own, FINEST)[0]
+        face = replace(face, regions={**face.regions, name: Face(step, tint)})
+
+    alone = morphable.mesh(face)
+    alone = replace(alone, vertices=pose(alone.vertices), name=scan.name)
+    depths = kd_tree(model.mesh.vertices[seen]).query(model.mesh.vertices)[0]
+    kept = np.exp(-depths / (REACH * surface.diameter))
+    if tones is not None and alone.colours is not None:
+        tones = _joined(surface, alone.colours, tones, seen, kept).clip(0, 1)
+    vertices = _joined(surface, alone.vertices, warped.vertices, seen, kept)
+    completed = replace(alone, vertices=vertices, colours=alone.colours if tones is None else tones)
+    gaps = warped.vertices - alone.vertices
+    missed = float(np.average(dot(gaps, pose.turn(normals)) ** 2, weights=counts))
+    # Where the warp, which is freer, and the model disagree, either may be the one that is wrong.
+    variance = CAUTION * pose.scale**2 * vertex_variances(basis, covariance) + missed + dot(gaps, gaps)
+    return ModelFit(face, pose, alone, completed, np.sqrt(variance), missed**0.5, warped)
+
+
+def _motions(points: Floats, diameter: float) -> Floats:
+    """(POSE, n, 3) how shifts, turns and growth move the points."""
+    arms = points - points.mean(axis=0)
+    shifts = np.broadcast_to(diameter * np.eye(3)[:, None], (3, *arms.shape))
+    return np.concatenate([shifts, np.cross(np.eye(3)[:, None], arms), arms[None]], dtype=np.float32)
+
+
+def _update(
+    basis: Floats,
+    known: Floats,
+    gaps: Floats,
+    counts: Floats,
+    floor: float,
+    normals: Floats | None = None,
+    free: int = 0,
+) -> tuple[Floats, Floats]:
+    """The step from the weights `known` that best explains the gaps, and its covariance.
+
+    All weights but the first `free` have the unit Gaussian as their prior.
+    """
+    size, used = len(basis), np.flatnonzero(counts)
+    moments = np.zeros((size + 1, size + 1))
+    for some in (used[batch] for batch in batches(len(used), BATCH)):
+        rows = np.concatenate([basis[:, some], gaps[None, some]])
+        if normals is not None:
+            rows = (rows + (SLIDING - 1) * dot(rows, normals[some])[..., None] * normals[some]) / SLIDING
+        rows = (rows * np.sqrt(counts[some, None])).reshape(size + 1, 3 * len(some))
+        moments += rows @ rows.T
+    costs, observed = np.where(np.arange(size) < free, 1e-2, 1), 3 * counts.sum() + 1e-12
+    step = np.zeros(size)
+    for _ in range(8):  # the noise is whatever the weights leave unexplained
+        left = np.r_[step, -1]
+        noise = max(float(left @ moments @ left) / observed, floor**2)
+        covariance = np.linalg.inv(moments[:-1, :-1] / noise + np.diag(costs))
+        step = covariance @ (moments[:-1, -1] / noise - costs * known)
+    return step, covariance
+
+
+def _joined(surface: Surface, modelled: Floats, observed: Floats, seen: Bools, kept: Floats) -> Floats:
+    """The observed values where they are seen, and elsewhere the modelled ones, bent to meet them."""
+    difference = filled(surface, (observed - modelled)[surface.source], seen[surface.source])
+    return modelled + kept[:, None] * np.r_[difference, np.zeros((1, 3))][surface.of_vertex]

@@ -1,17 +1,21 @@
-"""A model as sliders, each of which adds its own change of shape and colour."""
+"""A model as sliders, each of which adds its own change of shape and colour, and their fit to a scan."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from ..arrays import Floats
+from ..errors import InputError
+from ..formats.packed import PackedModel
 from ..geometry.mesh import Mesh
+from ..geometry.similarity import Similarity
 from ..geometry.surface import weld
-from .face import Face
-from .morphable import Morphable
-from .regions import Regions
-from .weights import change_of
+from ..model.model import Attribute
+from ..progress import Progress, silent
+from ..warp.verdict import Verdict
+from .face import Face, change_of
+from .morphable import Morphable, Regions
 
 REGION_SLIDERS = 8
 
@@ -56,3 +60,40 @@ def region_sliders(morphable: Morphable, regions: Regions, name: str) -> Iterato
 def _areas(mesh: Mesh) -> Floats:
     surface = weld(mesh)
     return np.append(surface.vertex_areas, 0)[surface.of_vertex]
+
+
+@dataclass(frozen=True, eq=False)
+class FittedFace:
+    """The plain values of a `ModelFit`."""
+
+    face: Face
+    pose: Similarity
+    completed: Mesh
+    uncertainty: Floats
+    unseen: Floats
+    verdict: Verdict
+
+
+def all_sliders(
+    model: PackedModel, progress: Progress = silent
+) -> tuple[Mesh, tuple[Attribute, ...], list[Slider]]:
+    progress("Reading the model", 0)
+    return model.model.mesh, model.model.attributes, list(model_sliders(Morphable(model.model)))
+
+
+def sliders_of_region(
+    model: PackedModel, name: str, weights: Floats, progress: Progress = silent
+) -> list[Slider]:
+    progress("Measuring the region", 0)
+    regions = Regions(model.model.mesh, {name: weights})
+    return list(region_sliders(Morphable(model.model), regions, name))
+
+
+def fit_face(
+    model: PackedModel, scan: Mesh, regions: Mapping[str, Floats], progress: Progress = silent
+) -> FittedFace:
+    fit = Morphable(model.model, regions).fit(scan, progress)
+    if (verdict := fit.warped.verdict).grade == "failed":
+        raise InputError(f"The model does not fit '{scan.name}'. {verdict.reason}")
+    unseen = np.asarray(fit.warped.unseen, float)
+    return FittedFace(fit.face, fit.pose, replace(fit.completed, groups={}), fit.uncertainty, unseen, verdict)

@@ -1,4 +1,4 @@
-"""The unknowns of a fit, steps in them, and the derivatives that every term shares."""
+"""The unknowns of a fit, what its camera sees, and the derivatives that every term shares."""
 
 from dataclasses import dataclass, replace
 from typing import Protocol
@@ -6,16 +6,18 @@ from typing import Protocol
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from ..arrays import Floats, Ints, unit
+from ..arrays import Floats, Ints, dot, unit
 from ..morphable.face import Face
 from .basis import Basis
 from .scene import Camera, Light
+from .visibility import visible
 
 # A step of one photo's own unknowns. Those that must stay positive step in their logarithm.
 TURN, SLIDE, DISTANCE, FOCAL = slice(0, 3), slice(3, 5), 5, 6
 AMBIENT, DIRECTED, DIRECTION, GLOSS, SHININESS = slice(7, 10), slice(10, 13), slice(13, 16), 16, 17
 GAIN, OFFSET = slice(18, 21), slice(21, 24)
 OWN = 24
+DEPTH_MAP = 256
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,3 +93,19 @@ class Term(Protocol):
 
     def weights(self, residuals: Floats) -> Floats:
         """(n, r) of the squared residuals: one over their variance, and less for strays."""
+
+
+class Sight:
+    def __init__(self, estimate: Estimate) -> None:
+        camera = estimate.camera
+        self.surface = surface = estimate.basis.shaped(estimate.face.shape)
+        self.seen = camera.seen(surface.vertices)
+        self.pixels = camera.project(surface.vertices)
+        normals = surface.normals @ camera.rotation.T
+        self.outward = unit(normals[:, :2])  # in the image; at the silhouette, across it
+        self.facing = -dot(normals, unit(self.seen))
+        self.visible = visible(camera, surface.vertices, surface.triangles, surface.vertices, DEPTH_MAP)
+        # Of each edge along which the surface turns away, the end that is seen more nearly edge on.
+        turning = surface.edges[np.diff(self.facing[surface.edges] > 0).ravel()]
+        ends = np.unique(turning[np.arange(len(turning)), np.abs(self.facing[turning]).argmin(axis=1)])
+        self.silhouette: Ints = ends[self.visible[ends]]

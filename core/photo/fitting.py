@@ -1,28 +1,48 @@
-"""The most probable face behind photographs."""
+"""The most probable face, cameras and lights behind photographs, by Gauss-Newton steps."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ..arrays import Floats, Progress, silent
+from ..arrays import Floats
 from ..errors import InputError
 from ..geometry.mesh import Mesh
 from ..model.model import Model
 from ..morphable.face import Face
 from ..morphable.morphable import Morphable
+from ..progress import Progress, silent
 from ..warp.verdict import Verdict
 from .basis import basis_of
 from .canvas import Canvas
-from .edge_term import edge_term
-from .estimate import Estimate, Term
-from .judging import judged
-from .newton import USUAL_LIGHT, improved
+from .estimate import (
+    AMBIENT,
+    DIRECTED,
+    DIRECTION,
+    FOCAL,
+    GAIN,
+    GLOSS,
+    OFFSET,
+    OWN,
+    SHININESS,
+    Estimate,
+    Sight,
+    Term,
+)
+from .measures import judged
 from .pixel_term import pixel_term
-from .point_term import landmark_term
-from .pose import first_camera, paired
+from .point_term import edge_term, landmark_term
+from .pose import USUAL_FOCAL, first_camera, paired
 from .scene import Camera, Light, Photo
-from .sight import Sight
+
+USUAL_LIGHT = Light(
+    np.full(3, 0.5), np.full(3, 0.5), np.array([0, -0.28, -0.96]), 0.05, 10.0, np.ones(3), np.zeros(3)
+)
+# The priors' deviations; of logarithms, but for the direction and the offset.
+STATED_FOCAL, UNKNOWN_FOCAL = 0.05, 0.5
+BRIGHTNESS, HUE = 0.7, 0.07
+DEVIATIONS = ((DIRECTION, 1.0), (GLOSS, 0.7), (SHININESS, 0.4), (GAIN, 0.05), (OFFSET, 0.003))
+LONGEST = 0.5  # step in any of a photo's own unknowns
 
 
 @dataclass(frozen=True)
@@ -114,3 +134,45 @@ def _view(estimate: Estimate, goals: Floats, canvas: Canvas) -> View:
     found, given = np.full((2, len(known), 2), np.nan)
     found[known], given[known] = estimate.camera.project(marks.points(estimate)), goals
     return View(estimate.camera, estimate.light, judged(estimate, sight, marks, canvas), found, given)
+
+
+def improved(
+    estimates: Sequence[Estimate], photos: Sequence[Photo], terms: Sequence[Sequence[Term]]
+) -> list[Estimate]:
+    """One step for all photos, which share their face. `terms` holds each photo's."""
+    weights = estimates[0].face.weights
+    shared, count = len(weights), len(weights) + OWN * len(photos)
+    curvature, slope = np.zeros((count, count)), np.zeros(count)
+    curvature[:shared, :shared], slope[:shared] = np.eye(shared), weights
+    places = [np.r_[:shared, shared + OWN * index + np.arange(OWN)] for index in range(len(photos))]
+    for estimate, photo, own_terms, place in zip(estimates, photos, terms, places, strict=True):
+        precision, away = _prior(estimate, photo)
+        curvature[np.ix_(place[shared:], place[shared:])] += precision + 1e-3 * np.eye(OWN)
+        slope[place[shared:]] += precision @ away
+        for term in own_terms:
+            residuals, jacobian = term.linearised(estimate)
+            roots = np.sqrt(term.weights(residuals)).ravel()
+            rows = jacobian.reshape(len(roots), len(place)) * roots[:, None]
+            curvature[np.ix_(place, place)] += rows.T @ rows
+            slope[place] += (roots * residuals.ravel()) @ rows
+    step = -np.linalg.solve(curvature, slope)
+    step /= max(1, np.abs(step[shared:]).max() / LONGEST)
+    return [estimate.stepped(step[place]) for estimate, place in zip(estimates, places, strict=True)]
+
+
+def _prior(estimate: Estimate, photo: Photo) -> tuple[Floats, Floats]:
+    """The precision of a photo's own unknowns, and how far they are from the prior's mean."""
+    light, usual = estimate.light, USUAL_LIGHT
+    away, diagonal = np.zeros(OWN), np.zeros(OWN)
+    away[FOCAL] = np.log(estimate.camera.focal / (photo.focal or USUAL_FOCAL * max(estimate.camera.size)))
+    away[AMBIENT], away[DIRECTED] = np.log([light.ambient / usual.ambient, light.directed / usual.directed])
+    away[DIRECTION], away[OFFSET] = light.direction - usual.direction, light.offset
+    away[GLOSS], away[SHININESS] = np.log([light.gloss / usual.gloss, light.shininess / usual.shininess])
+    away[GAIN] = np.log(light.gain)
+    for place, deviation in ((FOCAL, STATED_FOCAL if photo.focal else UNKNOWN_FOCAL), *DEVIATIONS):
+        diagonal[place] = deviation**-2
+    precision = np.diag(diagonal)
+    precision[AMBIENT, AMBIENT] = precision[DIRECTED, DIRECTED] = np.linalg.inv(
+        BRIGHTNESS**2 + HUE**2 * np.eye(3)
+    )
+    return precision, away

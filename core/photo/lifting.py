@@ -7,13 +7,12 @@ from scipy.ndimage import distance_transform_edt, map_coordinates
 from scipy.sparse import csr_matrix
 
 from ..arrays import Bools, Floats, dot, length, unit
+from ..geometry.colour import to_linear
+from ..geometry.raster import z_buffer
 from ..geometry.surface import Surface
-from ..srgb import to_linear
 from ..transfer.texels import Words, as_words, sample
-from ..views.picture import nearest_values
 from .fitting import View
-from .lighting import shading
-from .scene import Photo
+from .scene import Photo, shading
 from .visibility import visible
 
 LINEAR = to_linear(np.arange(256) / 255).astype(np.float32)
@@ -45,12 +44,12 @@ class Lift:
     def albedo(self) -> Floats:
         return (self.gain * self.looked_up(*self.places.T).T + self.offset).clip(0, 1)
 
-    def moved(self, blend: csr_matrix, trust: Floats) -> "Lift":
+    def moved(self, interpolation: csr_matrix, trust: Floats) -> "Lift":
         """For vertices that each take the colour of some other place."""
         places, gain, offset, sharpness = (
-            blend @ each for each in (self.places, self.gain, self.offset, self.sharpness)
+            interpolation @ each for each in (self.places, self.gain, self.offset, self.sharpness)
         )
-        return Lift(self.image, places, gain, offset, trust * (blend @ self.trust), sharpness)
+        return Lift(self.image, places, gain, offset, trust * (interpolation @ self.trust), sharpness)
 
 
 def ramp(values: Floats, low: float, high: float) -> Floats:
@@ -100,7 +99,7 @@ class _Picture:
     def where(self, chosen: Bools, depths: Floats) -> Bools:
         """The pixels that show the chosen vertices."""
         places = np.c_[self._places, -depths]
-        return nearest_values(places, self._triangles, 1.0 * chosen[:, None], MAP)[..., 0] > 0.5
+        return z_buffer(places, self._triangles, 1.0 * chosen[:, None], MAP)[..., 0] > 0.5
 
     def depth_in(self, region: Bools) -> Floats:
         """(m,) how far inside a region of the picture each vertex shows, in diameters."""

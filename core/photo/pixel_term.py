@@ -3,15 +3,15 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.sparse import csr_matrix
 
 from ..arrays import Floats, Ints, dot, length, unit, weighted_median
 from ..geometry.cloud import kd_tree
-from ..srgb import srgb_slope, to_linear, to_srgb
+from ..geometry.colour import srgb_slope, to_linear, to_srgb
+from ..geometry.surface import Surface
 from .canvas import Canvas
-from .estimate import AMBIENT, DIRECTED, DIRECTION, GAIN, GLOSS, OFFSET, OWN, SHININESS, Estimate
-from .lighting import shading
-from .normals import normal_changes
-from .sight import Sight
+from .estimate import AMBIENT, DIRECTED, DIRECTION, GAIN, GLOSS, OFFSET, OWN, SHININESS, Estimate, Sight
+from .scene import shading
 from .visibility import reached
 
 SAMPLES = 3000
@@ -85,8 +85,8 @@ class PixelTerm:
     def bare(self, estimate: Estimate, sight: Sight) -> Floats:
         """(m,) at the silhouette, 1 where the photo shows the model's own surface and 0 under hair."""
         explained = self._noise(self.linearised(estimate)[0])[1]
-        rim, shares = sight.pixels[sight.silhouette], np.zeros(len(sight.pixels))
-        near = self.nearest(sight, rim, NEIGHBOURS)
+        boundary, shares = sight.pixels[sight.silhouette], np.zeros(len(sight.pixels))
+        near = self.nearest(sight, boundary, NEIGHBOURS)
         shares[sight.silhouette] = np.minimum(explained[near].mean(axis=1) / BARE, 1) ** 2
         return shares
 
@@ -126,3 +126,25 @@ def pixel_term(
 
 def _across(vectors: Floats, direction: Floats) -> Floats:
     return vectors - dot(vectors, direction)[..., None] * direction
+
+
+def normal_changes(surface: Surface, shapes: Floats, chosen: Ints) -> Floats:
+    """(n, 3, k) the change of the vertices' area vectors with each weight, over those vectors' lengths."""
+    corners, count = surface.triangles, len(surface.vertices)
+    starts = np.arange(0, corners.size + 1, 3)
+    around = csr_matrix((np.ones(corners.size), corners.ravel(), starts), (len(corners), count)).T.tocsr()[
+        chosen
+    ]
+    around.data /= np.repeat(2 * length(around @ surface.area_vectors) + 1e-300, np.diff(around.indptr))
+    # A triangle's area vector changes by half the cross product of a corner's opposite side and its move.
+    sides = (surface.vertices[corners[:, [2, 0, 1]]] - surface.vertices[corners[:, [1, 2, 0]]]).reshape(-1, 3)
+    result = np.empty((len(chosen), *shapes.shape[1:]), np.float32)
+    for axis in range(3):
+        after, before = (axis + 1) % 3, (axis + 2) % 3
+        values, columns = (
+            np.c_[sides[:, after], -sides[:, before]],
+            3 * corners.reshape(-1, 1) + [before, after],
+        )
+        crossing = csr_matrix((values.ravel(), columns.ravel(), 2 * starts), (len(corners), 3 * count))
+        result[:, axis] = (around @ crossing).astype(np.float32) @ shapes.reshape(3 * count, -1)
+    return result

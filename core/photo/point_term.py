@@ -1,4 +1,4 @@
-"""Points of the model that should meet points of the photo."""
+"""Points of the model that should meet points of the photo: landmarks, and the silhouette on edges."""
 
 from dataclasses import dataclass
 
@@ -6,8 +6,8 @@ import numpy as np
 
 from ..arrays import Floats, Ints, dot, length, unit
 from .basis import Basis
-from .estimate import Estimate
-from .sight import Sight
+from .canvas import Canvas
+from .estimate import Estimate, Sight
 
 # Deviations of a landmark from where the model has it, in diameters.
 PLACING, ACROSS_OUTLINE, ALONG_OUTLINE = 0.0055, 0.007, 0.025
@@ -15,6 +15,11 @@ FINEST = 1.0  # pixels
 STRAY = 3.0  # deviations at which a point counts half
 CUSTOM = 1.0  # the cost by which hidden landmarks must fit better where they are than on the silhouette
 SLIDE = 0.35  # diameters: the farthest that a landmark slides
+STEPS = 21  # along each line of search
+STRETCH = 0.04  # diameters of silhouette that count as one point
+FAINT = 0.5  # the change across an edge that counts half, in deviations of the image's brightness
+SHARPNESS = 0.15  # an edge's deviation, as a share of the reach
+SPACING = 0.008  # diameters between the points
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,13 +70,43 @@ def landmark_term(estimate: Estimate, goals: Floats, sight: Sight, slack: float 
 
 def outline_vertices(basis: Basis, sight: Sight, across: Floats) -> Ints:
     """Each landmark's vertex, or that of the silhouette beside it if it is on the outline and turned away."""
-    vertices, rim = basis.anchors.copy(), sight.silhouette
+    vertices, boundary = basis.anchors.copy(), sight.silhouette
     for mark in np.flatnonzero(basis.on_outline & (sight.facing[vertices] < 0)):
-        way = (sight.seen[rim] - sight.seen[vertices[mark]]) / basis.diameter
+        way = (sight.seen[boundary] - sight.seen[vertices[mark]]) / basis.diameter
         along = way[:, :2] @ [-across[mark, 1], across[mark, 0]]
         # Towards the camera and on the same side, which rules out the ear and the neck.
-        allowed = (way[:, 2] < 0.01) & (sight.outward[rim] @ across[mark] > 0.6)
+        allowed = (way[:, 2] < 0.01) & (sight.outward[boundary] @ across[mark] > 0.6)
         costs = np.where(allowed, dot(way, way) + 30 * along**2, np.inf)
         if (costs < SLIDE**2).any():
-            vertices[mark] = rim[costs.argmin()]
+            vertices[mark] = boundary[costs.argmin()]
     return vertices
+
+
+def edge_term(estimate: Estimate, sight: Sight, canvas: Canvas, reach: float, region: Floats) -> PointTerm:
+    """Each point of the silhouette takes the clearest edge within `reach` diameters, if that runs its way.
+
+    `region` is (m,), how much each vertex counts.
+    """
+    boundary = sight.silhouette
+    boundary = boundary[(region[boundary] > 0) & canvas.frames(sight.pixels[boundary])]
+    boundary = boundary[
+        np.unique((sight.pixels[boundary] // (SPACING * estimate.scale)) @ [1, 1j], return_index=True)[1]
+    ]
+    across, pixels = sight.outward[boundary], max(reach * estimate.scale, 2)
+    offsets = np.linspace(-pixels, pixels, STEPS)
+    spots = sight.pixels[boundary, None] + offsets[:, None] * across[:, None]
+    values, slopes = canvas.at(spots.reshape(-1, 2))
+    values = values.reshape(len(boundary), STEPS, len(canvas.channels))
+    changes = length(values[:, 2:] - values[:, :-2])
+    best = (changes * np.exp(-0.5 * (offsets[1:-1] / pixels) ** 2)).argmax(axis=1)
+    rows, inner = np.arange(len(boundary)), best.clip(1, STEPS - 4)
+    before, peak, after = (changes[rows, inner + side] for side in (-1, 0, 1))
+    between = (0.5 * (after - before) / np.maximum(2 * peak - before - after, 1e-9)).clip(-0.5, 0.5)
+    goals = spots[rows, inner + 1] + (between * (offsets[1] - offsets[0]))[:, None] * across
+    slopes = slopes.reshape(*values.shape, 2)[rows, inner + 1]
+    aligned = ((slopes @ across[:, :, None]) ** 2).sum(axis=(1, 2)) / ((slopes**2).sum(axis=(1, 2)) + 1e-12)
+    contrast = peak * STEPS / 4 / (canvas.values[..., 0].std() + 1e-3)
+    trust = (best == inner) * aligned**4 * contrast**2 / (contrast**2 + FAINT**2)
+    trust *= region[boundary] * SPACING / STRETCH
+    axes = across[:, None] / (SHARPNESS * pixels)
+    return PointTerm(boundary, np.zeros((len(boundary), 3)), goals, axes, trust[:, None])

@@ -1,11 +1,11 @@
-"""A photograph, and the camera and light that it was taken with."""
+"""A photograph, and the camera and light that it was taken with, under Phong's illumination."""
 
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ..arrays import Bools, Floats
+from ..arrays import Bools, Floats, dot, unit
 from ..geometry.landmarks import Landmarks
 
 
@@ -48,3 +48,25 @@ class Light:
     shininess: float
     gain: Floats  # (3,) then applied to the whole image,
     offset: Floats  # (3,) and this added
+
+
+def shading(
+    light: Light,
+    camera: Camera,
+    points: Floats,
+    normals: Floats,
+    sunlit: Floats | float = 1.0,
+    sky: Floats | float = 1.0,
+) -> tuple[Floats, Floats]:
+    """(n, 3) factor and added part: in linear RGB the photo shows albedo * factor + added.
+
+    Points and unit normals are in the model's frame. `sunlit` and `sky` are the shares of the directed and
+    of the ambient light that reach each point.
+    """
+    turned = normals @ camera.rotation.T
+    cosine = turned @ light.direction
+    mirrored = dot(2 * cosine[:, None] * turned - light.direction, -unit(camera.seen(points)))
+    diffuse = sunlit * np.maximum(cosine, 0)
+    shine = sunlit * light.gloss * np.maximum(mirrored, 0) ** light.shininess
+    factor = np.outer(sky * np.ones(len(points)), light.ambient) + np.outer(diffuse, light.directed)
+    return light.gain * factor, light.gain * np.outer(shine, light.directed) + light.offset

@@ -4,24 +4,25 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.spatial import ConvexHull, QhullError
 
-from ..arrays import Bools, Floats, Progress, length, silent
+from ..arrays import Bools, Floats, batches, length
 from ..formats.png import encode_png
-from ..geometry.closest import Locator
 from ..geometry.cloud import kd_tree
-from ..geometry.colour import vertex_colours
+from ..geometry.colour import to_linear, to_srgb, vertex_colours
 from ..geometry.mesh import Mesh
-from ..geometry.springs import Springs
+from ..geometry.raster import rasterise, signed_areas
+from ..geometry.sampling import Locator
+from ..geometry.smoothing import Springs, filled
 from ..geometry.surface import Surface
-from ..geometry.surface_fill import filled
 from ..geometry.symmetry import find_symmetry
-from ..srgb import to_linear, to_srgb
+from ..progress import Progress, silent
+from ..transfer.texels import as_bytes, pad
 from ..transfer.uv_layout import own_layout
 from .basis import Basis
 from .fitting import PhotoFit, View
 from .lifting import Lift, lifted, ramp
-from .painting import painted
 from .scene import Photo
 
 # Lengths are in diameters.
@@ -31,6 +32,8 @@ FEATURE = 0.06  # the reach of a brow or lip around its landmarks
 FADE = 0.15  # over which the tone of the photo's edge gives way to that of the whole face
 GREY = 3  # levels by which a grey photo's channels may differ
 SMOOTHING = 4  # rounds over the edges
+SIZES = 256, 2048
+_SRGB = np.rint(255 * to_srgb(np.linspace(0, 1, 4096))).astype(np.uint8)
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,9 +58,9 @@ def lift_texture(basis: Basis, fit: PhotoFit, photos: Sequence[Photo], progress:
     ]
     progress("Filling unseen parts", 0.3)
     opposite = find_symmetry(Mesh.from_faces(mean.vertices, mean.triangles)).mirrored(mean.vertices)
-    blend = Locator(mean).closest(opposite).blend(mean)
-    alike = 1 - ramp(length(blend @ mean.vertices - opposite) / mean.diameter, *ASYMMETRY)
-    mirrored = [lift.moved(blend, alike) for lift in direct]
+    interpolation = Locator(mean).closest(opposite).interpolation(mean)
+    alike = 1 - ramp(length(interpolation @ mean.vertices - opposite) / mean.diameter, *ASYMMETRY)
+    mirrored = [lift.moved(interpolation, alike) for lift in direct]
     springs = Springs(surface)
     first, second = _shares(direct, springs), _shares(mirrored, springs)
     lifts, shares = [*direct, *mirrored], np.r_[first, second * (1 - first.sum(axis=0))]
@@ -107,3 +110,32 @@ def _filling(surface: Surface, springs: Springs, own: Floats | None, seen: Float
     far = ramp(away, 0, FADE)[:, None]
     areas = surface.vertex_areas * known
     return own * np.exp((1 - far) * filled(surface, tone, known) + far * (areas @ tone) / areas.sum())
+
+
+def painted(
+    mesh: Mesh, layout: Floats, surface: Surface, lifts: Sequence[Lift], shares: Floats, rest: Floats
+) -> NDArray[np.uint8]:
+    """A square sRGB image, bottom row first: each lift by its (m,) share, plus the (m, 3) linear `rest`."""
+    corners = mesh.triangle_corners[surface.source_triangle]
+    triangles, uvs = surface.of_vertex[mesh.corners[corners]], layout[corners]
+    seen = shares.sum(axis=0)[triangles].mean(axis=1)
+    density = np.sqrt(seen @ length(surface.area_vectors) / (seen @ np.abs(signed_areas(uvs)) + 1e-9))
+    side = 0.9 * density * max(lift.sharpness.max() for lift in lifts)
+    size = int(2 ** np.ceil(np.log2(np.clip(side, *SIZES))))
+    linear, covered = np.zeros((3, size * size), np.float32), np.zeros(size * size, bool)
+    base = rest + sum(share[:, None] * lift.offset for lift, share in zip(lifts, shares, strict=True))
+    values = base[triangles]
+    for spans in rasterise(uvs, size):
+        texels = spans.texels()
+        linear[:, texels], covered[texels] = spans.interpolate(values), True
+    for lift, share in zip(lifts, shares, strict=True):
+        used = share[triangles].max(axis=1) > 0.002
+        values = np.c_[lift.places, share[:, None] * lift.gain][triangles[used]]
+        for spans in rasterise(uvs[used], size):
+            found = spans.interpolate(values)
+            linear[:, spans.texels()] += found[2:] * lift.looked_up(found[0], found[1])
+    image = np.zeros(size * size, np.uint32)
+    for some in batches(len(image), 100_000):
+        as_bytes(image)[some, :3] = _SRGB.take((linear[:, some].clip(0, 1) * 4095 + 0.5).astype(np.intp)).T
+    pad(image.reshape(size, size), covered.reshape(size, size))
+    return as_bytes(image.reshape(size, size))[..., :3]

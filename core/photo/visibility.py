@@ -4,7 +4,7 @@ import numpy as np
 
 from ..arrays import Bools, Floats, Ints, unit
 from ..geometry.exposure import sphere_directions
-from ..geometry.raster import rasterise
+from ..geometry.raster import z_buffer
 from .scene import Camera
 
 SLACK = 1.5  # pixels of the depth map by which a point may lie behind it
@@ -44,14 +44,9 @@ def open_sky(vertices: Floats, triangles: Ints, normals: Floats) -> Floats:
 def _clear_share(corners: Floats, triangles: Ints, points: Floats, size: int) -> Floats:
     """Of the four pixels around each point, those with nothing in front. Rows are x, y and depth."""
     low, span = corners.min(axis=0), np.ptp(corners[:, :2], axis=0).max()
-    corners, points = ((corners - low) / span)[triangles], (points - low) / span
-    depths = np.full(size * size, np.inf, np.float32)
-    for spans in rasterise(corners[:, :, :2], size):
-        pixels, found = spans.texels(), spans.interpolate(corners[:, :, 2:])[0]
-        while len(nearer := np.flatnonzero(found < depths[pixels])):
-            pixels, found = pixels[nearer], found[nearer]
-            depths[pixels] = found
+    corners, points = (corners - low) / span, (points - low) / span
+    depths = z_buffer(corners * [1, 1, -1], triangles, corners[:, 2:], size).ravel()
     column, row = (points[:, :2] * size - 0.5).clip(0, size - 2).astype(np.intp).T
     around = depths[row * size + column + np.array([[0], [1], [size], [size + 1]])]
-    shares: Floats = (points[:, 2] < around + SLACK / size).mean(axis=0)
+    shares: Floats = 1 - (points[:, 2] >= around + SLACK / size).mean(axis=0)
     return shares

@@ -3,22 +3,23 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import combinations
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ..arrays import Floats
-from ..errors import InputError
-from ..geometry.similarity import Similarity
-from ..geometry.superimposition import Scaling, superimposing
-from ..model.components import Components, decompose
+from ..errors import InputError, listed
+from ..geometry.similarity import Scaling, Similarity, centred, centroid_size, superimpose, superimposing
+from ..model.components import Components, Summary, decompose, summary_of
 from ..model.model import Model
-from ..model.summary import Summary, summary_of
-from .alignment import aligned_shapes, checked
-from .bases import dual_basis, measured, mixed, orthonormal, padded, similarity_components
+from ..training.collection import FEWEST, MOST
 
 REFITS = 5
 ROUNDING = 1e-4  # the share of the variance that a model file may lose
+INDISTINCT = 1e-3  # a mix of components with less than this share beside pose and size cannot be measured
+MOST_IN_DOUBLE = 50_000_000  # coordinates; more are held in single precision, to halve the memory
+ALIKE = 1e-5  # Procrustes distance, below which shapes differ only by rounding
 
 
 @dataclass(frozen=True, eq=False)
@@ -168,3 +169,83 @@ class PointDistributionModel:
 
 def printed(facts: dict[str, str]) -> str:
     return "\n".join(f"{name + ':':<23}{value}" for name, value in facts.items())
+
+
+def similarity_components(mean: Floats, scaling: bool) -> Floats:
+    """Orthonormal: growth if wanted, a turn in each plane, and a shift along each axis."""
+    points, axes = centred(mean), np.eye(mean.shape[1])
+    turns = [points @ (np.outer(one, other) - np.outer(other, one)) for one, other in combinations(axes, 2)]
+    shifts = [np.broadcast_to(axis, points.shape) for axis in axes]
+    return orthonormal(np.array([*[points] * scaling, *turns, *shifts]))
+
+
+def orthonormal(vectors: Floats) -> Floats:
+    """Each less what the earlier ones span, with its sign kept. Those beyond the space's size are dropped."""
+    basis, triangle = np.linalg.qr(vectors.reshape(len(vectors), -1).T)
+    basis *= np.where(np.diag(triangle) < 0, -1, 1)
+    return basis.T.reshape(-1, *vectors.shape[1:])
+
+
+def dual_basis(components: Floats, ignored: Floats) -> Floats:
+    """What gives the components' least-squares weights, beside any part of the orthonormal `ignored`."""
+    rows, others = components.reshape(len(components), -1), ignored.reshape(len(ignored), -1)
+    rows = rows - rows @ others.T @ others
+    return (np.linalg.pinv(rows @ rows.T, INDISTINCT, hermitian=True) @ rows).reshape(components.shape)
+
+
+def padded(weights: ArrayLike, count: int) -> Floats:
+    given = np.asarray(weights, float)
+    if given.ndim != 1 or len(given) > count or not np.isfinite(given).all():
+        raise InputError(f"The weights must be a list of at most {count} finite numbers")
+    return np.pad(given, (0, count - len(given)))
+
+
+def mixed(weights: Floats, vectors: Floats) -> Floats:
+    return np.tensordot(weights.astype(vectors.dtype), vectors, 1)
+
+
+def measured(vectors: Floats, deviations: Floats) -> Floats:
+    """(..., k) the products of (..., n, d) deviations with the vectors."""
+    rows = deviations.reshape(*deviations.shape[:-2], -1).astype(vectors.dtype)
+    return (rows @ vectors.reshape(len(vectors), -1).T).astype(float)
+
+
+def aligned_shapes(
+    shapes: Sequence[Floats] | Floats, names: Sequence[str], scaling: Scaling
+) -> tuple[Floats, Floats, Floats]:
+    """The mean, the goal of the alignment, and the deviations: centred, in the average pose and size."""
+    check_count(len(shapes))
+    form = np.shape(shapes[0])
+    aligned = np.empty((len(shapes), *form), "d" if len(shapes) * np.prod(form) <= MOST_IN_DOUBLE else "f")
+    for index, shape in enumerate(shapes):
+        aligned[index] = centred(checked(shape, names[index] if len(names) else f"Shape {index + 1}", form))
+    sizes = np.array([centroid_size(shape) for shape in aligned])
+    turn, mean = superimpose(aligned, scaling)
+    placing = turn.T * (1 if scaling == "none" else sizes.mean() / sizes[0])
+    for shape in aligned:
+        shape[:] = (shape - mean) @ placing
+    if max(map(np.linalg.norm, aligned)) < ALIKE * sizes.mean():
+        raise InputError("All members have the same shape, so there is no variation to analyse")
+    mean = mean @ placing
+    return mean, mean * (sizes.mean() / centroid_size(mean)), aligned
+
+
+def check_count(members: int) -> None:
+    if not FEWEST <= members <= MOST:
+        raise InputError(f"The analysis needs {FEWEST} to {MOST:,} shapes; there are {members:,}")
+
+
+def checked(shape: Floats, name: str, form: tuple[int, ...]) -> Floats:
+    points = np.asarray(shape, float)
+    if points.ndim != 2 or points.shape[1] not in (2, 3) or len(points) < 3:
+        raise InputError(f"{name}: a shape needs at least 3 points, in 2D or 3D")
+    if points.shape != form:
+        raise InputError(
+            f"{name}: {len(points):,} points in {points.shape[1]}D, not {form[0]:,} in {form[1]}D"
+        )
+    if not np.isfinite(points).all():
+        missing = np.flatnonzero(~np.isfinite(points).all(axis=1)) + 1
+        raise InputError(f"{name}: points are missing ({listed(list(map(str, missing)))})")
+    if (points == points[0]).all():
+        raise InputError(f"{name}: all its points lie in one place")
+    return points

@@ -1,22 +1,56 @@
-"""The page that shows a point distribution model."""
+"""What is shown of a point distribution model: a row of scores for each shape, and a page."""
 
-from collections.abc import Iterator
-from itertools import combinations
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from itertools import combinations, islice
+from pathlib import Path
 
 import numpy as np
 
-from ..arrays import Floats, Progress, length
-from ..formats import page, page_charts
+from ..arrays import Floats, length
+from ..formats import page
 from ..formats.page import Html
+from ..formats.table import write_table
 from ..geometry.mesh import Mesh
-from ..views.legend import HEAT, Legend
+from ..geometry.similarity import centroid_size, procrustes_distance
+from ..progress import Progress
+from ..views.painting import HEAT, Legend
 from ..views.picture import Camera, front_view, render
 from .distribution import PointDistributionModel
-from .scores import Scores
 
+BATCH = 1_500_000  # points that are projected together
 MODES_SHOWN, BARS_SHOWN, PLANES_OF = 5, 30, 3
 REACH = 3  # standard deviations
 MOST_ARROWS = 500
+
+
+@dataclass(frozen=True, eq=False)
+class Scores:
+    names: tuple[str, ...]
+    sizes: Floats  # centroid sizes, as the shapes were given
+    distances: Floats  # Procrustes distances from the mean
+    weights: Floats  # (shapes, active)
+
+    @classmethod
+    def of(
+        cls, model: PointDistributionModel, shapes: Iterable[tuple[str, Floats]], normalised: bool = False
+    ) -> "Scores":
+        """The named shapes are read once, a few at a time."""
+        names, rows, unread = [], [], iter(shapes)
+        while batch := list(islice(unread, 1 + BATCH // len(model.mean))):
+            weights = model.project(np.array([shape for _, shape in batch]), normalised=normalised)
+            for (name, shape), own in zip(batch, weights, strict=True):
+                names.append(name)
+                rows.append([centroid_size(shape), procrustes_distance(shape, model.mean), *own])
+        table = np.reshape(rows, (len(rows), 2 + model.active))
+        return cls(tuple(names), table[:, 0], table[:, 1], table[:, 2:])
+
+    def write(self, path: Path) -> None:
+        components = (f"PC{index + 1}" for index in range(self.weights.shape[1]))
+        columns = ["name", "centroid_size", "procrustes_distance", *components]
+        figures = np.c_[self.sizes, self.distances, self.weights].tolist()
+        rows = ([name, *row] for name, row in zip(self.names, figures, strict=True))
+        write_table(path, columns, (dict(zip(columns, row, strict=True)) for row in rows), digits=10)
 
 
 def statistics_page(
@@ -30,8 +64,8 @@ def statistics_page(
     """`mesh` lends its polygons and colours. Without `scores`, the model's own are shown, with no names."""
     shares = 100 * (model.summary.variances if model.summary else model.variances) / model.modes.variance
     numbers = np.arange(1, len(shares) + 1)
-    scree = page_charts.bars(shares[:BARS_SHOWN], "Component", "Variance (%)")
-    compactness = page_charts.line(numbers, np.cumsum(shares), "Components", "Variance held (%)")
+    scree = page.bars(shares[:BARS_SHOWN], "Component", "Variance (%)")
+    compactness = page.line(numbers, np.cumsum(shares), "Components", "Variance held (%)")
     parts = [
         page.table(facts.items()),
         page.heading("Variance"),
@@ -65,7 +99,7 @@ def _quality(model: PointDistributionModel) -> Html:
         (summary.specificity, "Specificity: how near a random shape is to the closest member."),
     )
     charts = (
-        (page_charts.line(np.arange(len(values)), values, "Components", "RMS distance"), caption)
+        (page.line(np.arange(len(values)), values, "Components", "RMS distance"), caption)
         for values, caption in curves
     )
     return page.row(*(page.figure(chart, f"{caption} Lower is better.") for chart, caption in charts))
@@ -82,9 +116,7 @@ def _scatter(model: PointDistributionModel, scores: Scores | None, shares: Float
         private = "The model holds too few scores to plot: with more, its members could be rebuilt from it."
         return page.paragraph("A scatter needs two active components." if scores else private)
     charts = (
-        page_charts.scatter(
-            weights[:, one], weights[:, other], _label(one, shares), _label(other, shares), names
-        )
+        page.scatter(weights[:, one], weights[:, other], _label(one, shares), _label(other, shares), names)
         for one, other in combinations(range(weights.shape[1]), 2)
     )
     return page.row(*(page.figure(chart, "A dot for each member.") for chart in charts))
@@ -112,7 +144,7 @@ def _arrows(model: PointDistributionModel) -> Iterator[Html]:
     for offset in model.modes.offsets:
         start, end = model.mean[some], (model.mean + REACH * offset)[some]
         charts = (
-            page_charts.arrows(start[:, [x, y]], end[:, [x, y]], "xyz"[x], "xyz"[y])
+            page.arrows(start[:, [x, y]], end[:, [x, y]], "xyz"[x], "xyz"[y])
             for x, y in combinations(range(start.shape[1]), 2)
         )
         yield page.row(*(page.figure(chart, f"From the mean (dots) to +{REACH} SD.") for chart in charts))

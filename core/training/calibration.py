@@ -5,13 +5,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..arrays import Bools, Floats, Ints, Progress, length
+from ..arrays import Bools, Floats, Ints, length
 from ..features.fields import OF_SHAPE
-from ..model.model import Model, Tuning
-from ..model.template import Template
+from ..geometry.similarity import Similarity
+from ..model.model import Tuning
+from ..progress import Progress, silent
 from ..threads import in_threads
-from ..warp.deformer import Deformer
-from ..warp.settings import Settings
+from ..warp.deformations.pose import pose_of
+from ..warp.optimiser import Optimiser
 from .moments import Described
 
 GAIN = 0.03  # a change must lower the error by this share, or it may be luck
@@ -40,23 +41,27 @@ KNOBS: tuple[tuple[Knob, tuple[float, ...]], ...] = (
 )
 
 
-def calibrate(model: Model, template: Template, held_out: list[Described], progress: Progress) -> Tuning:
-    """The tuning under which `model` best finds the members' vertices."""
+def calibrate(optimiser: Optimiser, held_out: list[Described], progress: Progress) -> Tuning:
+    """The tuning under which the optimiser's model best finds the members' vertices."""
     # Half by area and half by vertex: meshes are dense where their makers care about the result.
+    template = optimiser.setup.template
     areas = template.surface.vertex_areas * template.matched
     weights = areas / areas.sum() + template.matched / template.matched.sum()
-    base = Deformer(model, template, Settings())
 
     def error(tuning: Tuning) -> float:
-        deformer = base.tuned(tuning)
-
         def one(member: Described) -> float:
-            truth, fields, _ = member
-            state = deformer.finish(deformer.start(fields)).state
-            return float(weights @ length(state.pose(deformer.surface(state).vertices) - truth.vertices))
+            attempt = replace(optimiser.start(member.fields, Similarity()), state=optimiser.at_rest(tuning))
+            state = optimiser.advanced(attempt).state
+            found = pose_of(state)(optimiser.surface(state).vertices)
+            return float(weights @ length(found - member.surface.vertices))
 
         return sum(in_threads(one, held_out))
 
+    return best_tuning(error, progress)
+
+
+def best_tuning(error: Callable[[Tuning], float], progress: Progress = silent) -> Tuning:
+    """Turns each knob in turn, up to twice, for as long as that clearly lowers the error."""
     best, least = TRAINED, error(TRAINED)
     for index, (knob, factors) in enumerate(KNOBS):
         progress("Calibrating", index / len(KNOBS))

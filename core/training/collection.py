@@ -7,13 +7,13 @@ from functools import reduce
 
 import numpy as np
 
-from ..arrays import Floats, Progress, length
+from ..arrays import Floats, length
 from ..errors import InputError, listed
 from ..geometry.colour import vertex_colours
 from ..geometry.mesh import Mesh
-from ..geometry.similarity import Similarity
-from ..geometry.superimposition import centred, centroid_size, procrustes_distance, superimpose
+from ..geometry.similarity import Similarity, centred, centroid_size, procrustes_distance, superimpose
 from ..model.template import check_reference
+from ..progress import Progress
 
 FEWEST, MOST = 3, 10_000
 SCRAMBLED = 0.6  # the typical edge's logarithmic change of length, past which vertices cannot correspond

@@ -7,7 +7,7 @@ import numpy as np
 
 from ..arrays import Bools, Floats
 from ..features.fields import Fields
-from ..geometry.kernels import RADII
+from ..geometry.rbf import RADII
 from ..geometry.surface import Surface
 from ..model.template import Template
 from ..model.weights import Statistics, generic_moments
@@ -35,14 +35,14 @@ class Described(NamedTuple):
 def observe(template: Template, member: Described, rng: np.random.Generator) -> list[Observation]:
     surface, fields, seen = member
     observations, lacking = [], np.where(fields.present, 0, np.nan).astype(np.float32)
-    for samples in template.stages:
+    for samples in template.samplings:
         points, normals = samples.on(surface)
         some = rng.choice(len(points), RANDOM_POINTS, p=samples.areas / samples.areas.sum())
         # Random points lie up to one kernel radius off the surface, as in the paper.
         off = points[some] + normals[some] * rng.uniform(-1, 1, (RANDOM_POINTS, 1)) * RADII[samples.level]
         values = fields.at(np.r_[points, off], samples.level, np.r_[normals, normals[some]]).values + lacking
         if seen is not None:
-            values[: len(points)][samples.blend @ seen < 0.99] = np.nan
+            values[: len(points)][samples.interpolation @ seen < 0.99] = np.nan
         observations.append(Observation(values[: len(points)], values[len(points) :]))
     return observations
 
@@ -50,7 +50,7 @@ def observe(template: Template, member: Described, rng: np.random.Generator) -> 
 def statistics(template: Template, members: list[list[Observation]]) -> tuple[Statistics, ...]:
     """Equations 4 and 5 of the paper, for each stage."""
     stages, count = [], len(members)
-    for stage, (samples, expected) in enumerate(zip(template.stages, template.expected, strict=True)):
+    for stage, (samples, expected) in enumerate(zip(template.samplings, template.expected, strict=True)):
         differences = np.stack([member[stage].matching - expected for member in members], axis=2)
         lacking = np.isnan(differences).mean(axis=2)[:, None]
         differences = np.nan_to_num(differences)

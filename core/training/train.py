@@ -5,13 +5,15 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..arrays import Progress, silent, within
 from ..geometry.mesh import Mesh
-from ..model.components import Components, decompose, principal_components
+from ..model.components import Components, decompose, principal_components, summary_of
 from ..model.model import Model
-from ..model.summary import summary_of
 from ..model.template import Template
+from ..progress import Progress, silent, within
 from ..threads import in_threads
+from ..warp.optimiser import Optimiser
+from ..warp.setup import Setup
+from ..warp.stages import SCHEDULE
 from .calibration import calibrate
 from .collection import Collection, collect
 from .moments import Described, Observation, observe, statistics
@@ -41,8 +43,9 @@ def train(
         surface = template.surface.moved_to(template.to_unit(member.vertices[template.surface.source]))
         return Described(surface, template.fields_of(member, surface))
 
-    inner = within(progress, 0.15, 0.55)
-    model, observations = learn(collection, template, described, inner, shape_modes, colour_modes)
+    observations = observed(template, described, len(collection), within(progress, 0.15, 0.55))
+    model = with_components(Model.from_mesh(collection.mean), collection, shape_modes, colour_modes)
+    model = replace(model, statistics=statistics(template, list(observations.values())))
     chosen = list(observations)
     held_out = [chosen[i] for i in _spread(len(chosen), min(MOST_HELD_OUT, len(chosen) // 3))]
     # The trial model's mean must not have seen the held-out members either, so they move by the difference.
@@ -57,38 +60,36 @@ def train(
             template, [seen for index, seen in observations.items() if index not in held_out]
         ),
     )
-    tuning = calibrate(trial, template, [described(index) for index in held_out], within(progress, 0.55, 1))
+    optimiser = Optimiser(Setup(trial, template), SCHEDULE)
+    tuning = calibrate(optimiser, [described(index) for index in held_out], within(progress, 0.55, 1))
     return replace(model, tuning=tuning)
 
 
-def learn(
-    collection: Collection,
-    template: Template,
-    described: Callable[[int], Described],
-    progress: Progress,
-    shape_modes: int = SHAPE_MODES,
-    colour_modes: int = COLOUR_MODES,
-) -> tuple[Model, dict[int, list[Observation]]]:
-    """The model before it is tuned, and the features of the members that it was learned from."""
+def observed(
+    template: Template, described: Callable[[int], Described], members: int, progress: Progress
+) -> dict[int, list[Observation]]:
+    """The features of enough of the members, by their index."""
 
-    def observed(index: int) -> list[Observation]:
+    def one(index: int) -> list[Observation]:
         return observe(template, described(index), np.random.default_rng(index))
 
-    chosen = _spread(len(collection), MOST_OBSERVED)
-    observations: dict[int, list[Observation]] = {}
-    for index, observation in zip(chosen, in_threads(observed, chosen), strict=True):
+    chosen, observations = _spread(members, MOST_OBSERVED), dict[int, list[Observation]]()
+    for index, observation in zip(chosen, in_threads(one, chosen), strict=True):
         progress("Measuring features", len(observations) / len(chosen))
         observations[index] = observation
-    shape = decompose(collection.deviations, shape_modes)
-    model = Model(
-        collection.mean,
-        shape.components,
+    return observations
+
+
+def with_components(
+    model: Model, collection: Collection, shape_modes: int = SHAPE_MODES, colour_modes: int = COLOUR_MODES
+) -> Model:
+    shape, colour = (
+        decompose(collection.deviations, shape_modes),
         _colour_components(collection, colour_modes),
-        statistics(template, list(observations.values())),
-        members=len(collection),
-        summary=summary_of(shape),
     )
-    return model, observations
+    return replace(
+        model, shape=shape.components, colour=colour, members=len(collection), summary=summary_of(shape)
+    )
 
 
 def _spread(count: int, most: int) -> list[int]:

@@ -6,7 +6,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from ..arrays import Floats, Progress, length
+from ..arrays import Floats, length
 from ..errors import InputError
 from ..geometry.cloud import kd_tree
 from ..geometry.linear import times
@@ -14,7 +14,8 @@ from ..geometry.mesh import Mesh
 from ..geometry.similarity import procrustes
 from ..geometry.surface import weld
 from ..model.template import Template, check_reference
-from ..warp.warp import Warp
+from ..progress import Progress
+from ..warp.fit import Warp
 from .reshaping import Reshaping
 
 
@@ -47,7 +48,7 @@ class Assembly:
         self.vertices = np.r_[fitted, self._warp.move(points[ends[1] :])] if attachments else fitted.copy()
         visible = np.zeros(len(surface.vertices) + 1, bool)
         visible[surface.of_vertex[own.source[template.matched > 0]]] = True
-        skin = np.isin(surface.parts, surface.parts[visible[:-1]])
+        skin = np.isin(surface.components, surface.components[visible[:-1]])
         start = self.from_unit.inverse()(self.vertices[surface.source])
         self.shape = Reshaping(surface, start, skin, visible[:-1])
 

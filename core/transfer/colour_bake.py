@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
-from ..arrays import Bools, Floats, Progress, length, silent, within
+from ..arrays import Bools, Floats, length
 from ..errors import InputError
 from ..formats.png import encode_png
 from ..geometry.colour import vertex_colours
@@ -13,11 +13,11 @@ from ..geometry.exposure import exposed
 from ..geometry.mesh import Mesh
 from ..geometry.raster import signed_areas
 from ..geometry.sampling import as_cloud, fill
+from ..geometry.smoothing import filled
 from ..geometry.surface import Surface, weld
-from ..geometry.surface_fill import filled
-from .colour_viewer import Viewer
-from .painting import paint
-from .patches import cut
+from ..progress import Progress, silent, within
+from .colour_source import Viewer
+from .patches import cut, paint
 from .uv_layout import own_layout, repacked
 
 # Lengths are in diameters.
@@ -123,7 +123,7 @@ def _in_view(surface: Surface) -> Bools:
 def _absent(surface: Surface, unseen: Bools | None) -> Bools:
     if unseen is None:
         return np.zeros(len(surface.vertices), bool)
-    areas, parts = surface.vertex_areas, surface.parts
+    areas, parts = surface.vertex_areas, surface.components
     seen = np.bincount(parts, areas * ~unseen[surface.source]) / (np.bincount(parts, areas) + 1e-300)
     absent: Bools = (seen < min(LEAST_SEEN, seen.max()))[parts]
     return absent

@@ -1,19 +1,21 @@
-"""The colour that a target shows near any point."""
+"""The colour that a target shows near any point, and as seen from a surface that was fitted to it."""
 
 from dataclasses import dataclass, fields
 
 import numpy as np
 
 from ..arrays import Floats, Ints, dot, length, unit
-from ..geometry.closest import Locator
-from ..geometry.cloud import Cloud
+from ..geometry.cloud import Cloud, oriented
 from ..geometry.colour import vertex_colours
 from ..geometry.mesh import Mesh
-from ..geometry.point_normals import oriented
+from ..geometry.mls import MLSSurface
 from ..geometry.raster import signed_areas
-from ..geometry.reading import Reader
-from ..geometry.surface import weld
+from ..geometry.sampling import Locator
+from ..geometry.surface import Surface, weld
 from .texels import Words, as_words, sample
+
+RIM = 0.002  # diameters, over which colour fades beyond the target's boundary
+TRIALS = 1000
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,7 +24,7 @@ class Sight:
 
     colour: Floats  # (q, 3) sRGB
     gap: Floats  # (q,) the distance to it
-    aside: Floats  # (q,) how far the point lies beyond a rim
+    aside: Floats  # (q,) how far the point lies beyond a boundary
     facing: Floats  # (q,) the cosine between the two normals
     image: Ints  # (q,) which of the source's images is shown there, or -1
     uv: Floats  # (q, 2) in that image
@@ -64,14 +66,16 @@ class SurfaceColours:
     def look(self, points: Floats, normals: Floats) -> Sight:
         mesh, surface = self._mesh, self._surface
         places = self._locator.closest(points, normals)
-        blend = places.blend(surface)
-        found, across = blend @ surface.vertices, unit(blend @ surface.normals)
+        interpolation = places.interpolation(surface)
+        found, across = interpolation @ surface.vertices, unit(interpolation @ surface.normals)
         gap, height = length(points - found), np.abs(dot(points - found, across))
         aside = np.sqrt(np.maximum(gap**2 - height**2, 0)) - height
         colour = np.zeros((len(points), 3))
         if self._colours is not None:
             colour = np.einsum(
-                "qc,qcd->qd", places.shares, self._colours[surface.source[surface.triangles[places.triangle]]]
+                "qc,qcd->qd",
+                places.weights,
+                self._colours[surface.source[surface.triangles[places.triangle]]],
             )
         image = self._image[places.triangle]
         uv, slope = np.zeros((len(points), 2)), np.zeros((len(points), 2, 3), np.float32)
@@ -96,7 +100,7 @@ class PointColours:
         self.spacing = float(np.sqrt(np.median(cloud.areas)))
         self.grain = self.spacing / 2
         self._unit = 2 * self.spacing
-        self._reader = Reader(
+        self._reader = MLSSurface(
             Cloud(cloud.points / self._unit, cloud.normals, cloud.areas / self._unit**2, cloud.values), 1.0
         )
 
@@ -120,3 +124,30 @@ def _slopes(corners: Floats, values: Floats) -> Floats:
     normal /= dot(normal, normal)[:, None] + 1e-300
     duals = np.stack([np.cross(other, normal), np.cross(normal, one)], axis=1)
     return (values[:, 1:] - values[:, :1]).transpose(0, 2, 1) @ duals
+
+
+class Viewer:
+    def __init__(self, target: Mesh, surface: Surface) -> None:
+        self.source: PointColours | SurfaceColours = (
+            PointColours(target.vertices, target.colours)
+            if target.colours is not None and not len(target.face_sizes)
+            else SurfaceColours(target)
+        )
+        self._diameter = surface.diameter
+        # An open target may be inside out, and only the fit can tell.
+        some = slice(None, None, 1 + len(surface.vertices) // TRIALS)
+        sights = (self.source.look(surface.vertices[some], side * surface.normals[some]) for side in (1, -1))
+        outward, inward = (np.sum(seen.facing / (seen.gap + RIM * self._diameter)) for seen in sights)
+        self._side = 1 if outward >= inward else -1
+
+    def look(self, nodes: Floats) -> tuple[Sight, Floats]:
+        """The sight from each node, and from 0 to 1 that it is of the node's own place.
+
+        A node is a position, a normal, and the distance in diameters within which the target must lie.
+        """
+        sight = self.source.look(nodes[:, :3], self._side * unit(nodes[:, 3:6]))
+        near = 2 - 2 * sight.gap / (nodes[:, 6] * self._diameter + 1e-300)
+        over = 1.2 - sight.aside / (RIM * self._diameter)
+        return sight, (nodes[:, 6] > 0) * near.clip(0, 1) * over.clip(0, 1) * (4 * sight.facing + 1).clip(
+            0, 1
+        )

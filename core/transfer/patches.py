@@ -1,16 +1,17 @@
-"""The fitted surface, cut into triangles so small that the target's colour is simple within each.
+"""The fitted surface, cut into triangles so small that colour is simple in each, and drawn as an image."""
 
-A search for every texel would take minutes. Within a patch the target's UVs are linear, so only the
-patch's corners are searched for, and only along the target's seams do patches shrink to texels.
-"""
-
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
-from ..arrays import Bools, Floats, Ints, length
+from ..arrays import Bools, Floats, Ints, batches, length
+from ..geometry.raster import rasterise
+from ..progress import Progress
+from ..threads import in_threads
 from .colour_source import Sight
+from .texels import Words, as_bytes, pad, sample
 
 MOST_SEARCHES = 350_000
 SMALLEST = 2.5  # texels
@@ -18,6 +19,7 @@ BENT = 0.3  # error of a linear guess at the target's UVs, over the step, that m
 
 _NEXT = [1, 2, 0]
 _QUARTERS = [[0, 3, 5], [3, 1, 4], [5, 4, 2], [3, 4, 5]]  # of three corners followed by three midpoints
+BATCH = 10_000  # patches
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,3 +80,33 @@ def quartered(triangles: Ints, uvs: Floats, nodes: Floats) -> tuple[Ints, Floats
     flat = np.concatenate([uvs, (uvs + uvs[:, _NEXT]) / 2], axis=1)
     middles = (nodes[edges >> 32] + nodes[edges & 0xFFFFFFFF]) / 2
     return six[:, _QUARTERS].reshape(-1, 3), flat[:, _QUARTERS].reshape(-1, 3, 2), middles
+
+
+def paint(
+    patches: Patches, filling: Floats, images: Sequence[Words], size: int, progress: Progress
+) -> NDArray[np.uint8]:
+    """(size, size, 4), padded. `filling`, RGBA from 0 to 1 at each node, shows where trust is lacking."""
+    canvas, covered = np.zeros((size, size), np.uint32), np.zeros((size, size), bool)
+    trust, sight = patches.trust[:, None], patches.sight
+    below = np.c_[(1 - trust) * filling[:, :3], filling[:, 3]] * 255 + 0.5
+    plain = below + np.pad(255 * trust * sight.colour, ((0, 0), (0, 1)))
+    mapped = np.c_[below, trust, sight.uv]
+
+    def draw(chosen: Ints) -> None:
+        image = patches.image[chosen[0]]
+        values = (plain if image < 0 else mapped)[patches.triangles[chosen]]
+        for spans in rasterise(patches.uvs[chosen], size):
+            found, texels = spans.interpolate(values), spans.texels()
+            if image >= 0:
+                found[:3] += found[4] * sample(images[image], found[5], found[6])[:3]
+            words = np.empty(len(texels), np.uint32)
+            for channel in range(4):
+                as_bytes(words)[:, channel] = found[channel].clip(0, 255)
+            canvas.ravel()[texels], covered.ravel()[texels] = words, True
+
+    groups = (np.flatnonzero(patches.image == image) for image in np.unique(patches.image))
+    jobs = [group[some] for group in groups for some in batches(len(group), BATCH)]
+    for done, _ in enumerate(in_threads(draw, jobs)):
+        progress("Painting", done / len(jobs))
+    pad(canvas, covered)
+    return as_bytes(canvas)

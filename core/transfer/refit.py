@@ -5,8 +5,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ..arrays import Floats, Progress, silent
+from ..arrays import Floats
 from ..geometry.similarity import Similarity
+from ..progress import Progress, silent
 from .assembly import Assembly, Rigged
 
 

@@ -7,12 +7,8 @@ from ..arrays import Bools, Floats, length
 from ..geometry.cloud import kd_tree
 from ..geometry.linear import times
 from ..geometry.surface import Surface
-from .clearance import Clearance, Cover
-from .contact import Contact
-from .gradients import linear_maps
-from .net import Net
-from .parts import find_solids
-from .seating import Seat, seat
+from .corrections import Contact, Net, linear_maps
+from .solids import Clearance, Cover, Seat, find_solids, seat
 
 NEIGHBOURHOOD = 0.04  # over which turning and scaling are measured
 RIDING = 0.1  # from teeth, within which skin is turned and scaled as they are

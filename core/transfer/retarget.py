@@ -1,23 +1,25 @@
-"""What a reference carries, put on a target's own vertices and polygons."""
+"""What a reference carries, put on a target's own vertices and polygons, with UV seams cut anew."""
 
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 from scipy.sparse import csr_matrix
 
-from ..arrays import Floats, Ints, Progress, batches, length, silent, sum_by, unit, within
+from ..arrays import Floats, Ints, batches, dot, length, sum_by, unit
 from ..errors import InputError
-from ..geometry.closest import Locator
 from ..geometry.cloud import kd_tree
 from ..geometry.landmarks import Landmarks
 from ..geometry.mesh import Mesh
-from ..geometry.surface import weld
+from ..geometry.sampling import Locator, SurfacePoints
+from ..geometry.surface import Surface, weld
+from ..geometry.topology import label_components
+from ..progress import Progress, silent, within
 from .assembly import Assembly, Rigged
 from .binding import ABOVE, Binding
-from .seams import carried_uvs
 
 AT_ONCE = 20_000_000  # numbers that are filled in together
 STILL = 1e-6  # diameters
+STRETCH = 2.0  # how much farther than the map's scale suggests a corner may lie from its face's middle
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,10 +70,10 @@ class _Carrier:
         corners = reference.triangle_corners[source.source_triangle]
         turned = source.of_vertex[reference.corners[corners[:, 0]]] != first
         self._corners: Ints = np.where(turned[:, None], corners[:, ::-1], corners)
-        places = self._binding.places
-        columns = reference.corners[self._corners[places.triangle]].ravel()
-        entries = places.shares.ravel(), columns, 3 * np.arange(len(places) + 1)
-        self._blend = csr_matrix(entries, (len(places), len(reference.vertices)))
+        surface_points = self._binding.surface_points
+        columns = reference.corners[self._corners[surface_points.triangle]].ravel()
+        entries = surface_points.weights.ravel(), columns, 3 * np.arange(len(surface_points) + 1)
+        self._blend = csr_matrix(entries, (len(surface_points), len(reference.vertices)))
         self._row = target.of_vertex.copy()
         self._row[self._row < 0] = kd_tree(target.vertices).query(
             np.nan_to_num(mesh.vertices[self._row < 0])
@@ -96,22 +98,25 @@ class _Carrier:
         binding, sizes, row = self._binding, self._mesh.face_sizes, self._row[self._mesh.corners]
         mesh = replace(self._mesh, vertices=binding.target.vertices[self._row])
         face = np.repeat(np.arange(len(sizes)), sizes)
-        # Between its corners' places a face's middle finds their side, where the target's own might not.
-        feet = binding.places.blend(binding.source) @ binding.source.vertices
+        # Between its corners' points a face's middle finds their side, where the target's own might not.
+        feet = binding.surface_points.interpolation(binding.source) @ binding.source.vertices
         middles = sum_by(face, feet[row], len(sizes)) / sizes[:, None]
         normals = unit(sum_by(face, binding.target.normals[row], len(sizes)))
         at_faces = binding.closest(middles, normals, binding.kind[row[np.cumsum(sizes) - 1]])
         return {
-            name: carried_uvs(binding.source, uvs[self._corners], mesh, row, binding.places, at_faces)
+            name: carried_uvs(binding.source, uvs[self._corners], mesh, row, binding.surface_points, at_faces)
             for name, uvs in layers.items()
         }
 
     def points(self, points: Floats) -> Floats:
         """Points of the reference on the target. Those that it does not show become missing."""
         given, target = np.isfinite(points).all(axis=1), self._binding.target
-        blend = Locator(self._rest).closest(points[given]).blend(self._rest)
-        fitted, normals = blend @ self._binding.source.vertices, unit(blend @ self._binding.source.normals)
-        found = Locator(target).closest(fitted, normals).blend(target) @ target.vertices
+        interpolation = Locator(self._rest).closest(points[given]).interpolation(self._rest)
+        fitted, normals = (
+            interpolation @ self._binding.source.vertices,
+            unit(interpolation @ self._binding.source.normals),
+        )
+        found = Locator(target).closest(fitted, normals).interpolation(target) @ target.vertices
         moved = np.full(points.shape, np.nan)
         moved[given] = np.where(length(found - fitted)[:, None] < ABOVE / 2, found, np.nan)
         return moved
@@ -126,3 +131,62 @@ def _check(reference: Mesh, target: Mesh, layers: Layers) -> None:
     for name, uvs in layers.uvs.items():
         if uvs.shape != (len(reference.corners), 2):
             raise InputError(f"{reference.name}: '{name}' needs a UV for each polygon corner")
+
+
+def carried_uvs(
+    source: Surface,
+    uvs: Floats,
+    mesh: Mesh,
+    vertex: Ints,
+    at_vertices: SurfacePoints,
+    at_faces: SurfacePoints,
+) -> Floats:
+    """(c, 2) for the corners of `mesh`, from (t, 3, 2) `uvs` of the source's triangles.
+
+    `vertex` (c,) gives each corner's row in `at_vertices`. A face belongs where its middle lies; a corner
+    that falls across a seam continues the map beyond that seam.
+    """
+    face = np.repeat(np.arange(len(mesh.face_sizes)), mesh.face_sizes)
+    points = mesh.vertices[mesh.corners]
+    arms = points - (sum_by(face, points, len(mesh.face_sizes)) / mesh.face_sizes[:, None])[face]
+
+    corners, areas = source.vertices[source.triangles], length(source.area_vectors)
+    slopes = np.cross(unit(source.area_vectors)[:, None], corners[:, [2, 0, 1]] - corners[:, [1, 2, 0]])
+    maps = (uvs - uvs[:, :1]).transpose(0, 2, 1) @ slopes / (2 * areas + 1e-30)[:, None, None]
+    # A sliver's own slope can be any size, so the scale is that of its outline.
+    scales = length(uvs - uvs[:, [1, 2, 0]]).sum(axis=1) / length(corners - corners[:, [1, 2, 0]]).sum(axis=1)
+
+    def looked_up(surface_points: SurfacePoints) -> Floats:
+        return np.einsum("kc,kcd->kd", surface_points.weights, uvs[surface_points.triangle])
+
+    middle, own, under = looked_up(at_faces)[face], looked_up(at_vertices)[vertex], at_faces.triangle[face]
+    feet = [
+        surface_points.interpolation(source) @ source.vertices for surface_points in (at_vertices, at_faces)
+    ]
+    span = np.clip(length(feet[0][vertex] - feet[1][face]), length(arms), 2 * length(arms))
+    allowed = STRETCH * np.maximum(scales[under], scales[at_vertices.triangle[vertex]]) * span
+    across = np.flatnonzero(length(own - middle) > allowed)
+
+    steps = np.einsum("kij,kj->ki", maps[under[across]], arms[across])
+    most = STRETCH * scales[under[across]] * length(arms[across])
+    beyond = middle[across] + steps * np.minimum(1, most / (length(steps) + 1e-30))[:, None]
+    own[across] = _rejoined(beyond, vertex[across], allowed[across])
+    # Beyond the map's bounds an image repeats, or another tile begins.
+    own[across] = own[across].clip(np.floor(uvs.min(axis=(0, 1))), np.ceil(uvs.max(axis=(0, 1))))
+    return own
+
+
+def _rejoined(uvs: Floats, vertex: Ints, allowed: Floats) -> Floats:
+    """Corners of one vertex on one side of a seam share their mean, so that the island stays in one piece."""
+    order = np.argsort(vertex, kind="stable")
+    links = [np.zeros((0, 2), np.intp)]
+    for step in range(1, 8):
+        one, other = order[:-step], order[step:]
+        gaps = uvs[one] - uvs[other]
+        alike = (vertex[one] == vertex[other]) & (
+            dot(gaps, gaps) < np.minimum(allowed[one], allowed[other]) ** 2
+        )
+        links.append(np.c_[one, other][alike])
+    labels = label_components(np.concatenate(links), len(uvs))
+    means: Floats = sum_by(labels, uvs, len(uvs))[labels] / np.bincount(labels)[labels, None]
+    return means

@@ -5,7 +5,7 @@ import numpy as np
 from ..arrays import Floats, Ints, length
 from ..geometry.mesh import Mesh
 from ..geometry.raster import rasterise, signed_areas
-from ..geometry.topology import area_vectors, label_parts
+from ..geometry.topology import area_vectors, label_components
 
 TRIAL_SIZE = 512
 MOST_ASTRAY = 0.008  # share of the surface that may lie on other triangles, or have no room
@@ -73,7 +73,7 @@ def _islands(mesh: Mesh, uvs: Floats, flat: Floats) -> Ints:
     order = np.lexsort(keys.T)
     same = (keys[order[1:]] == keys[order[:-1]]).all(axis=1)
     links = of_corner[np.c_[order[1:][same], order[:-1][same]]]
-    return label_parts(links, len(polygons))[of_corner]
+    return label_components(links, len(polygons))[of_corner]
 
 
 def _shelved(boxes: Floats) -> Floats | None:

@@ -1,27 +1,43 @@
-"""Each view's colours on the reference and on the target."""
+"""A fit's views as colours on the reference and on the target, with their legends."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
-from ..arrays import Floats, Progress, batches, length, silent
+from ..arrays import Floats, batches, length
 from ..errors import InputError
 from ..features.fields import NAMES, NORMAL, Fields
 from ..features.pyramid import FINEST
 from ..formats.packed import PackedModel
-from ..geometry.closest import Locator
 from ..geometry.mesh import Mesh
+from ..geometry.sampling import Locator
 from ..geometry.similarity import Similarity
-from ..jobs import Subject, solver_for
+from ..jobs import Subject, kept_solver
+from ..progress import Progress, silent
+from ..warp.fit import Warp
 from ..warp.scan import Scan
 from ..warp.settings import Settings
-from ..warp.warp import Warp
-from .legend import HEAT, SIGNED, Legend
 
+# Both change steadily in lightness from their calm colour, and hold for the common colour deficiencies.
+HEAT = ((0.2, 0.25, 0.6), (0.15, 0.6, 0.65), (0.55, 0.8, 0.4), (1.0, 0.92, 0.25))
+SIGNED = ((0.1, 0.35, 0.85), (0.95, 0.95, 0.95), (0.9, 0.3, 0.1))
 CHECKS = 16  # cells of the checker to a diameter
 COVERED = 0.02  # diameters from the fitted mesh, beyond which the target is left grey
 FAR = 0.005  # diameters: the top of the distance scale, about 1 mm on a head
 OFF_SURFACE = 0.02  # diameters: the ends of the scale of signed distance
+
+
+@dataclass(frozen=True)
+class Legend:
+    title: str
+    low: str = ""
+    high: str = ""
+    colours: tuple[tuple[float, ...], ...] = ()  # sRGB, evenly spaced from low to high
+
+    def of(self, shares: Floats) -> Floats:
+        """(n, 3) colours of values that run from 0 at the low end to 1 at the high one."""
+        stops = np.linspace(0, 1, len(self.colours))
+        return np.stack([np.interp(shares, stops, channel) for channel in np.array(self.colours).T], axis=1)
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,7 +92,7 @@ def _measure(view: str, measures: dict[str, Floats], warp: Warp) -> tuple[Floats
 def _importance(feature: str, reference: Mesh, model: PackedModel | None) -> tuple[Floats, Legend]:
     if model is None or not model.model.statistics:
         raise InputError("Without a trained model, each feature counts the same everywhere; choose a model")
-    firmness = solver_for(model, Subject(reference), Settings()).importance(reference.vertices)
+    firmness = kept_solver(model, Subject(reference), Settings()).importance(reference.vertices)
     hold = length(firmness[:, NORMAL]) if feature == "normal" else firmness[:, NAMES.index(feature)]
     if not (top := float(np.quantile(hold, 0.98))) > 0:
         raise InputError(f"The model makes no use of {feature}")
@@ -85,12 +101,11 @@ def _importance(feature: str, reference: Mesh, model: PackedModel | None) -> tup
 
 def _across(paints: Floats, warp: Warp, target: Mesh) -> Floats:
     """Each of the target's vertices takes the paint of the place that was fitted to it."""
-    rest = warp.scaffold.surface
-    surface = rest.moved_to(rest.vertices + warp.displacement)
+    surface = warp.surface
     points = warp.pose.inverse()(np.nan_to_num(target.vertices, posinf=0, neginf=0))
-    blend = Locator(surface).closest(points).blend(surface)
-    theirs: Floats = blend @ paints[rest.source]
-    theirs[:, 3] *= np.clip(2 - 2 * length(points - blend @ surface.vertices) / COVERED, 0, 1)
+    interpolation = Locator(surface).closest(points).interpolation(surface)
+    theirs: Floats = interpolation @ paints[surface.source]
+    theirs[:, 3] *= np.clip(2 - 2 * length(points - interpolation @ surface.vertices) / COVERED, 0, 1)
     return theirs
 
 

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..arrays import Floats, Ints, length, sum_by, unit
-from ..geometry.raster import rasterise
+from ..geometry.raster import z_buffer
 
 CLAY = (0.8, 0.77, 0.73)
 LIGHT, AMBIENT = unit(np.array([-0.35, 0.45, 0.82])), 0.3  # from the viewer's upper left
@@ -44,7 +44,7 @@ def render(
     """(size, size, 4) sRGB and opacity, bottom row first. `colours` are (n, 3) sRGB."""
     places = camera(vertices)
     paint = np.broadcast_to(CLAY if colours is None else colours, places.shape)
-    seen = nearest_values(places, triangles, np.c_[_normals(places, triangles), paint], FINER * size)
+    seen = z_buffer(places, triangles, np.c_[_normals(places, triangles), paint], FINER * size)
     covered, seen = ~np.isnan(seen[..., :1]), np.nan_to_num(seen)
     normals = unit(seen[..., :3]) * np.where(seen[..., 2:3] < 0, -1, 1)  # both sides are lit
     lit = seen[..., 3:] * (AMBIENT + (1.05 - AMBIENT) * np.maximum(normals @ LIGHT, 0))[..., None]
@@ -53,24 +53,12 @@ def render(
     return np.rint(255 * pixels.clip(0, 1)).astype(np.uint8)
 
 
-def nearest_values(places: Floats, triangles: Ints, values: Floats, size: int) -> Floats:
-    """(size, size, c) of (n, c) values on the nearest surface, or NaN. `places` come from a camera."""
-    corners = np.c_[places[:, 2], values].astype(np.float32)[triangles]
-    picture = np.full((size * size, corners.shape[2]), np.nan, np.float32)
-    for spans in rasterise(places[triangles, :2], size):
-        pixels, found = spans.texels(), spans.interpolate(corners).T
-        nearer = np.flatnonzero(~(found[:, 0] <= picture[pixels, 0]))
-        order = nearer[np.argsort(found[nearer, 0])]  # of several on one pixel, the last stays
-        picture[pixels[order]] = found[order]
-    return picture[:, 1:].reshape(size, size, -1)
-
-
 def front_view(vertices: Floats, triangles: Ints) -> Floats:
     """The axes of the upright view that shows the most relief, which on a head is the face."""
 
     def relief(axes: Floats) -> float:
         places = Camera.framing(vertices, axes)(vertices)
-        normals = nearest_values(places, triangles, _normals(places, triangles), 128)
+        normals = z_buffer(places, triangles, _normals(places, triangles), 128)
         # Surfaces seen from behind, as through an open neck, do not count.
         normals[~(normals[..., 2] > 0.5)] = np.nan
         return sum(float(np.nansum(length(np.diff(normals, axis=axis)))) for axis in (0, 1))

@@ -50,6 +50,14 @@ def pair_markers(
     return Markers(sides[0][0][usable], sides[1][0][usable], kept), tuple(notes)
 
 
+def have_pairs(left: Sequence[str], right: Sequence[str]) -> bool:
+    """Whether `pair_markers` would pair any of these names."""
+    left_keys, right_keys = _keys(left, right)
+    return bool(left_keys.keys() & right_keys.keys()) or bool(
+        _numbers(left).keys() == _numbers(right).keys() != set()
+    )
+
+
 def _by_order(left: int, right: int, reference: Mesh, target: Mesh) -> list[int]:
     if left != right:
         raise InputError(

@@ -10,10 +10,9 @@ import numpy as np
 from ..arrays import Bools, Floats, dot
 from ..errors import InputError
 from ..features.pyramid import FINEST, SPACINGS
-from ..geometry.cloud import Cloud
+from ..geometry.cloud import Cloud, oriented
 from ..geometry.colour import cloud_colours
 from ..geometry.mesh import Mesh
-from ..geometry.point_normals import oriented
 from ..geometry.sampling import as_cloud, fill
 from ..geometry.similarity import Similarity, unit_frame
 from ..geometry.surface import Surface, weld
@@ -22,14 +21,19 @@ from ..geometry.topology import bulge
 FEWEST_POINTS = 50
 DEBRIS = 0.01  # share of the largest part's area below which a loose part is debris
 MOST_DEBRIS = 0.2  # share of the whole area; any more, and the pieces are the object
+ROUND = 0.4  # of a sphere's volume for its area, from which a scan's outside is beyond doubt
+CHECKED = 10_000  # points of a cloud, among which different ones are counted
 REMEMBERED = 8
 
 Answer = TypeVar("Answer")
 
 
 class Scan:
+    """A target that is ready to be fitted, any number of times."""
+
     def __init__(self, mesh: Mesh, exclude: Floats | None = None) -> None:
-        self.mesh, self.name, self.notes = mesh, mesh.name, list[str]()
+        check_weights(mesh, exclude)
+        self.mesh, self.name, self.notes, self._exclude = mesh, mesh.name, list[str](), exclude
         keep = np.isfinite(mesh.vertices).all(axis=1)
         if dropped := len(keep) - int(keep.sum()):
             self.notes.append(f"{dropped} vertices of {mesh.name} are NaN or infinite and were left out")
@@ -44,7 +48,7 @@ class Scan:
             self._own = as_cloud(self._surface, fill(self._surface, np.inf))[self._solid]
         else:
             points = mesh.vertices[keep]
-            if len(np.unique(points[:: 1 + len(points) // 10_000], axis=0)) < FEWEST_POINTS:
+            if len(np.unique(points[:: 1 + len(points) // CHECKED], axis=0)) < FEWEST_POINTS:
                 raise InputError(
                     f"{mesh.name}: it has no faces, and fewer than {FEWEST_POINTS} different points"
                 )
@@ -58,6 +62,13 @@ class Scan:
         scan.name, scan.notes, scan._surface, scan._own = name, [], None, cloud
         scan._begin()
         return scan
+
+    def less(self, exclude: Floats | None) -> "Scan":
+        """Without more of its mesh's vertices."""
+        if exclude is None:
+            return self
+        check_weights(self.mesh, exclude)
+        return Scan(self.mesh, exclude if self._exclude is None else np.maximum(exclude, self._exclude))
 
     def _begin(self) -> None:
         self.to_unit = unit_frame(self._own.points, self._own.areas)
@@ -82,7 +93,7 @@ class Scan:
         """Whether it is round enough for its outside to be beyond doubt; a sphere scores 1."""
         own = self._own
         volume = bulge(own.points, own.normals * own.areas[:, None], np.zeros(len(own), np.intp))[0]
-        return bool(volume * self.to_unit.scale**3 * 2 / np.pi > 0.4)
+        return bool(volume * self.to_unit.scale**3 * 2 / np.pi > ROUND)
 
     def inside_out(self) -> "Scan":
         other = copy(self)
@@ -107,9 +118,17 @@ class Scan:
         return cloud if near.all() or near.sum() < FEWEST_POINTS else cloud[near]
 
 
+def check_weights(mesh: Mesh, *groups: Floats | None) -> None:
+    for weights in groups:
+        if weights is not None and (
+            np.shape(weights) != (len(mesh.vertices),) or not np.isfinite(weights).all()
+        ):
+            raise InputError(f"{mesh.name}: a vertex group needs one finite weight for each vertex")
+
+
 def solid(surface: Surface) -> Bools:
     """(m,) the vertices that are not debris."""
-    areas = np.bincount(surface.parts, surface.vertex_areas)
+    areas = np.bincount(surface.components, surface.vertex_areas)
     small = areas < DEBRIS * areas.max()
-    kept: Bools = ~small[surface.parts] | (areas[small].sum() > MOST_DEBRIS * areas.sum())
+    kept: Bools = ~small[surface.components] | (areas[small].sum() > MOST_DEBRIS * areas.sum())
     return kept

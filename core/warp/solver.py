@@ -1,24 +1,44 @@
-"""The one entry to fitting, for every interface."""
+"""The one entry to fitting: from a target to its pose, smooth warp, detail and verdict."""
 
 from dataclasses import replace
 from functools import partial
+from itertools import count
 
 import numpy as np
 
-from ..arrays import Floats, Progress, length, silent, within
+from .. import warp as package
+from ..arrays import Floats, length
 from ..errors import InputError
+from ..geometry.cloud import kd_tree
 from ..geometry.landmarks import Markers
 from ..geometry.mesh import Mesh
+from ..geometry.similarity import Similarity, procrustes
+from ..geometry.surface import Surface
 from ..model.components import Components
 from ..model.model import Model
+from ..model.template import Template
+from ..progress import Progress, silent, within
+from ..threads import beside
 from .carry import carry
-from .fit import Fit, Watch
-from .fitter import Fitter
-from .scan import Scan
-from .settings import Settings
-from .verdict import judge
+from .competition import best_trial
+from .deformations.pose import pose_of
+from .detail import Contact, DetailRefinement
+from .distortion import STRETCHED, Distortion
+from .fit import Fit, Warp, Watch
+from .matching import CLUTTER_SCALE, Attempt
+from .measures import disagreement, marker_measures, measure, verdict_on
+from .optimiser import Optimiser, Schedule
+from .scan import Scan, check_weights
+from .settings import DEFAULTS, Settings
+from .setup import Setup
+from .stages import SCHEDULE
+from .starts.search import Search
+from .terms.anchors import tied
+from .verdict import Verdict
 
-DEFAULTS = Settings()
+UNSEEN = 0.15  # inlier weight below which a vertex counts as unseen
+STAGES_SHARE = 0.8  # of a fit's time
+PACE = 0.9  # how many steps a fit takes is not known, so each leaves this share of the progress still to go
 
 
 class Solver:
@@ -36,37 +56,48 @@ class Solver:
         *,
         exclude: Floats | None = None,
         pin: Floats | None = None,
+        carried: bool = False,  # the model has the reference's topology already
+        zoom: float = 1,  # makes every length of the solver so many times finer
+        schedule: Schedule = SCHEDULE,
     ) -> None:
         if reference is None:
             if model is None:
                 raise InputError("A warp needs a model, a reference or both")
             reference = model.mesh
-        _check_weights(reference, exclude, pin)
-        self.reference = reference
-        self._notes: tuple[str, ...] = ()
+        check_weights(reference, exclude, pin)
+        self.reference, self._schedule, self._notes = reference, schedule, tuple[str, ...]()
         if model is None:
             model = Model.from_mesh(reference)
-        elif reference is not model.mesh:
+        elif reference is not model.mesh and not carried:
             # A fit has no use for colour components, and on a dense mesh they are large.
-            carried = carry(replace(model, colour=Components.none(len(model.mesh.vertices))), reference)
-            model, self._notes = carried.model, carried.notes
-            exclude = carried.beyond if exclude is None else np.maximum(exclude, carried.beyond)
-        self._fitter_under = partial(Fitter, model, reference, exclude=exclude, pin=pin)
-        self._fitter = self._fitter_under(settings)
+            across = carry(
+                replace(model, colour=Components.none(len(model.mesh.vertices))), reference, smooth_fit
+            )
+            model, self._notes = across.model, across.notes
+            exclude = across.beyond if exclude is None else np.maximum(exclude, across.beyond)
+        unmatched = [weights for weights in (exclude, pin) if weights is not None]
+        template = Template(model.mesh, np.max(unmatched, axis=0) if unmatched else None, zoom)
+        self._setup_under = partial(Setup, model, template, reference=reference, pin=pin)
+        self._set_up(settings)
 
     @property
     def settings(self) -> Settings:
         """Changing them is quicker than making a new solver, since the model is not carried again."""
-        return self._fitter.settings
+        return self._setup.settings
 
     @settings.setter
     def settings(self, settings: Settings) -> None:
         if settings != self.settings:
-            self._fitter = self._fitter_under(settings)
+            self._set_up(settings)
 
-    def importance(self, points: Floats) -> Floats:
-        """(q, F) how firmly each feature holds the reference, at points in its coordinates."""
-        return self._fitter.importance(points)
+    def _set_up(self, settings: Settings) -> None:
+        setup = self._setup_under(settings)
+        optimiser = beside(partial(Optimiser, setup, self._schedule))
+        flow = package.flow.Flow(setup.template) if settings.method == "flow" else None
+        setup.once(Search.of)
+        distortion = Distortion(setup.template.surface)
+        self._detail = DetailRefinement(setup.template, distortion, settings)
+        self._setup, self._optimiser, self._flow, self._distortion = setup, optimiser(), flow, distortion
 
     def fit(
         self,
@@ -79,30 +110,99 @@ class Solver:
     ) -> Fit:
         """Warp the reference onto `target`, less its vertices whose `exclude` weight is 0.5 or more."""
         progress("Aligning", 0)
-        if isinstance(target, Mesh):
-            _check_weights(target, exclude)
-            target = Scan(target, exclude)
+        scan = Scan(target, exclude) if isinstance(target, Mesh) else target.less(exclude)
         share = 0.5 if self.settings.two_way else 1
-        fit = self._fitter.fit(target, markers, within(progress, 0, share), watch)
+        fit = self._one_way(scan, markers, within(progress, 0, share), watch)
         if self.settings.two_way and fit.verdict.grade != "failed":
             progress("Warping back", share)
-            fit = replace(fit, verdict=judge({**fit.verdict.measures, "two_way": self._round_trip(fit)}))
-        return replace(fit, notes=self._notes + fit.notes)
+            fit = replace(fit, verdict=verdict_on({**fit.verdict.measures, "two_way": self._round_trip(fit)}))
+        return fit
+
+    def importance(self, points: Floats, nearest: int = 6) -> Floats:
+        """(q, F) how firmly each feature holds the reference, at points in its coordinates."""
+        setup, matcher = self._setup, self._optimiser.matchers[self._schedule.trial.sampling]
+        feet = matcher.samples.interpolation @ setup.own.surface.vertices
+        gaps, near = kd_tree(feet).query(setup.template.to_unit(points), nearest)
+        nearness = (gaps[:, -1:] - gaps + 1e-9) ** 2
+        return np.einsum(
+            "qk,qkf->qf", nearness / nearness.sum(axis=1, keepdims=True), matcher.importance()[near]
+        )
+
+    def _one_way(self, scan: Scan, markers: Markers | None, progress: Progress, watch: Watch | None) -> Fit:
+        setup, optimiser, steps = self._setup, self._optimiser, count(1)
+
+        def stepped(attempt: Attempt) -> None:
+            progress("Warping", STAGES_SHARE * (1 - PACE ** next(steps)))
+            if watch:
+                surface = optimiser.surface(attempt.state)
+                watch(attempt.frame(pose_of(attempt.state)(surface.vertices))[surface.of_vertex])
+
+        pairs, notes = tied(setup, markers)
+        trial, rival = best_trial(optimiser, scan, pairs, stepped)
+        target = beside(partial(self._detail.target, trial.cloud))
+        if self._flow:  # the trial only chose among the starts, and serves the verdict
+            attempt, inner, smooth = trial.attempt, Similarity(), self._flow.onto(trial.cloud)
+        else:
+            attempt = optimiser.advanced(trial.attempt)
+            inner, smooth = pose_of(attempt.state), optimiser.surface(attempt.state)
+
+        progress("Fitting detail", STAGES_SHARE)
+        pose = attempt.frame.after(inner)
+        clutter = attempt.clutter_under(setup.template.rbf.at_vertices[CLUTTER_SCALE])
+        surface, contact = self._detail.settle(
+            self._pinned(smooth, pose), target(), inner, clutter, setup.pin
+        )
+        surface = self._pinned(surface, pose)
+
+        measures = measure(optimiser, attempt, self._distortion, surface, contact)
+        measures |= {"rival": rival, **marker_measures(optimiser, attempt)}
+        if self._flow:
+            measures["disagreement"] = disagreement(optimiser, attempt, surface, contact)
+        return self._result(surface, pose, contact, verdict_on(measures), (*self._notes, *scan.notes, *notes))
+
+    def _pinned(self, surface: Surface, pose: Similarity) -> Surface:
+        """With pinned vertices exactly at home, which their term only comes close to."""
+        setup, home = self._setup, self._setup.own.surface.vertices
+        if setup.pin is None:
+            return surface
+        if self.settings.keep_placement:
+            home = pose.inverse()(setup.template.to_unit.inverse()(home))
+        return surface.moved_to(surface.vertices + setup.pin[:, None] * (home - surface.vertices))
+
+    def _result(
+        self, surface: Surface, pose: Similarity, contact: Contact, verdict: Verdict, notes: tuple[str, ...]
+    ) -> Fit:
+        own, to_unit = self._setup.own, self._setup.template.to_unit
+        rest, stretch = own.surface, self._distortion.at_vertices(surface)
+        warp = Warp(to_unit, own, surface.vertices - rest.vertices, pose)
+        shape = vertices = warp.move_vertices(self.reference.vertices)
+        if not self.settings.keep_placement:
+            shape = pose.inverse()(vertices)
+            if self._setup.pin is None:
+                shape = procrustes(rest.vertices, surface.vertices, rest.vertex_areas).inverse()(shape)
+            shape = to_unit.inverse()(shape)
+        confidence = contact.inliers / (1 + (np.log(stretch) / STRETCHED) ** 4)
+        # A vertex that no face uses takes the last entry: it is unseen, and follows undistorted.
+        columns = (
+            (contact.gap * pose.scale, 0),
+            (stretch, 1),
+            (confidence, 0),
+            (contact.inliers < UNSEEN, True),
+        )
+        return Fit(
+            vertices, shape, warp, verdict, notes, *(np.append(*each)[rest.of_vertex] for each in columns)
+        )
 
     def _round_trip(self, fit: Fit) -> float:
         """The mean distance from home, in diameters, after warping the result back with no model's help."""
         there = replace(self.reference, vertices=fit.shape, colours=None, textures=())
-        returner = Fitter(
-            Model.from_mesh(there), there, Settings(detail=0, keep_placement=True), fit.unseen * 1.0
-        )
-        missed = length(returner.fit(Scan(self.reference)).vertices - self.reference.vertices)
-        template, surface = self._fitter.template, self._fitter.template.surface
+        back = Solver(None, there, Settings(detail=0, keep_placement=True), exclude=fit.unseen * 1.0)
+        missed = length(back.fit(self.reference).vertices - self.reference.vertices)
+        template, surface = self._setup.template, self._setup.template.surface
         weights = surface.vertex_areas * ~fit.unseen[surface.source]
         return float(np.average(missed[surface.source], weights=weights)) * template.to_unit.scale
 
 
-def _check_weights(mesh: Mesh, *groups: Floats | None) -> None:
-    if any(
-        w is not None and (np.shape(w) != (len(mesh.vertices),) or not np.isfinite(w).all()) for w in groups
-    ):
-        raise InputError(f"{mesh.name}: a vertex group needs one finite weight for each vertex")
+def smooth_fit(model: Model, mesh: Mesh) -> Fit:
+    """The model's own mesh on another, without that one's fine relief."""
+    return Solver(model, settings=Settings(detail=0)).fit(mesh)

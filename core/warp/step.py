@@ -1,117 +1,248 @@
-"""One Gauss-Newton step over pose, shape components and kernels together."""
+"""One Gauss-Newton step over the unknowns of all deformations together.
 
-from collections.abc import Iterable
-from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, replace
-from functools import cached_property, reduce
-from itertools import chain
+A deformation has either a few unknowns that each move every point, which are dense, or many vectors that each
+move their surroundings, which are sparse.
+"""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property, partial, reduce
+from itertools import accumulate, chain, pairwise
+from typing import TypeAlias
 
 import numpy as np
-from scipy.spatial.transform import Rotation
+from scipy.sparse import csr_matrix
 
-from ..arrays import Floats
+from ..arrays import Floats, Ints
 from ..geometry.linear import Operator, conjugate_gradients, inverse, product, times
-from ..geometry.similarity import Similarity
-from .prior import POSE, Prior, Rows
+from ..threads import beside
 
-ITERATIONS, TOLERANCE = 30, 0.02
-SHARED = 4000  # samples, from which half of them are worth handing to a second thread
+ITERATIONS, TOLERANCE = 30, 0.02  # of conjugate gradients: the most, and the share of the residual to leave
 NEGLIGIBLE = 0.3  # energy, in which one standard deviation of one unknown costs 1
-DAMPING = np.array([1, 1, 1, 1, 1, 1, 4]) / 0.1**2  # keeps each change of pose small
+SHARED = 4000  # points, from which half of them are worth handing to a second thread
+RIDGE = 1e-5  # of its diagonal; keeps the dense block invertible in single precision
 
 
 @dataclass(frozen=True, eq=False)
-class Term:
-    """A quadratic cost on the motion of some points from their present places, in the reference's frame."""
+class DenseJacobian:
+    """How p numbers move q points."""
 
-    rows: Rows
+    matrix: Floats  # (3q, p)
+
+    def times(self, change: Floats) -> Floats:
+        return (self.matrix @ change).reshape(-1, 3)
+
+    def transposed_times(self, forces: Floats) -> Floats:
+        return forces.ravel() @ self.matrix
+
+    def turned(self, rotations: Floats) -> "DenseJacobian":
+        return DenseJacobian((rotations.astype(np.float32) @ self.blocks).reshape(self.matrix.shape))
+
+    def between(self, one: Ints, other: Ints) -> "DenseJacobian":
+        """That of the vectors from some of the points to others."""
+        rows = [(3 * points[:, None] + np.arange(3)).ravel() for points in (one, other)]
+        return DenseJacobian(self.matrix[rows[1]] - self.matrix[rows[0]])
+
+    @property
+    def halves(self) -> list["DenseJacobian"]:
+        return [DenseJacobian(part) for part in np.split(self.matrix, [len(self.matrix) // 6 * 3])]
+
+    @property
+    def blocks(self) -> Floats:
+        """(q, 3, p)"""
+        return self.matrix.reshape(len(self.matrix) // 3, 3, self.matrix.shape[1])
+
+
+@dataclass(frozen=True, eq=False)
+class SparseJacobian:
+    """How c vectors move q points: each point by a weighted sum of them, which may then be turned."""
+
+    weights: csr_matrix  # (q, c)
+    rotations: Floats | None = None  # (q, 3, 3)
+
+    def times(self, change: Floats) -> Floats:
+        motion = product(self.weights, change[: self.weights.shape[1]])
+        return motion if self.rotations is None else times(self.rotations, motion)
+
+    def transposed_times(self, forces: Floats) -> Floats:
+        if self.rotations is not None:
+            forces = times(self.rotations.transpose(0, 2, 1), forces)
+        return product(self._transposed, forces)
+
+    def turned(self, rotations: Floats) -> "SparseJacobian":
+        both = rotations if self.rotations is None else rotations @ self.rotations
+        return SparseJacobian(self.weights, both.astype(np.float32))
+
+    def between(self, one: Ints, other: Ints) -> "SparseJacobian":
+        """That of the vectors from some of the points to others, so near that they have turned alike."""
+        return SparseJacobian(self.weights[other] - self.weights[one], self._rotations_of(one))
+
+    @cached_property
+    def halves(self) -> list["SparseJacobian"]:
+        middle = self.weights.shape[0] // 2
+        parts = slice(middle), slice(middle, None)
+        return [SparseJacobian(self.weights[part], self._rotations_of(part)) for part in parts]
+
+    def lumped(self, hessians: Floats) -> Floats:
+        """(c, 3, 3) the stiffness that each vector meets if all those around it move alike."""
+        if self.rotations is not None:
+            hessians = self.rotations.transpose(0, 2, 1) @ hessians @ self.rotations
+        return (self._lumping @ hessians.reshape(-1, 9)).reshape(-1, 3, 3)
+
+    def _rotations_of(self, points: Ints | slice) -> Floats | None:
+        return None if self.rotations is None else self.rotations[points]
+
+    @cached_property
+    def _transposed(self) -> csr_matrix:
+        return self.weights.T.tocsr()
+
+    @cached_property
+    def _lumping(self) -> csr_matrix:
+        sizes = abs(self.weights)
+        return csr_matrix(sizes.multiply(sizes.sum(axis=1)).T)
+
+
+@dataclass(frozen=True, eq=False)
+class DensePrior:
+    """Each of p numbers costs its square times its precision."""
+
+    unknowns: Floats  # (p,)
+    precisions: Floats  # (p,)
+    stiffness: float = 1.0  # the user's factor on the cost, which makes no shape more or less usual
+
+    def coefficients(self, unknowns: Floats) -> Floats:
+        return unknowns
+
+    def slope(self, unknowns: Floats) -> Floats:
+        return np.float32(self.stiffness) * self.precisions * unknowns
+
+    @property
+    def energy(self) -> float:
+        return float(self.precisions @ self.unknowns**2)
+
+
+@dataclass(frozen=True, eq=False)
+class SparsePrior:
+    """c vectors cost their norm under a Gram matrix. Each is scaled by a factor before it moves anything."""
+
+    unknowns: Floats  # (c, 3)
+    gram: csr_matrix  # (c, c)
+    factor: Floats  # (c, 3, 3) the symmetric covariance factor
+    layers: int = 1  # how many sets of the vectors, such as scales, cover each point
+
+    def coefficients(self, unknowns: Floats) -> Floats:
+        return times(self.factor, unknowns)
+
+    def slope(self, unknowns: Floats) -> Floats:
+        return product(self.gram, unknowns)
+
+    @property
+    def energy(self) -> float:
+        return float(np.vdot(self.unknowns, self.slope(self.unknowns)))
+
+
+Jacobian: TypeAlias = DenseJacobian | SparseJacobian
+Prior: TypeAlias = DensePrior | SparsePrior
+Priors: TypeAlias = Mapping[type, Prior]  # by deformation
+
+
+@dataclass(frozen=True, eq=False)
+class Quadratic:
+    """A cost on the motion of q points from where they are, in the reference's frame."""
+
+    jacobians: Mapping[type, Jacobian]  # by deformation; one that is absent does not move them
     hessians: Floats  # (q, 3, 3)
     gradients: Floats  # (q, 3)
 
-    def halves(self) -> list["Term"]:
-        return [Term(rows, self.hessians[some], self.gradients[some]) for some, rows in self.rows.halves]
+    def halves(self) -> list["Quadratic"]:
+        hessians, gradients = (np.split(each, [len(each) // 2]) for each in (self.hessians, self.gradients))
+        jacobians = ({kind: each.halves[half] for kind, each in self.jacobians.items()} for half in (0, 1))
+        return list(map(Quadratic, jacobians, hessians, gradients))
 
 
-@dataclass(frozen=True, eq=False)
-class State:
-    pose: Similarity  # from the deformed reference to the target
-    dense: Floats  # (POSE + modes,) the pose's entries are zero between steps
-    kernel: Floats  # (centres, 3) unit unknowns
-    freedom: Floats  # (centres, 3, 3) see Prior.freedom
-    looseness: float = 1.0  # the factor by which the kernels have been given more freedom than usual
-
-    @cached_property
-    def alphas(self) -> Floats:
-        return times(self.freedom, self.kernel)
-
-    def place(self, rows: Rows) -> Floats:
-        """The points of `rows`, deformed but not yet posed."""
-        return rows.points + rows.displacement(self.dense, self.alphas)
+def summed(quadratics: Iterable[Quadratic]) -> list[Quadratic]:
+    """With those on the same points as one, which spares their products."""
+    sums: dict[int, Quadratic] = {}
+    for each in quadratics:
+        if other := sums.get(id(each.jacobians)):
+            each = Quadratic(each.jacobians, each.hessians + other.hessians, each.gradients + other.gradients)
+        sums[id(each.jacobians)] = each
+    return list(sums.values())
 
 
-def _costs(prior: Prior, state: State, stiffness: float) -> Floats:
-    return np.r_[DAMPING, stiffness * prior.mode_costs(state.looseness)].astype(np.float32)
+def _places(priors: Priors) -> dict[type, slice]:
+    """Where each deformation's unknowns lie in the vector of all. The dense ones come first."""
+    kinds = sorted(priors, key=lambda kind: isinstance(priors[kind], SparsePrior))
+    ends = pairwise(accumulate((priors[kind].unknowns.size for kind in kinds), initial=0))
+    return {kind: slice(*bounds) for kind, bounds in zip(kinds, ends, strict=True)}
 
 
-def preconditioner(prior: Prior, state: State, terms: list[Term], stiffness: float) -> Operator:
-    """Solves pose and modes exactly, and each kernel as if its neighbours moved with it."""
-    size, centres = len(state.dense), terms[0].rows.sparse.shape[1]
-    gram, freedom, costs = prior.grams[centres], state.freedom[:centres], _costs(prior, state, stiffness)
-    block, lumped = np.diag(costs.astype(np.float64)), np.zeros((centres, 9), np.float32)
-    for term in terms:
-        rows = term.rows
-        block += rows.dense.T @ (term.hessians @ rows.dense.reshape(-1, 3, size)).reshape(-1, size)
-        lumped += rows.lumping @ term.hessians.reshape(-1, 9)
-    block_inverse = np.linalg.inv(block + 1e-5 * np.diag(block.diagonal())).astype(np.float32)
-    own = (gram @ np.ones(centres, np.float32))[:, None, None] * np.eye(3, dtype=np.float32)
-    lumped_inverse = inverse(freedom @ lumped.reshape(-1, 3, 3) @ freedom / prior.ends.index(centres) + own)
+def preconditioner(priors: Priors, quadratics: Sequence[Quadratic]) -> Operator:
+    """Solves all dense unknowns exactly, and each sparse one as if its neighbours moved with it."""
+    places = _places(priors)
+    dense = [p.stiffness * p.precisions for p in priors.values() if isinstance(p, DensePrior)]
+    block = np.diag(np.concatenate([np.zeros(0), *dense]))
+    size, lumped = len(block), dict[type, Floats]()
+    for quadratic in quadratics:
+        rows = np.zeros((len(quadratic.hessians), 3, size), np.float32)
+        for kind, jacobian in quadratic.jacobians.items():
+            if isinstance(jacobian, DenseJacobian):
+                rows[:, :, places[kind]] = jacobian.blocks
+            else:
+                lumped[kind] = lumped.get(kind, 0) + jacobian.lumped(quadratic.hessians)
+        flat = 3 * len(rows), size
+        block += rows.reshape(flat).T @ (quadratic.hessians @ rows).reshape(flat)
+    block_inverse = np.linalg.inv(block + RIDGE * np.diag(block.diagonal())).astype(np.float32)
+    inverses = []
+    for kind, prior in priors.items():
+        if isinstance(prior, SparsePrior):
+            own = (prior.gram @ np.ones(len(prior.factor), np.float32))[:, None, None] * np.eye(3, dtype="f4")
+            met = prior.factor @ lumped[kind] @ prior.factor / prior.layers if kind in lumped else 0
+            inverses.append(inverse(met + own))
+    vector_inverses = np.concatenate([np.zeros((0, 3, 3), np.float32), *inverses])
 
     def precondition(x: Floats) -> Floats:
-        eased = times(lumped_inverse, x[size:].reshape(-1, 3))
+        eased = times(vector_inverses, x[size:].reshape(-1, 3))
         return np.concatenate([block_inverse @ x[:size], eased.ravel()])
 
     return precondition
 
 
-def step(
-    prior: Prior, state: State, terms: list[Term], stiffness: float, precondition: Operator | None = None
-) -> State:
-    """The state that minimises the terms and the prior."""
-    size, centres = len(state.dense), terms[0].rows.sparse.shape[1]
-    gram, freedom = prior.grams[centres], state.freedom[:centres]
-    costs = _costs(prior, state, stiffness)
-    precondition = precondition or preconditioner(prior, state, terms, stiffness)
+def step(priors: Priors, quadratics: Sequence[Quadratic], precondition: Operator) -> dict[type, Floats]:
+    """The change of each deformation's coefficients that minimises the quadratics and the priors."""
+    places = _places(priors)
 
-    def pulled(term: Term, forces: Floats) -> Floats:
-        return np.concatenate(
-            [forces.ravel() @ term.rows.dense, product(term.rows.transposed, forces).ravel()]
-        )
+    def split(x: Floats) -> dict[type, Floats]:
+        return {kind: x[place].reshape(priors[kind].unknowns.shape) for kind, place in places.items()}
 
-    def gathered(x: Floats, pulls: Iterable[Floats]) -> Floats:
-        own = product(gram, x[size:].reshape(-1, 3))
-        total = reduce(np.add, pulls)
-        kernel = times(freedom, total[size:].reshape(-1, 3)) + own
-        return np.concatenate([total[:size] + costs * x[:size], kernel.ravel()])
+    def expanded(unknowns: Mapping[type, Floats]) -> dict[type, Floats]:
+        return {kind: priors[kind].coefficients(each) for kind, each in unknowns.items()}
+
+    def pulled(quadratic: Quadratic, forces: Floats) -> Floats:
+        pull = np.zeros_like(now)
+        for kind, jacobian in quadratic.jacobians.items():
+            pull[places[kind]] = jacobian.transposed_times(forces).ravel()
+        return pull
+
+    def slope(unknowns: Mapping[type, Floats], pulls: Iterable[Floats]) -> Floats:
+        own = [priors[kind].slope(each) for kind, each in unknowns.items()]
+        met = expanded(split(reduce(np.add, pulls, np.zeros_like(now)))).values()
+        return np.concatenate([(one + other).ravel() for one, other in zip(own, met, strict=True)])
 
     def multiply(x: Floats) -> Floats:
-        alphas = times(freedom, x[size:].reshape(-1, 3))
+        coefficients = expanded(unknowns := split(x))
 
-        def response(term: Term) -> Floats:
-            return pulled(term, times(term.hessians, term.rows.displacement(x[:size], alphas)))
+        def response(quadratic: Quadratic) -> Floats:
+            motions = (jacobian.times(coefficients[kind]) for kind, jacobian in quadratic.jacobians.items())
+            return pulled(quadratic, times(quadratic.hessians, reduce(np.add, motions)))
 
-        elsewhere = pool.map(response, shared)
-        return gathered(x, chain(map(response, terms), elsewhere))
+        elsewhere = [beside(partial(response, each)) for each in shared]
+        return slope(unknowns, chain(map(response, kept), (task() for task in elsewhere)))
 
-    now = np.concatenate([state.dense, state.kernel[:centres].ravel()])
-    slope = gathered(now, (pulled(term, term.gradients) for term in terms))
-    shared: list[Term] = []
-    if len(terms[0].hessians) > SHARED:
-        kept, *shared = terms[0].halves()
-        terms = [kept, *terms[1:]]
-    with ThreadPoolExecutor(1) as pool:
-        new = now - conjugate_gradients(multiply, precondition, slope, ITERATIONS, TOLERANCE, NEGLIGIBLE)
-    shift, turn, growth = np.split(new[:POSE].astype(np.float64), [3, 6])
-    change = Similarity(Rotation.from_rotvec(turn).as_matrix(), float(np.exp(growth.clip(-1, 1)[0])), shift)
-    new[:POSE] = 0
-    kernel = np.r_[new[size:].reshape(-1, 3), state.kernel[centres:]]
-    return replace(state, pose=state.pose.after(change), dense=new[:size], kernel=kernel)
+    now = np.concatenate([priors[kind].unknowns.ravel() for kind in places], dtype=np.float32)
+    kept, shared = [each for each in quadratics if each.jacobians], list[Quadratic]()
+    gradient = slope(split(now), (pulled(each, each.gradients) for each in kept))
+    if kept and len(kept[0].hessians) > SHARED:
+        kept[0], *shared = kept[0].halves()
+    descent = conjugate_gradients(multiply, precondition, gradient, ITERATIONS, TOLERANCE, NEGLIGIBLE)
+    return expanded(split(-descent))

@@ -1,34 +1,35 @@
 """`densecorr demo`: the whole job on generated heads, whose true correspondence is known."""
 
-from argparse import Namespace
 from dataclasses import replace
 from typing import Any
 
 import bpy
 from scipy.spatial.transform import Rotation
 
-from ...core import Mesh, Solver, train
 from ...core.arrays import Floats, length
 from ...core.example import example
 from ...core.formats.atomic import atomic
-from ..files.session import quiet, scratch_data
+from ...core.geometry.mesh import Mesh
+from ...core.training.train import train
+from ...core.warp.solver import Solver
+from ..files.outputs import Outputs
+from ..files.session import quiet, save_scene, scratch_data, start_afresh
 from ..scene.keys import add_shape_key
 from ..scene.read import local_mesh
 from ..scene.write import add_object
-from . import studio
+from . import render
+from .arguments import DemoCommand
 from .console import Console
-from .outputs import prepare
 
 _MEMBERS = 30
 _MM = 1000  # in a metre, the bundled model's unit
 _TURN = Rotation.from_euler("xyz", (70, -25, 140), degrees=True)
 
 
-def run(options: Namespace, console: Console) -> int:
-    blend, picture = options.output / "demo.blend", options.output / "demo.png"
-    prepare([blend, picture])
-    with quiet():
-        bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
+def run(command: DemoCommand, console: Console) -> int:
+    blend, picture = command.output / "demo.blend", command.output / "demo.png"
+    Outputs().derived([blend, picture])
+    start_afresh()
     heads = example(_MEMBERS)
     scan, truth = _remeshed(heads.stranger)
 
@@ -47,12 +48,11 @@ def run(options: Namespace, console: Console) -> int:
     key = add_shape_key(head, "Scan", fit.shape - model.mesh.vertices)
     target = add_object(scan, "Scan", bpy.context.scene.collection)
     with quiet():
-        studio.light([head, target])
+        render.light([head, target])
         with atomic(picture) as scratch:
-            studio.render_strip(head, key.name, target, scratch)
-        studio.animate(head, key, target)
-        with atomic(blend) as scratch:
-            bpy.ops.wm.save_as_mainfile(filepath=str(scratch.absolute()), copy=True, compress=True)
+            render.render_strip(head, key.name, target, scratch)
+        render.animate(head, key, target)
+    save_scene(blend)
     console.say(f"Wrote {picture} and {blend}")
     return 0
 

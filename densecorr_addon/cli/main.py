@@ -4,12 +4,18 @@ import os
 import signal
 import sys
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextlib import closing
 from importlib import import_module
+from pathlib import Path
+from typing import cast
 
+from ...core.errors import InputError
+from .. import runtime
+from ..runtime.pool import InProcess, LocalPool, Pool
+from ..runtime.worker import WORKER
+from .arguments import Batch, Command, parse
 from .console import Console
-from .crew.protocol import WORKER
-from .grammar import parse
 
 _INTERRUPTED = 130
 
@@ -17,29 +23,36 @@ _INTERRUPTED = 130
 def run(words: Sequence[str]) -> int:
     """Runs one command and returns its exit status."""
     if len(words) == 2 and words[0] == WORKER:
-        from .crew.serving import serve
-
-        serve(words[1])
-    try:
-        options = parse(words)
-    except SystemExit as stop:  # how argparse ends after --help or wrong usage
-        return int(stop.code or 0)
-
-    _heed_interrupts()
+        runtime.serving.serve(words[1])
     console = Console()
     try:
-        status: int = import_module(f".{options.command}", __package__).run(options, console)
-    except ValueError as error:
-        from ...core import InputError  # late, so that a batch can start its first worker before scipy loads
-
-        if not isinstance(error, InputError):
-            raise
+        command = parse(words)
+        _heed_interrupts()
+        if not isinstance(command, Batch):
+            return _function(command)(command, console)
+        with closing(_pool(command, console)) as pool:  # first, so that scipy loads here and there at once
+            return _function(command)(command, console, pool)
+    except SystemExit as stop:  # how argparse ends after --help or wrong usage
+        return int(stop.code or 0)
+    except InputError as error:
         console.warn(f"densecorr: {error}")
         return 1
     except KeyboardInterrupt:
         console.warn("densecorr: interrupted")
         return _INTERRUPTED
-    return status
+
+
+def _function(command: Command) -> Callable[..., int]:
+    module, name = command.runs.split(".")
+    return cast(Callable[..., int], getattr(import_module(f".{module}", __package__), name))
+
+
+def _pool(command: Batch, console: Console) -> Pool:
+    if command.scheduler:
+        return runtime.cluster.Cluster(command.scheduler, console.warn)
+    if command.several:
+        return LocalPool(Path.cwd(), command.jobs, command.reference)
+    return InProcess(console.progress)
 
 
 def _heed_interrupts() -> None:

@@ -1,36 +1,34 @@
 """`densecorr photo`."""
 
-from argparse import Namespace
-from collections import Counter
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import bpy
 
-from ...core import InputError
+from ...core.errors import InputError, failure_reason
 from ...core.formats.atomic import atomic
 from ...core.formats.landmarks import read_landmarks
 from ...core.formats.obj import ObjWriter, texture_files
 from ...core.formats.packed import PackedModel
-from ...core.formats.report import write_table
-from ...core.photo.job import Portrait, photo_job, require_few, require_landmarks
-from ...core.photo.shot import Shot
+from ...core.photo.portrait import Portrait, portrait_of, require_few, require_landmarks
+from ...core.photo.pose import Shot
+from ...core.views.report import Entry
+from ..files.inputs import find_files
+from ..files.outputs import Outputs, distinct_stems
 from ..files.photo import read_shot
-from ..files.save import save_scene
-from ..files.session import quiet
-from ..inputs import model_path, reference_landmarks
-from ..scene.photo import add_portrait, look_through
-from ..steps import finish
-from .batch import Row, failure_reason
+from ..files.read import model_path, reference_landmarks
+from ..files.session import save_scene, start_afresh
+from ..photo.portrait import add_portrait, look_through
+from ..runtime.steps import finish
+from .arguments import PhotoCommand
 from .console import Console
-from .faces import face_columns
-from .outputs import distinct_stems, prepare
-
-_FIRST_COLUMNS = ("target", "verdict", "reason", "notes", "file", "result")
+from .report import Report, face_columns
 
 
-class Task(NamedTuple):
+class Source(NamedTuple):
+    """One image, and the OBJ that it gets."""
+
     image: Path
     landmarks: Path
     result: Path
@@ -38,86 +36,75 @@ class Task(NamedTuple):
     def beside(self, ending: str) -> Path:
         return self.result.with_name(f"{self.result.stem}.{ending}")
 
-    def row(self, verdict: str, reason: str) -> Row:
-        return {"target": self.result.stem, "verdict": verdict, "reason": reason, "file": str(self.image)}
 
-
-def run(options: Namespace, console: Console) -> int:
-    results = [options.output / f"{stem}.obj" for stem in distinct_stems(options.images)]
-    tasks = list(map(Task, options.images, options.landmarks, results))
-    people = [[task] for task in tasks] if options.separate else [tasks]
+def run(command: PhotoCommand, console: Console) -> int:
+    images, marks = find_files(command.images, "image"), find_files(command.landmarks, "landmark")
+    sources = list(map(Source, images, marks, (command.output / f"{s}.obj" for s in distinct_stems(images))))
+    people, report = (
+        [[each] for each in sources] if command.separate else [sources],
+        Report(command.output, images),
+    )
     require_few(len(people[0]))
-    report = options.output / "report.csv"
-    outputs = [path for t in tasks for path in (t.result, *texture_files(t.result), t.beside("fit.png"))]
-    inputs = [*options.images, *options.landmarks, model_path(options.model), options.markers]
-    prepare([report, *outputs, *(own[0].beside("blend") for own in people)], filter(None, inputs))
-    model, rows = _model(options), list[Row]()
+    files = [path for s in sources for path in (s.result, *texture_files(s.result), s.beside("fit.png"))]
+    outputs = Outputs([*images, *marks, model_path(command.model), command.markers])
+    outputs.derived([report.table, *files, *(own[0].beside("blend") for own in people)])
+    model = _model(command)
     try:
         for person in people:
-            for row in _person(model, person, console):
-                rows.append(row)
-                console.say(f"[{len(rows)}/{len(tasks)}] {row['target']}: {row['verdict']}. {row['reason']}")
-                if row.get("notes"):
-                    console.say(f"  {row['notes']}")
+            for source, entry in zip(person, _person(model, person, console), strict=True):
+                report.announce(console, report.add(len(report.entries), entry, source.result.stem))
     finally:  # an interrupted batch still reports what it finished
-        if rows:
-            write_table(report, list(dict.fromkeys([*_FIRST_COLUMNS, *(c for r in rows for c in r)])), rows)
-    count = Counter(row["verdict"] for row in rows)
-    console.say(f"{count['good']} good, {count['check']} to check, {count['failed']} failed: {report}")
-    return 1 if count["failed"] else 0
+        report.write_table()
+    return report.conclude(console, report.table)
 
 
-def _model(options: Namespace) -> PackedModel:
-    packed = PackedModel.from_file(model_path(options.model))
-    if options.markers:
-        marks = reference_landmarks(options.markers, packed.model.mesh, None, "--markers")
+def _model(command: PhotoCommand) -> PackedModel:
+    packed = PackedModel.from_file(model_path(command.model))
+    if command.markers:
+        marks = reference_landmarks(command.markers, packed.model.mesh, None, "--markers")
         packed = PackedModel.of(replace(packed.model, landmarks=marks), packed.name)
     require_landmarks(packed.model, "Train it with --landmarks, or give --markers")
     return packed
 
 
-def _person(model: PackedModel, tasks: list[Task], console: Console) -> list[Row]:
-    """A row for each task. An image that cannot be used is left out, and the others go on."""
-    rows: dict[Task, Row] = {}
-    shots: dict[Task, Shot] = {}
-    for task in tasks:
+def _person(model: PackedModel, sources: list[Source], console: Console) -> list[Entry]:
+    """An entry for each source. An image that cannot be used is left out, and the others go on."""
+    entries: dict[Source, Entry] = {}
+    shots: dict[Source, Shot] = {}
+    for source in sources:
         try:
-            shots[task] = finish(read_shot(task.image, read_landmarks(task.landmarks)))
+            shots[source] = finish(read_shot(source.image, read_landmarks(source.landmarks)))
         except InputError as error:
-            rows[task] = task.row("failed", str(error))
+            entries[source] = Entry("failed", str(error))
     try:
-        portrait, refusals = photo_job(model, list(shots.values()), overlays=True, progress=console.progress)
-        used = [task for task, refusal in zip(shots, refusals, strict=True) if not refusal]
-        rows |= {task: task.row("failed", why) for task, why in zip(shots, refusals, strict=True) if why}
+        portrait, refusals = portrait_of(
+            model, list(shots.values()), overlays=True, progress=console.progress
+        )
+        entries |= {source: Entry("failed", why) for source, why in zip(shots, refusals, strict=True) if why}
         shots.clear()
         if portrait:
-            _write_scene(model, portrait, tasks[0].beside("blend"))
-            rows |= _write(model, portrait, used)
+            _write_scene(model, portrait, sources[0].beside("blend"))
+            entries |= _write(model, portrait, [source for source in sources if source not in entries])
     except Exception as error:  # whatever goes wrong with one person, the rest of the batch goes on
-        rows = {task: task.row("failed", failure_reason(error)) for task in tasks} | rows
-    return [rows[task] for task in tasks]
+        entries = dict.fromkeys(sources, Entry("failed", failure_reason(error))) | entries
+    return [entries[source] for source in sources]
 
 
-def _write(model: PackedModel, portrait: Portrait, tasks: list[Task]) -> dict[Task, Row]:
-    rows, writer, skin = {}, ObjWriter(portrait.mesh), portrait.skin
-    for task, view in zip(tasks, portrait.views, strict=True):
-        colours = None if skin.png else skin.colours
-        writer.write(portrait.mesh.vertices, task.result, colours=colours, png=skin.png)
-        with atomic(task.beside("fit.png")) as scratch:
+def _write(model: PackedModel, portrait: Portrait, sources: list[Source]) -> dict[Source, Entry]:
+    entries, writer, skin = {}, ObjWriter(portrait.mesh), portrait.skin
+    for source, view in zip(sources, portrait.views, strict=True):
+        writer.write(
+            portrait.mesh.vertices, source.result, colours=None if skin.png else skin.colours, png=skin.png
+        )
+        with atomic(source.beside("fit.png")) as scratch:
             scratch.write_bytes(view.overlay)
-        rows[task] = {
-            **task.row(view.verdict.grade, view.verdict.reason),
-            "notes": " ".join(view.notes),
-            "result": task.result.name,
-            **view.verdict.measures,
-            **face_columns(model.model, portrait.face),
-        }
-    return rows
+        measures = {**view.verdict.measures, **face_columns(model.model, portrait.face)}
+        entries[source] = replace(Entry.of(view.verdict, view.notes, source.result), measures=measures)
+    return entries
 
 
 def _write_scene(model: PackedModel, portrait: Portrait, path: Path) -> None:
-    with quiet():
-        bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
+    start_afresh()
     context: Any = bpy.context
     empty = context.scene
     _, scenes = finish(add_portrait(model, portrait, empty.collection))

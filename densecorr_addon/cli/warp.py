@@ -1,15 +1,224 @@
-"""`densecorr warp`."""
+"""`densecorr warp`: what the command does with its words, and what a worker does with each target."""
 
-from argparse import Namespace
 from contextlib import closing
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+from typing import NamedTuple
 
+import numpy as np
+from numpy.typing import NDArray
+
+from ...core.errors import InputError
+from ...core.formats.atomic import sweep
+from ...core.formats.landmarks import write_landmarks
+from ...core.formats.messages import digest, store, stored
+from ...core.formats.model_file import load_model
+from ...core.formats.obj import ObjWriter, texture_files
+from ...core.formats.table import write_vertex_table
+from ...core.geometry.mesh import Mesh
+from ...core.jobs import Subject, Target, solver_for
+from ...core.model.model import Model
+from ...core.progress import Progress, silent
+from ...core.transfer.colour_bake import BakedColour, bake_colour_file
+from ...core.transfer.landmarks import landmarks_on_target
+from ...core.views.report import Entry, Photographer
+from ...core.warp.fit import Fit
+from .. import morph, version
+from ..controls import BESIDE, HEAD, LANDMARK_FORMATS
+from ..files.inputs import marker_file, marker_files
+from ..files.ledger import Ledger, find_scans, result_stems
+from ..files.outputs import Outputs
+from ..files.read import model_path, read_mesh, read_subject, reference_landmarks
+from ..runtime.pool import FileTask, Job, Pool
+from ..runtime.steps import Call, Steps
+from .arguments import WarpCommand
 from .console import Console
-from .crew.team import team_for
-from .grammar.common import may_be_several
+from .report import Report
 
 
-def run(options: Namespace, console: Console) -> int:
-    with closing(team_for("warp_job", options, console, may_be_several(options.targets))) as team:
-        from .batch.warp_run import warp_all  # late, so that scipy loads here and in the worker at once
+class Files(NamedTuple):
+    """Of one target. What the options do not ask for is None."""
 
-        return warp_all(options, team, console)
+    result: Path
+    measures: Path | None
+    landmarks: Path | None
+    morph: Path | None  # its part in `--morph`, which outlasts its worker and its run
+    material: Path | None = None
+    image: Path | None = None
+
+    @classmethod
+    def of(cls, command: WarpCommand, stem: str) -> "Files":
+        folder, suffix = command.output, LANDMARK_FORMATS[(command.landmark_format or "csv").upper()][0]
+        return cls(
+            result := folder / f"{stem}.obj",
+            folder / f"{stem}.vertices.csv" if command.per_vertex else None,
+            folder / f"{stem}.landmarks{suffix}" if command.landmarks or command.landmark_format else None,
+            Ledger(folder).file(stem, ".morph") if command.morph else None,
+            *(() if command.texture is None else texture_files(result)),
+        )
+
+
+def run(command: WarpCommand, console: Console, pool: Pool) -> int:
+    command = command if command.reference else replace(command, model=command.model or HEAD)
+    ledger = Ledger(command.output)
+    targets = find_scans(command.targets, ledger, console.warn)
+    report = Report(command.output, targets)
+    stems = _reserved(command, targets, ledger, report)
+    job = Job(Call(Warper, (command,)), Call(Warper.set_up))
+    tasks = [
+        FileTask(each, Call(Warper.warp, (each, stem))) for each, stem in zip(targets, stems, strict=True)
+    ]
+    try:
+        with closing(pool):
+            for index, outcome in pool.run(job, tasks):
+                entry, skipped = (outcome, False) if isinstance(outcome, InputError) else outcome
+                report.announce(console, report.add(index, entry), " (unchanged, skipped)" if skipped else "")
+    finally:
+        report.write("Warp report", command)
+        ledger.sweep()
+    if command.morph:
+        usable = [stem for index, stem in enumerate(stems) if report.entries[index].verdict != "failed"]
+        _write_morph(command, command.morph, usable, len(stems), console)
+    return report.conclude(console, report.table, report.page)
+
+
+def _reserved(command: WarpCommand, targets: list[Path], ledger: Ledger, report: Report) -> list[str]:
+    """The results' stems, once it is certain that they can be written."""
+    meshes = [*targets, *filter(None, [command.reference])]
+    inputs = [*meshes, *marker_files(command.target_markers, meshes)]
+    inputs += filter(
+        None, [model_path(command.model) if command.model else None, command.markers, command.landmarks]
+    )
+    stems, outputs = result_stems(ledger, targets, inputs), Outputs(inputs)
+    stem_of = {path: stem for stem in stems for path in Files.of(command, stem) if path}
+    outputs.derived(stem_of, lambda path: ledger.objection(stem_of[path], path))
+    outputs.derived([report.table, report.page])
+    if command.morph:
+        outputs.named(command.morph)
+    return stems
+
+
+def _model_and_reference(command: WarpCommand) -> tuple[Model | None, Mesh]:
+    model = load_model(model_path(command.model)) if command.model else None
+    if command.reference:
+        return model, read_mesh(
+            command.reference, groups=bool(command.exclude or command.pin), as_reference=True
+        )
+    assert model
+    return model, model.mesh
+
+
+def _write_morph(command: WarpCommand, path: Path, stems: list[str], targets: int, console: Console) -> None:
+    if not stems:
+        console.warn(f"Every target failed, so {path} was not written")
+        return
+    ledger = Ledger(command.output)
+    morphs = [morph.export.Morph(stem, *stored(ledger.file(stem, ".morph"))) for stem in stems]
+    for remark in morph.export.write(path, _model_and_reference(command)[1], command.reference, morphs):
+        console.say(remark)
+    ledger.note_scene(path)
+    sweep(path.parent)
+    console.say(f"Wrote {path}, with {len(morphs)} of {targets} targets as shape keys")
+
+
+class Warper:
+    """A worker's part. Each `yield` passes the work on from reading to fitting, and from there to writing."""
+
+    def __init__(self, command: WarpCommand) -> None:
+        self._command, self._ledger = command, Ledger(command.output)
+        model, mesh = _model_and_reference(command)
+        self._model = model
+        markers = self._wanted = None
+        if pattern := command.target_markers:
+            beside = (
+                marker_file(pattern, command.reference) if pattern == BESIDE and command.reference else None
+            )
+            markers = reference_landmarks(command.markers or beside, mesh, model, "--markers")
+        if command.landmarks or command.landmark_format:
+            self._wanted = reference_landmarks(command.landmarks, mesh, model, "--landmarks")
+        self._reference = Subject(mesh, markers, mesh.union(command.exclude), mesh.union(command.pin))
+
+    def set_up(self, progress: Progress = silent) -> Steps[None]:
+        yield None
+        self._solver = solver_for(self._model, self._reference, self._command.settings)
+
+    def warp(self, source: Path, stem: str, progress: Progress = silent) -> Steps[tuple[Entry, bool]]:
+        """With whether it was skipped. A target is compared as read, so with any file that it names."""
+        command, files = self._command, Files.of(self._command, stem)
+        subject = read_subject(source, marker_file(command.target_markers, source), command.target_exclude)
+        key = digest((self._key, subject, [path and path.name for path in files])).hex()
+        if remembered := self._ledger.finished(stem, key):
+            return Entry(**remembered), True
+        target = Target.of(self._reference, subject)
+        if self._reference.landmarks and not subject.landmarks:
+            target = replace(target, notes=("No landmark file lies beside it.",))
+        _ = target.scan.unit_cloud  # made here, off the fit's thread
+        yield None
+        fit = target.fitted_by(self._solver, progress)
+        yield None
+        baked, pictures = self._colour(fit, subject.mesh), self._photographer.pictures(target.scan, fit)
+        self._ledger.claim(stem, source, filter(None, files))
+        notes = (*fit.notes, *self._write(files, source, fit, *baked))
+        entry = replace(Entry.of(fit.verdict, notes, files.result), pictures=pictures)
+        self._ledger.enter(stem, key, filter(None, files), vars(entry))
+        return entry, False
+
+    def _write(
+        self,
+        files: Files,
+        source: Path,
+        fit: Fit,
+        colour: BakedColour | None,
+        png: NDArray[np.uint8] | None,
+        notes: tuple[str, ...],
+    ) -> tuple[str, ...]:
+        """Returns the notes, with its own."""
+        usable = fit.verdict.grade != "failed"
+        if colour and png is not None and colour.uvs is None:
+            self._writer.write(fit.vertices, files.result, png=png.tobytes())
+        else:
+            self._writer.write(fit.vertices, files.result, colours=colour.colours if colour else None)
+        if files.morph and usable:
+            store(files.morph, (fit.shape - self._reference.mesh.vertices, colour, png))
+        if files.landmarks and self._wanted and usable:
+            marks, remarks = landmarks_on_target(self._wanted, fit.warp, fit.measures)
+            write_landmarks(files.landmarks, marks, source.stem)
+            notes += remarks
+        elif files.landmarks:
+            files.landmarks.unlink(missing_ok=True)  # an earlier fit's would pass for this one's
+        if files.measures:
+            write_vertex_table(files.measures, fit.measures)
+        return notes
+
+    def _colour(
+        self, fit: Fit, target: Mesh
+    ) -> tuple[BakedColour | None, NDArray[np.uint8] | None, tuple[str, ...]]:
+        """The colour, its image's file, and remarks. A shape is worth having without them."""
+        if self._command.texture is None:
+            return None, None, ()
+        mesh, size, repack = self._reference.mesh, self._command.texture or None, bool(self._command.morph)
+        try:
+            colour, png = bake_colour_file(
+                mesh, fit.vertices, target, fit.unseen, size=size, repack=repack, alpha=False
+            )
+        except InputError as error:
+            return None, None, (f"{error}.",)
+        if mesh.uvs is not None and (png is None or colour.uvs is not None):
+            return colour, png, ("The reference's UVs overlap or span tiles, so the OBJ has vertex colours.",)
+        return colour, png, ()
+
+    @cached_property
+    def _key(self) -> bytes:
+        command = self._command
+        return digest(
+            (version(), self._model, self._reference, self._wanted, command.settings, command.texture)
+        )
+
+    @cached_property
+    def _writer(self) -> ObjWriter:
+        return ObjWriter(self._reference.mesh)
+
+    @cached_property
+    def _photographer(self) -> Photographer:
+        return Photographer(self._reference.mesh)

@@ -9,14 +9,14 @@ from typing import Any
 
 import bpy
 import numpy as np
+from numpy.typing import NDArray
 
 from ...core.arrays import Floats
 from ...core.errors import InputError
-from ...core.geometry.mesh import Mesh
-from ..scene.colour import ImageCache
-from ..scene.combine import joined, transformed
+from ...core.geometry.mesh import Mesh, joined, transformed
+from ..scene.colour import ImageCache, decoded
 from ..scene.read import GEOMETRY_TYPES, local_mesh, world_matrix
-from .session import quiet, scratch_data
+from .session import append_objects, quiet, scratch_data
 
 _SAME_AXES = {"forward_axis": "Y", "up_axis": "Z"}
 _UNCHANGED = np.eye(4)
@@ -27,7 +27,7 @@ def imported(path: Path, *, groups: bool = False, at_rest: bool = False) -> Mesh
     with quiet(), scratch_data():
         before = set(bpy.data.objects)
         try:
-            to_file = _IMPORTERS[path.suffix.lower()](str(path.absolute()), groups)
+            to_file = _IMPORTERS[path.suffix.lower()](str(path.absolute()))
         except (RuntimeError, OSError) as error:
             # An importer written in Python reports a whole traceback, whose last lines name the cause.
             lines = [line for line in str(error).splitlines() if line and not line.startswith("Location:")]
@@ -47,6 +47,11 @@ def imported(path: Path, *, groups: bool = False, at_rest: bool = False) -> Mesh
     return joined(parts)
 
 
+def pixels_in(path: Path) -> NDArray[np.uint8] | None:
+    with quiet():
+        return decoded(path)
+
+
 def _call(operator: Any, path: str, **options: object) -> None:  # noqa: ANN401
     """Options that the running Blender lacks are left out, as is the behaviour they would turn off."""
     known = operator.get_rna_type().properties
@@ -60,22 +65,17 @@ def _scaling(factor: float) -> Floats:
 # Each of these imports a file and returns the matrix from Blender's world back to the file's coordinates.
 
 
-def _obj(path: str, groups: bool) -> Floats:
-    _call(bpy.ops.wm.obj_import, path, use_split_objects=False, import_vertex_groups=groups, **_SAME_AXES)
-    return _UNCHANGED
-
-
-def _stl(path: str, groups: bool) -> Floats:
+def _stl(path: str) -> Floats:
     _call(bpy.ops.wm.stl_import, path, use_mesh_validate=False, **_SAME_AXES)  # it would turn NaN into 0
     return _UNCHANGED
 
 
-def _gltf(path: str, groups: bool) -> Floats:
+def _gltf(path: str) -> Floats:
     _call(bpy.ops.import_scene.gltf, path, disable_bone_shape=True, guess_original_bind_pose=False)
     return _scaling(bpy.context.scene.unit_settings.scale_length) @ _BACK_TO_Y_UP
 
 
-def _fbx(path: str, groups: bool) -> Floats:
+def _fbx(path: str) -> Floats:
     options = {"use_manual_orientation": True, "axis_forward": "Y", "axis_up": "Z", "use_anim": False}
     _call(bpy.ops.import_scene.fbx, path, use_image_search=False, **options)
     from io_scene_fbx import fbx_utils, import_fbx, parse_fbx
@@ -86,12 +86,12 @@ def _fbx(path: str, groups: bool) -> Floats:
     return _scaling(fbx_utils.units_blender_to_fbx_factor(bpy.context.scene) / centimetres)
 
 
-def _usd(path: str, groups: bool) -> Floats:
+def _usd(path: str) -> Floats:
     if not bpy.app.build_options.usd:
         raise InputError("this build of Blender has no USD importer")
     if Path(path).suffix != ".usdz" == Path(path).suffix.lower():  # USD opens no archive named otherwise
         with TemporaryDirectory() as folder:
-            return _usd(shutil.copyfile(path, f"{folder}/archive.usdz"), groups)
+            return _usd(shutil.copyfile(path, f"{folder}/archive.usdz"))
     off = ("apply_unit_conversion_scale", "support_scene_instancing", "set_frame_range", "import_lights")
     _call(bpy.ops.wm.usd_import, path, **dict.fromkeys(off, False))
     if not find_spec("pxr"):
@@ -102,17 +102,13 @@ def _usd(path: str, groups: bool) -> Floats:
     return _BACK_TO_Y_UP if UsdGeom.GetStageUpAxis(stage) == "Y" else _UNCHANGED
 
 
-def _blend(path: str, groups: bool) -> Floats:
-    with bpy.data.libraries.load(path) as (source, appended):  # type: ignore[attr-defined]
-        appended.objects = source.objects
-    for obj in filter(None, appended.objects):
-        bpy.context.scene.collection.objects.link(obj)
+def _blend(path: str) -> Floats:
+    for obj in append_objects(path):
         obj.hide_viewport = False  # or its modifiers would not be evaluated
     return _UNCHANGED
 
 
-_IMPORTERS: dict[str, Callable[[str, bool], Floats]] = {
-    ".obj": _obj,
+_IMPORTERS: dict[str, Callable[[str], Floats]] = {
     ".stl": _stl,
     ".fbx": _fbx,
     ".blend": _blend,

@@ -4,21 +4,19 @@ import struct
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 import bpy
 import numpy as np
 
-from ...core import InputError
 from ...core.arrays import batches
-from ...core.formats.deep_png import is_deep_png, write_shallow
+from ...core.errors import InputError
 from ...core.formats.exif import read_exif
 from ...core.formats.png import SIGNATURE
 from ...core.geometry.landmarks import Landmarks
-from ...core.photo.shot import Shot, working_size
+from ...core.photo.pose import Shot, working_size
+from ..runtime.steps import Steps
 from ..scene.colour import image_bytes
-from ..steps import Steps
 from .session import quiet
 
 MAX_BYTES, MAX_PIXELS, LEAST_SIDE = 1_000_000_000, 210_000_000, 32
@@ -28,21 +26,13 @@ def read_shot(path: Path, landmarks: Landmarks | None) -> Steps[Shot]:
     """The photo, no larger than the face that the landmarks mark has use for."""
     content = _content(path)
     exif = read_exif(content)
-    with TemporaryDirectory() as folder:
-        source = path
-        if is_deep_png(content):
-            try:
-                with (source := Path(folder) / "photo.png").open("wb") as file:
-                    yield from write_shallow(content, file)
-            except ValueError as error:
-                raise InputError(f"{path}: the image is damaged or incomplete") from error
-        del content
-        with _loaded(source, path) as image:
-            size = image.size[0], image.size[1]
-            yield None
-            if (smaller := working_size(size, landmarks)) != size:
-                image.scale(*smaller)
-            stored = yield from image_bytes(image, 4)
+    del content
+    with _loaded(path) as image:
+        size = image.size[0], image.size[1]
+        yield None
+        if (smaller := working_size(size, landmarks)) != size:
+            image.scale(*smaller)
+        stored = yield from image_bytes(image, 4)
     upright = exif.upright(stored[::-1])
     pixels = np.empty((*upright.shape[:2], 3), np.uint8)
     for rows in batches(len(pixels), 512):
@@ -66,6 +56,8 @@ def _content(path: Path) -> bytes:
         raise InputError(f"{path}: the image is damaged or incomplete")
     if content[:8] == SIGNATURE and len(content) > 24:  # a small file can unpack to any size
         _check_size(path, *struct.unpack_from(">II", content, 16))
+        if b"IEND" not in content:
+            raise InputError(f"{path}: the image is damaged or incomplete")
     return content
 
 
@@ -78,16 +70,14 @@ def _first_scan(jpeg: bytes) -> int:
 
 
 @contextmanager
-def _loaded(source: Path, named: Path) -> Iterator[Any]:
+def _loaded(path: Path) -> Iterator[Any]:
     with quiet():
-        image = bpy.data.images.load(str(source.absolute()))
+        image = bpy.data.images.load(str(path.absolute()))
         width, height = image.size
     try:
         if not width or image.source != "FILE":
-            raise InputError(
-                f"{named}: is no image that Blender can read; save it as JPEG, PNG, TIFF or WebP"
-            )
-        _check_size(named, width, height)
+            raise InputError(f"{path}: is no image that Blender can read; save it as JPEG, PNG, TIFF or WebP")
+        _check_size(path, width, height)
         yield image
     finally:
         bpy.data.images.remove(image)

@@ -1,14 +1,21 @@
-"""One mesh from one file of any supported format."""
+"""Meshes, models and landmarks, from the files that the user names. Blender loads only if one needs it."""
 
-from dataclasses import replace
+from collections.abc import Sequence
 from pathlib import Path
 
-from ...core.errors import InputError
-from ...core.formats.ply import read_ply
-from ...core.geometry.mesh import Mesh
-from . import obj
+import numpy as np
 
-SUFFIXES = (".obj", ".ply", ".stl", ".glb", ".gltf", ".fbx", ".usd", ".usda", ".usdc", ".usdz", ".blend")
+from ...core.errors import InputError
+from ...core.formats import mesh_file, model_file
+from ...core.formats.landmarks import read_landmarks
+from ...core.geometry.landmarks import Landmarks
+from ...core.geometry.mesh import Mesh
+from ...core.jobs import Subject
+from ...core.model.model import Model
+from ...core.warp.pairing import pair_markers
+from .. import files
+from ..controls import HEAD
+from .inputs import MESH_SUFFIXES
 
 
 def read_mesh(path: Path, *, groups: bool = False, as_reference: bool = False) -> Mesh:
@@ -16,42 +23,36 @@ def read_mesh(path: Path, *, groups: bool = False, as_reference: bool = False) -
 
     A reference is read at rest, without shape keys or modifiers; anything else as it is displayed.
     """
-    suffix = path.suffix.lower()
-    try:
-        if not path.is_file():
-            raise InputError("is a folder, not a mesh file" if path.is_dir() else "no such file")
-        if suffix not in SUFFIXES:
-            raise InputError(f"not a mesh format that can be read; use one of {' '.join(SUFFIXES)}")
-        mesh = _read(path, suffix, groups, as_reference)
-    except OSError as error:
-        raise InputError(f"{path}: cannot be read ({error.strerror or error})") from error
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from error
-    return replace(mesh, name=path.name)
+
+    def imported(path: Path) -> Mesh:
+        return files.importers.imported(path, groups=groups, at_rest=as_reference)
+
+    others = {suffix: imported for suffix in MESH_SUFFIXES if suffix not in mesh_file.OWN_SUFFIXES}
+    return mesh_file.read_mesh(
+        path, groups=groups, decode=lambda at: files.importers.pixels_in(at), others=others
+    )
 
 
-def mesh_files(folder: Path) -> list[Path]:
-    """The mesh files in a folder, by name. Hidden files, such as macOS's `._` companions, are left out."""
-    try:
-        found = [path for path in folder.iterdir() if path.suffix.lower() in SUFFIXES]
-    except OSError as error:
-        raise InputError(f"{folder}: cannot be read as a folder ({error.strerror})") from error
-    return sorted(path for path in found if not path.name.startswith("."))
+def read_subject(
+    path: Path, marks: Path | None, exclude: Sequence[str], as_reference: bool = False
+) -> Subject:
+    mesh = read_mesh(path, groups=as_reference or bool(exclude), as_reference=as_reference)
+    return Subject(mesh, read_landmarks(marks, mesh) if marks else None, mesh.union(exclude))
 
 
-def _read(path: Path, suffix: str, groups: bool, as_reference: bool) -> Mesh:
-    if suffix == ".ply":
-        return read_ply(path)
+def model_path(name: str) -> Path:
+    """The bundled model's, or a file's."""
+    return model_file.HEAD if name == HEAD else Path(name)
 
-    from .importers import imported  # late, since loading bpy takes a second
 
-    mesh = imported(path, groups=groups, at_rest=as_reference)
-    # Blender rounds coordinates to single precision and turns NaN into 0, so they come from the file.
-    if suffix == ".obj":
-        vertices = obj.stated_vertices(path)
-        if len(vertices) == len(mesh.vertices):
-            return replace(mesh, vertices=vertices)
-        with obj.numbered_copy(path) as copy:
-            kept = obj.vertex_numbers(imported(copy).vertices)
-        return obj.with_loose_vertices(mesh, kept, vertices)
-    return mesh
+def reference_landmarks(path: Path | None, reference: Mesh, model: Model | None, flag: str) -> Landmarks:
+    """From a file or else, if the reference is a model's own mesh, from that model."""
+    if path:
+        landmarks = read_landmarks(path, reference)
+        pair_markers(landmarks, landmarks, reference, reference)  # refuses points that lie off it
+        return landmarks
+    if model and model.landmarks and model.mesh.vertices.shape == reference.vertices.shape:
+        tolerance = 1e-5 * np.ptp(reference.vertices, axis=0).max()
+        if np.allclose(model.mesh.vertices, reference.vertices, atol=tolerance):
+            return model.landmarks
+    raise InputError(f"{reference.name} has no markers of its own; give a file with {flag}")

@@ -1,5 +1,6 @@
 """Surface colour, from a colour attribute or from the images that materials show."""
 
+from pathlib import Path
 from typing import Any, TypeAlias
 
 import bpy
@@ -7,10 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...core.arrays import Floats, Ints, batches, sum_by
+from ...core.geometry.colour import to_srgb
 from ...core.geometry.mesh import Texture
-from ...core.srgb import to_srgb
-from ..steps import Steps, finish
+from ..runtime.steps import Steps, finish
 from . import bulk
+from .nodes import ATTRIBUTE_PREFIX
 
 # Pixels by image name, so that objects which share an image share one array.
 ImageCache: TypeAlias = dict[str, NDArray[np.uint8] | None]
@@ -21,7 +23,9 @@ _LARGEST_SIDE = 4096  # Blender hands pixels over as floats, 268 MB at this size
 def vertex_colours(data: bpy.types.Mesh | bpy.types.PointCloud, corners: Ints | None) -> Floats | None:
     """(n, 3) sRGB from the colour attribute that renders."""
     # A baked morph's colours are not the mesh's own.
-    layers = {layer.name: layer for layer in data.color_attributes if not layer.name.startswith("densecorr_")}
+    layers = {
+        layer.name: layer for layer in data.color_attributes if not layer.name.startswith(ATTRIBUTE_PREFIX)
+    }
     rendered = data.color_attributes.default_color_name if isinstance(data, bpy.types.Mesh) else ""
     layer: Any = layers.get(rendered) or next(iter(layers.values()), None)
     if layer is None or not len(layer.data):
@@ -88,6 +92,18 @@ def _pixels(image: bpy.types.Image) -> Steps[NDArray[np.uint8] | None]:
         finally:
             bpy.data.images.remove(smaller)
     return (yield from image_bytes(image))
+
+
+def decoded(path: Path) -> NDArray[np.uint8] | None:
+    """The pixels of an image file, as a material's would be read."""
+    try:
+        image = bpy.data.images.load(str(path.absolute()))
+    except RuntimeError:
+        return None
+    try:
+        return finish(_pixels(image))
+    finally:
+        bpy.data.images.remove(image)
 
 
 def image_bytes(image: bpy.types.Image, channels: int = 3) -> Steps[NDArray[np.uint8]]:

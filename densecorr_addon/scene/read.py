@@ -1,6 +1,6 @@
 """Blender objects as meshes of the core. Nothing in the scene is changed."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import cast
 
@@ -8,8 +8,9 @@ import bpy
 import numpy as np
 
 from ...core.arrays import Floats
+from ...core.errors import InputError
 from ...core.geometry.mesh import Mesh
-from ..steps import Steps
+from ..runtime.steps import Steps
 from . import bulk
 from .colour import ImageCache, images_of, textures, vertex_colours
 
@@ -40,15 +41,14 @@ def local_mesh(
     Reading `groups` takes a Python call per vertex.
     """
     if isinstance(obj.data, bpy.types.PointCloud):
-        return Mesh(_positions(obj.data), colours=vertex_colours(obj.data, None), name=obj.name)
+        return Mesh(bulk.positions(obj.data), colours=vertex_colours(obj.data, None), name=obj.name)
     with _mesh_data(obj, at_rest) as data:
-        corners = bulk.get(data.loops, "vertex_index", kind=np.int32)
-        starts = bulk.get(data.polygons, "loop_start", kind=np.int32)
+        sizes, corners = bulk.polygons(data)
         layer = next((layer for layer in data.uv_layers if layer.active_render), data.uv_layers.active)
         uvs = bulk.get(layer.uv, "vector", 2) if layer and len(corners) else None
         return Mesh(
-            _rest_positions(data) if at_rest else _positions(data),
-            np.diff(starts, append=len(corners)),
+            bulk.rest_positions(data) if at_rest else bulk.positions(data),
+            sizes,
             corners,
             uvs=uvs,
             colours=vertex_colours(data, corners),
@@ -69,9 +69,12 @@ def reading(obj: bpy.types.Object, *, at_rest: bool = False, groups: bool = Fals
 def rest_geometry(obj: bpy.types.Object) -> bytes:
     """Bytes that change whenever the object's basis or polygons are edited."""
     if isinstance(obj.data, bpy.types.PointCloud):
-        return _positions(obj.data).tobytes()
+        return bulk.positions(obj.data).tobytes()
     with _mesh_data(obj, at_rest=True) as data:
-        return _rest_positions(data).tobytes() + bulk.get(data.loops, "vertex_index", kind=np.int32).tobytes()
+        return (
+            bulk.rest_positions(data).tobytes()
+            + bulk.get(data.loops, "vertex_index", kind=np.int32).tobytes()
+        )
 
 
 @contextmanager
@@ -94,15 +97,6 @@ def _mesh_data(obj: bpy.types.Object, at_rest: bool) -> Iterator[bpy.types.Mesh]
         yield data
 
 
-def _positions(data: bpy.types.Mesh | bpy.types.PointCloud) -> Floats:
-    position = data.attributes.get("position")
-    return bulk.get(position.data, "vector", 3) if position else np.zeros((0, 3))
-
-
-def _rest_positions(data: bpy.types.Mesh) -> Floats:
-    return bulk.get(data.shape_keys.reference_key.points, "co", 3) if data.shape_keys else _positions(data)
-
-
 def _groups(obj: bpy.types.Object, data: bpy.types.Mesh) -> dict[str, Floats]:
     weights = np.zeros((len(obj.vertex_groups), len(data.vertices)), np.float32)
     if len(weights):
@@ -111,3 +105,33 @@ def _groups(obj: bpy.types.Object, data: bpy.types.Mesh) -> dict[str, Floats]:
                 if member.group < len(weights):  # weights can outlive their group
                     weights[member.group, index] = member.weight
     return {group.name: weights[group.index] for group in obj.vertex_groups}
+
+
+def bare_mesh(obj: bpy.types.Object, *, at_rest: bool = True, groups: bool = False) -> Mesh:
+    """`local_mesh` without its colour, which spares reading the images."""
+    unread = dict.fromkeys(image.name_full for image in bpy.data.images)
+    mesh = local_mesh(obj, at_rest=at_rest, groups=groups, images=unread)
+    return Mesh(mesh.vertices, mesh.face_sizes, mesh.corners, groups=mesh.groups, name=mesh.name)
+
+
+def members_of(collection: bpy.types.Collection, types: Sequence[str] = ("MESH",)) -> list[bpy.types.Object]:
+    """The objects in a collection and its children, by name."""
+    return sorted((obj for obj in collection.all_objects if obj.type in types), key=lambda obj: obj.name)
+
+
+def check_reference(reference: bpy.types.Object) -> None:
+    check_object(reference, ("MESH",))
+    if any(modifier.type == "MIRROR" and modifier.show_viewport for modifier in reference.modifiers):
+        raise InputError(
+            f"'{reference.name}' has a Mirror modifier, so a shape key would hold only one side; "
+            "apply the modifier first"
+        )
+
+
+def check_object(obj: bpy.types.Object, types: Sequence[str]) -> None:
+    if obj.type not in types:
+        raise InputError(f"'{obj.name}' is not a mesh; convert it first")
+    if not in_scene(obj):
+        raise InputError(f"'{obj.name}' has been deleted from the scene")
+    if np.linalg.matrix_rank(world_matrix(obj)[:3, :3], tol=1e-12) < 3:
+        raise InputError(f"'{obj.name}' is scaled to zero along an axis")

@@ -12,6 +12,8 @@ from ...core.errors import InputError
 from ...core.geometry.mesh import Mesh
 from . import bulk
 
+MOST_UV_MAPS = 8  # Blender's limit
+
 
 def add_object(mesh: Mesh, name: str, collection: bpy.types.Collection) -> bpy.types.Object:
     """A new object with the mesh's polygons, UVs, colours and vertex groups."""

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 from scenes import POINTS, add, enter_edit_mode, pyramid, textured_material
 
+from densecorr.core.geometry.mesh import joined, transformed
 from densecorr.densecorr_addon.files.session import all_data
-from densecorr.densecorr_addon.scene.combine import joined, transformed
 from densecorr.densecorr_addon.scene.read import local_mesh, world_matrix
 
 UVS = np.random.default_rng(0).random((16, 2))

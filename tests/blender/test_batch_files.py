@@ -4,6 +4,7 @@ import os
 import shutil
 from dataclasses import replace
 from html.parser import HTMLParser
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -14,14 +15,11 @@ from densecorr.core import InputError
 from densecorr.core.formats import atomic
 from densecorr.core.formats.obj import ObjWriter
 from densecorr.core.formats.png import encode_png
-from densecorr.core.views.report_page import Entry, report_page
-from densecorr.densecorr_addon.cli.batch.ledger import Ledger
-from densecorr.densecorr_addon.cli.batch.naming import result_stems
-from densecorr.densecorr_addon.cli.batch.targets import find_targets
-from densecorr.densecorr_addon.cli.batch.warp_job import Job
-from densecorr.densecorr_addon.cli.console import Console
-from densecorr.densecorr_addon.cli.grammar import parse
+from densecorr.core.views.report import Entry, report_page
+from densecorr.densecorr_addon.cli.arguments import parse
 from densecorr.densecorr_addon.cli.main import run
+from densecorr.densecorr_addon.cli.warp import Warper
+from densecorr.densecorr_addon.files.ledger import Ledger, find_scans, result_stems
 
 
 @pytest.fixture(autouse=True)
@@ -36,7 +34,7 @@ def touch(*names):
 
 
 def found(*words, output="out"):
-    return [path.as_posix() for path in find_targets(list(map(Path, words)), Ledger(Path(output)), Console())]
+    return [path.as_posix() for path in find_scans(list(map(Path, words)), Ledger(Path(output)), print)]
 
 
 def test_files_folders_and_patterns_give_each_scan_once_and_no_result():
@@ -70,9 +68,8 @@ def test_a_result_counts_as_finished_until_it_or_what_it_came_from_changes():
     words = ["warp", "--reference", "own.ply", "scan.obj", "-o", "out", "--target-markers"]
 
     def finished(*more):
-        return isinstance(
-            Job(parse([*words, *more])).read({"target": Path("scan.obj"), "stem": "scan"}), dict
-        )
+        """A target that is to be fitted is handed on; one that is skipped is not."""
+        return not list(islice(Warper(parse([*words, *more])).warp(Path("scan.obj"), "scan"), 1))
 
     def grey(level):
         return encode_png(np.full((4, 4, 3), level, np.uint8))
@@ -118,8 +115,8 @@ def test_only_scratch_files_without_a_writer_are_swept(monkeypatch):
 def test_the_page_ranks_the_worst_first_and_names_stay_text():
     name = '<img src=x onerror="a">&amp;'
     fits = [("fine", "good", -2), (name, "check", 0.2), ("close", "good", -0.1), ("wrong", "failed", 7)]
-    entries = [Entry(n, grade, n, n, n, n, severity, ()) for n, grade, severity in fits]
-    entries.append(Entry("unread", "failed", "", "", "", "", None, ()))
+    entries = [Entry(grade, n, n, n, {}, severity, (), n, n) for n, grade, severity in fits]
+    entries.append(Entry("failed", "", target="unread"))
     parser, headings, sources = HTMLParser(), [], []
     parser.handle_data = lambda text: headings.append(text) if parser.lasttag == "h3" else None
     parser.handle_starttag = lambda tag, given: sources.extend(value for key, value in given if key == "src")

@@ -13,9 +13,9 @@ import psutil
 import pytest
 from scenes import OWN, lump, write_ply
 
-from densecorr.densecorr_addon.cli.crew import cluster, memory
-from densecorr.densecorr_addon.cli.crew.process import Process
 from densecorr.densecorr_addon.cli.main import run
+from densecorr.densecorr_addon.runtime import pool
+from densecorr.densecorr_addon.runtime.worker import Worker
 
 WARP = ["warp", "--reference", "own.ply", "scans", "-o", "out"]
 NAMES = ["a", "b", "c", "d"]
@@ -50,13 +50,12 @@ def until(condition):
 
 
 def test_a_target_that_kills_its_worker_fails_alone(monkeypatch):
-    def tell(self, value, tell=Process.tell):
-        tell(self, value)
-        if "c.ply" in str(value):
-            for worker in workers():
-                worker.kill()
+    def send(self, call, threads, send=Worker.send):
+        if "c.ply" in str(call.args):
+            self.process.kill()
+        return send(self, call, threads)
 
-    monkeypatch.setattr(Process, "tell", tell)
+    monkeypatch.setattr(Worker, "send", send)
     assert run([*WARP, "--jobs", "1"]) == 1
     assert [row["result"] for row in report().values()] == ["a.obj", "b.obj", "", "d.obj"]
     assert "its worker stopped" in report()["c"]["reason"]
@@ -75,8 +74,8 @@ def test_a_killed_batch_leaves_no_worker_and_goes_on_where_it_was(capfd, monkeyp
         until(lambda: all(worker.status() == psutil.STATUS_ZOMBIE for worker in orphans))
 
     started = []
-    monkeypatch.setattr(memory, "available", lambda: memory.WORKER)
-    monkeypatch.setattr(Process, "stop", lambda self, stop=Process.stop: started.append(self) or stop(self))
+    monkeypatch.setattr(pool, "available_memory", lambda: pool.WORKER_BYTES)
+    monkeypatch.setattr(Worker, "stop", lambda self, stop=Worker.stop: started.append(self) or stop(self))
     written = Path("out/a.obj").stat().st_mtime_ns
     assert run([*words, "--jobs", "2"]) == 0
     assert len(started) == 1  # there was no memory for a second
@@ -118,7 +117,7 @@ def test_a_cluster_finishes_the_batch_though_a_worker_is_killed(monkeypatch):
 
 def test_a_scheduler_that_is_not_there_is_named(capfd, monkeypatch):
     pytest.importorskip("distributed")
-    monkeypatch.setattr(cluster, "PATIENCE", 0.2)
+    monkeypatch.setattr("densecorr.densecorr_addon.runtime.cluster.PATIENCE", 0.2)
     with closing(socket.socket()) as unheard:
         unheard.bind(("127.0.0.1", 0))
         address = f"tcp://127.0.0.1:{unheard.getsockname()[1]}"

@@ -13,7 +13,7 @@ from densecorr.core import load_model
 from densecorr.core.formats.landmarks import read_landmarks, write_landmarks
 from densecorr.core.geometry.landmarks import Landmarks
 from densecorr.densecorr_addon.cli.main import run
-from densecorr.densecorr_addon.scene.markers import set_markers
+from densecorr.densecorr_addon.markers.objects import set_markers
 from densecorr.densecorr_addon.scene.write import add_object
 
 OWN = shapes.member(0)

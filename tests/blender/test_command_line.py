@@ -13,9 +13,9 @@ from scenes import CLOSE, FITTED, OWN, SCAN, TRUTH, add, error, lump, shape_erro
 from scipy.spatial.transform import Rotation
 
 from densecorr.core import load_model
-from densecorr.core.formats.report import write_table
+from densecorr.core.formats.table import write_table
 from densecorr.densecorr_addon.cli.main import run
-from densecorr.densecorr_addon.cli.outputs import distinct_stems
+from densecorr.densecorr_addon.files.outputs import distinct_stems
 from densecorr.densecorr_addon.files.read import read_mesh
 
 WARP = ["warp", "--reference", "own.ply", "-o", "out"]
@@ -169,7 +169,9 @@ def test_wrong_usage_and_refused_input_name_their_cause(words, status, cause, ca
 
 def loaded_by(code):
     """The heavy modules that a new Python holds after running the code. It must also exit."""
-    code += "; import sys; print('loaded', *(name for name in ('bpy', 'scipy') if name in sys.modules))"
+    code += (
+        "; import sys; print('loaded', *(name for name in ('bpy', 'scipy') if name in sys.modules))"
+    )
     done = subprocess.run(
         [sys.executable, "-c", code], capture_output=True, text=True, check=True, timeout=300
     )

@@ -9,8 +9,8 @@ from scenes import add, in_world, lump
 from densecorr.core import head_model
 from densecorr.core.formats.landmarks import SUFFIXES, WRITTEN_SUFFIXES, read_landmarks, write_landmarks
 from densecorr.core.geometry.landmarks import Landmarks
-from densecorr.densecorr_addon.scene import marker_names
-from densecorr.densecorr_addon.scene.markers import object_landmarks
+from densecorr.densecorr_addon.markers import properties
+from densecorr.densecorr_addon.markers.objects import object_landmarks
 from densecorr.densecorr_addon.scene.read import local_mesh
 
 LUMP = lump(0, subdivisions=3)
@@ -39,10 +39,10 @@ def pair():
 
 
 def test_a_new_marker_takes_a_number_that_no_disc_shows(pair):
-    assert marker_names.numbers() == {"1": "1", "eye": "2", "3": "3"}
+    assert properties.numbers() == {"1": "1", "eye": "2", "3": "3"}
     ops.add_marker(object="Scan")
     assert list(markers(pair[1])) == ["1", "eye", "3", "4"]
-    assert marker_names.next_step() == "Click the partner of 4 on Own"
+    assert properties.next_step() == "Click the partner of 4 on Own"
 
 
 def test_renaming_keeps_a_pair_together_and_never_repeats_a_name(pair):
@@ -58,7 +58,7 @@ def test_renaming_to_the_name_of_a_single_marker_pairs_them(pair):
     ops.add_marker(object="Own", name="a")
     ops.add_marker(object="Scan", name="b")
     ops.rename_marker(marker="b", new_name="a")
-    assert marker_names.is_pair("a")
+    assert properties.is_pair("a")
 
 
 def test_deleting_takes_both_of_a_pair_and_spares_other_objects(pair):

@@ -8,8 +8,8 @@ from scenes import POINTS, add, enter_edit_mode, in_world, lump, pyramid
 
 from densecorr.core import Mesh
 from densecorr.core.geometry.landmarks import Landmarks
+from densecorr.densecorr_addon.markers.objects import object_landmarks, set_markers
 from densecorr.densecorr_addon.scene import bulk
-from densecorr.densecorr_addon.scene.markers import object_landmarks, set_markers
 from densecorr.densecorr_addon.scene.read import local_mesh
 
 LUMP = lump(0, subdivisions=3)

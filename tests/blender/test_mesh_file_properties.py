@@ -3,8 +3,7 @@
 import numpy as np
 import pytest
 from damage import damaged
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 from hypothesis.extra.numpy import arrays
 from scenes import POINTS, POLYGONS, write_ply
 

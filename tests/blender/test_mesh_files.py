@@ -10,7 +10,8 @@ from scipy.spatial.distance import cdist
 
 from densecorr.core.errors import InputError
 from densecorr.core.formats.obj import ObjWriter
-from densecorr.densecorr_addon.files.read import mesh_files, read_mesh
+from densecorr.densecorr_addon.files.inputs import find_files
+from densecorr.densecorr_addon.files.read import read_mesh
 from densecorr.densecorr_addon.files.session import all_data
 from densecorr.densecorr_addon.scene.read import local_mesh
 
@@ -229,7 +230,7 @@ def test_a_ply_cut_short_anywhere_is_refused(polygons, tmp_path):
 def test_a_folder_lists_only_visible_meshes(tmp_path):
     for name in ("b.PLY", "a.obj", "a.mtl", "._a.obj", "notes.txt"):
         (tmp_path / name).touch()
-    assert [path.name for path in mesh_files(tmp_path)] == ["a.obj", "b.PLY"]
+    assert [path.name for path in find_files([tmp_path], "mesh")] == ["a.obj", "b.PLY"]
 
 
 def test_a_ply_beyond_the_size_limit_is_refused_from_its_header(tmp_path):

@@ -9,8 +9,8 @@ from scenes import add, coordinates, error, in_world, lump, textured_material, w
 
 from densecorr.densecorr_addon.cli.main import run
 from densecorr.densecorr_addon.files.read import read_mesh
-from densecorr.densecorr_addon.scene.morph import bake
-from densecorr.densecorr_addon.scene.result import outcome
+from densecorr.densecorr_addon.morph.baking import bake
+from densecorr.densecorr_addon.warp.results import outcome
 
 ops = bpy.ops.densecorr
 RED, GREEN, BLUE = np.eye(3)
@@ -129,7 +129,7 @@ def test_colour_follows_a_renamed_key_and_leaves_with_a_deleted_one(head):
 def test_a_cancelled_bake_leaves_nothing(head):
     before = set(bpy.data.user_map())
     steps = bake(
-        [outcome(bpy.context.scene.densecorr.result)], {"mode": "KEY", "colour": True, "size": "512"}
+        [outcome(bpy.context.scene.densecorr.result)], True, True, 512
     )
     while not next(steps):
         pass

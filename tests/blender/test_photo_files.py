@@ -7,16 +7,15 @@ import bpy
 import numpy as np
 import pytest
 from damage import damaged
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 from densecorr.core import InputError
 from densecorr.core.formats.exif import Exif, read_exif
 from densecorr.core.formats.png import SIGNATURE, chunk, encode_png
 from densecorr.core.geometry.landmarks import Landmarks
-from densecorr.core.photo.shot import working_size
+from densecorr.core.photo.pose import working_size
 from densecorr.densecorr_addon.files.photo import read_shot
-from densecorr.densecorr_addon.steps import finish
+from densecorr.densecorr_addon.runtime.steps import finish
 
 UPRIGHT = np.random.default_rng(0).integers(0, 256, (3, 2, 3), np.uint8).repeat(32, 0).repeat(32, 1)
 # By the EXIF standard's table of which side the first row and column show.
@@ -80,9 +79,7 @@ def test_a_turned_jpeg_and_points_on_it_come_out_upright(tmp_path, orientation):
 def test_grey_alpha_and_deep_pngs_keep_their_values(tmp_path, depth, kind, channels):
     solid = np.arange(64) > np.zeros((96, 1)) + 20
     values = np.dstack([UPRIGHT, 255 * solid])[..., channels]
-    (tmp_path / "a.png").write_bytes(
-        png((values if depth == "u1" else 256 * values + 99).astype(depth), kind)
-    )
+    (tmp_path / "a.png").write_bytes(png((values if depth == "u1" else 257 * values).astype(depth), kind))
     shot = finish(read_shot(tmp_path / "a.png", None))
     assert (shot.pixels == (UPRIGHT if len(channels) > 2 else UPRIGHT[..., :1]))[solid].all()
     assert np.array_equal(shot.opaque, solid if 3 in channels else None)

@@ -14,17 +14,15 @@ from densecorr.core import InputError, Model, load_model
 from densecorr.core.geometry.colour import vertex_colours
 from densecorr.core.geometry.landmarks import Landmarks
 from densecorr.core.jobs import Subject
-from densecorr.core.morphable import jobs
-from densecorr.core.photo.job import marked_model
+from densecorr.core.photo.portrait import marked_model
 from densecorr.core.photo.scene import Camera
-from densecorr.densecorr_addon.cli import train
 from densecorr.densecorr_addon.cli.main import run
 from densecorr.densecorr_addon.files.read import read_mesh
 from densecorr.densecorr_addon.files.session import all_data
-from densecorr.densecorr_addon.scene.markers import set_markers
-from densecorr.densecorr_addon.scene.models import panel_model
-from densecorr.densecorr_addon.scene.photo import add_camera
-from densecorr.densecorr_addon.scene.slider_values import face_of
+from densecorr.densecorr_addon.markers.objects import set_markers
+from densecorr.densecorr_addon.models.library import panel_model
+from densecorr.densecorr_addon.photo.portrait import add_camera
+from densecorr.densecorr_addon.sliders.values import face_of
 
 ops = bpy.ops.densecorr
 MARKED = [3, 40, 77, 100, 130, 150]
@@ -108,8 +106,7 @@ def test_a_model_without_landmarks_takes_those_of_a_mesh_with_its_polygons():
 @pytest.fixture
 def quick_training(monkeypatch):
     """Learning takes seconds and has its own tests, so another lump stands for the mean."""
-    for module in (jobs, train):
-        monkeypatch.setattr(module, "train", lambda *_, **__: Model.from_mesh(lump(9, 3)))
+    monkeypatch.setattr("densecorr.core.jobs.train", lambda *_, **__: Model.from_mesh(lump(9, 3)))
 
 
 def test_train_keeps_the_references_markers(quick_training):

@@ -9,13 +9,13 @@ import pytest
 from scenes import error, in_world, lump
 
 from densecorr.core import Solver, load_model
-from densecorr.densecorr_addon.scene.marker_shapes import Shapes
-from densecorr.densecorr_addon.scene.markers import displayed_points
-from densecorr.densecorr_addon.scene.models import panel_model
-from densecorr.densecorr_addon.scene.morph_list import morph_keys
-from densecorr.densecorr_addon.scene.morph_material import colour_count
-from densecorr.densecorr_addon.scene.result import outcome
-from densecorr.densecorr_addon.scene.slider_values import face_of, values_of
+from densecorr.densecorr_addon.markers.objects import displayed_points
+from densecorr.densecorr_addon.markers.ties import Shapes
+from densecorr.densecorr_addon.models.library import panel_model
+from densecorr.densecorr_addon.morph.material import colour_count
+from densecorr.densecorr_addon.morph.properties import morph_keys
+from densecorr.densecorr_addon.sliders.values import face_of, values_of
+from densecorr.densecorr_addon.warp.results import outcome
 
 RELEASED = Path(__file__).parents[1] / "released"
 VALUES = json.loads((RELEASED / "values-0.1.json").read_text("utf-8"))

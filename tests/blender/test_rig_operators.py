@@ -7,19 +7,20 @@ from mathutils import Matrix
 from scenes import FITTED, OWN, SCAN, TRUTH, add, coordinates, in_world, write_ply
 from shapes import ball
 
+from densecorr.core import Verdict
 from densecorr.core.arrays import length
 from densecorr.core.geometry.landmarks import Landmarks
 from densecorr.core.warp.fit import MEASURES
 from densecorr.densecorr_addon.cli.main import run
 from densecorr.densecorr_addon.controls import LAYERS
 from densecorr.densecorr_addon.files.session import all_data
+from densecorr.densecorr_addon.markers.objects import object_landmarks, set_markers
+from densecorr.densecorr_addon.rig.refit import refit_objects
+from densecorr.densecorr_addon.rig.transfer import transfer_to_target
+from densecorr.densecorr_addon.runtime.steps import Call
 from densecorr.densecorr_addon.scene.keys import add_shape_key
-from densecorr.densecorr_addon.scene.markers import object_landmarks, set_markers
 from densecorr.densecorr_addon.scene.read import local_mesh
-from densecorr.densecorr_addon.scene.result import digest, outcome, packed, store
-from densecorr.densecorr_addon.scene.rig_refit import refit_objects
-from densecorr.densecorr_addon.scene.rig_transfer import transfer_to_target
-from densecorr.densecorr_addon.steps import Call
+from densecorr.densecorr_addon.warp.results import NewResult, digest, outcome, packed, store
 
 TOP = np.clip(OWN.vertices[:, 2], 0, None)
 SMILE = TOP[:, None] * [0.1, 0, 0]
@@ -79,10 +80,9 @@ def build_rig():
 def warped(mesh=SCAN):
     """A result with the true correspondence, since fitting has its own tests."""
     head, scan = bpy.data.objects["Head"], add(mesh, "Scan", matrix_world=PLACE)
-    arrays = {"offsets": TRUTH - OWN.vertices, "placed": TRUTH, "matrix": np.array(PLACE)}
-    row = {"name": "Scan", "target_name": "Scan", "verdict": "good", "reference": head, "target": scan}
-    row |= {"reference_digest": digest(head), "target_digest": digest(scan)}
-    store(bpy.context.scene.densecorr, [row | {"arrays": packed(arrays | dict.fromkeys(MEASURES, TOP))}])
+    arrays = packed(TRUTH - OWN.vertices, TRUTH, np.array(PLACE), dict.fromkeys(MEASURES, TOP))
+    result = NewResult("Scan", scan, Verdict("good", "", {}, 0), (), arrays, digest(scan))
+    store(bpy.context.scene.densecorr, head, digest(head), [result])
     return scan, outcome(bpy.context.scene.densecorr.result)
 
 

@@ -20,12 +20,12 @@ from densecorr.core.morphable.morphable import Morphable
 from densecorr.densecorr_addon.cli.main import run
 from densecorr.densecorr_addon.files.read import read_mesh
 from densecorr.densecorr_addon.files.session import all_data
-from densecorr.densecorr_addon.scene.models import keep_model
+from densecorr.densecorr_addon.models.library import keep_model
+from densecorr.densecorr_addon.runtime.steps import Call, finish
 from densecorr.densecorr_addon.scene.read import local_mesh
-from densecorr.densecorr_addon.scene.slider_values import face_of
-from densecorr.densecorr_addon.scene.sliders import add_sliders
 from densecorr.densecorr_addon.scene.write import add_object
-from densecorr.densecorr_addon.steps import Call, finish
+from densecorr.densecorr_addon.sliders.objects import add_sliders
+from densecorr.densecorr_addon.sliders.values import face_of
 
 ops = bpy.ops.densecorr
 TOP = (lump(0).vertices[:, 2] > 0.3) * 1.0

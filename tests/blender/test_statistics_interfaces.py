@@ -14,7 +14,7 @@ from specimens import landmark_sets, write_statismo
 from densecorr.core.formats.landmarks import write_landmarks
 from densecorr.core.geometry.landmarks import Landmarks
 from densecorr.densecorr_addon.cli.main import run
-from densecorr.densecorr_addon.scene.markers import set_markers
+from densecorr.densecorr_addon.markers.objects import set_markers
 
 MEAN = member(0, 200)
 OFFSETS = np.array([member(seed, 200).vertices - MEAN.vertices for seed in (1, 2, 3)])

@@ -9,7 +9,7 @@ from scenes import OWN, SCAN, add
 
 from densecorr.core import head_model
 from densecorr.densecorr_addon.files.session import all_data
-from densecorr.densecorr_addon.viewport.views import shown
+from densecorr.densecorr_addon.warp.overlay import shown
 
 ops = bpy.ops.densecorr
 

@@ -22,8 +22,7 @@ from scenes import (
 from densecorr.core import Mesh, Settings, Solver
 from densecorr.core.geometry.landmarks import Landmarks
 from densecorr.densecorr_addon.files.session import all_data
-from densecorr.densecorr_addon.inputs import solver_settings
-from densecorr.densecorr_addon.scene.markers import set_markers
+from densecorr.densecorr_addon.markers.objects import set_markers
 from densecorr.densecorr_addon.scene.write import add_object
 
 NOSE = (OWN.vertices[:, 0] > 0.9).astype(float)
@@ -207,7 +206,7 @@ def test_what_cannot_be_warped_is_refused_by_name(head, scan):
 def test_the_panel_gives_what_arguments_leave_out_and_arguments_do_not_stick(head, scan):
     free = morph()
     settings = bpy.context.scene.densecorr
-    assert solver_settings({name: getattr(settings, name) for name in dir(settings)}) == Settings()
+    assert Settings.read(lambda name: getattr(settings, name)) == Settings()
     settings.reference, settings.target, settings.stiffness = head, scan, 10
     assert np.allclose(morph(stiffness=1), free, atol=1e-6)
     ops.warp()

@@ -7,11 +7,12 @@ import numpy as np
 import pytest
 from scenes import FITTED, OWN, SCAN, add
 
-from densecorr.core import InputError
-from densecorr.densecorr_addon import running, worker
+from densecorr.core import InputError, Settings
+from densecorr.densecorr_addon.controls import Groups
 from densecorr.densecorr_addon.files.session import all_data
-from densecorr.densecorr_addon.scene.jobs import warp_objects
-from densecorr.densecorr_addon.scene.result import outcome
+from densecorr.densecorr_addon.runtime import background
+from densecorr.densecorr_addon.warp.fitting import warp_objects
+from densecorr.densecorr_addon.warp.results import outcome
 
 
 @pytest.fixture(autouse=True)
@@ -19,15 +20,14 @@ def meshes(empty_scene):
     add(OWN, "Head")
     add(SCAN, "Scan")
     yield
-    running.cancel()
+    background.cancel()
 
 
 def started(previews):
-    settings, objects = bpy.context.scene.densecorr, bpy.data.objects
-    options = settings.options()
-    steps = warp_objects(objects["Head"], [objects["Scan"]], None, options, lambda _, at: previews.append(at))
-    running.now.run = running.Run("Warp", steps)
-    return running.now.run
+    head, scan = bpy.data.objects["Head"], bpy.data.objects["Scan"]
+    steps = warp_objects(head, [scan], None, Settings(), Groups(), lambda _, at: previews.append(at))
+    background.now.run = background.Run("Warp", steps)
+    return background.now.run
 
 
 def drive(run, until=lambda: False):
@@ -47,7 +47,7 @@ def under_way():
 def test_the_worker_gives_a_blocking_calls_answer_and_shows_its_way_there():
     previews = []
     shown = drive(started(previews))
-    running.cancel()  # as the operator does at its end
+    background.cancel()  # as the operator does at its end
     remotely = outcome(bpy.context.scene.densecorr.result).on_target
     bpy.ops.densecorr.warp(reference="Head", target="Scan")
     assert np.array_equal(remotely, outcome(bpy.context.scene.densecorr.result).on_target)
@@ -58,23 +58,23 @@ def test_the_worker_gives_a_blocking_calls_answer_and_shows_its_way_there():
 def test_a_cancelled_run_leaves_nothing_and_the_same_worker_does_the_next():
     before = all_data()
     under_way()
-    process = worker.current().process
-    running.cancel()
+    process = background.worker().process
+    background.cancel()
     assert all_data() == before and not bpy.context.scene.densecorr.results
     drive(started([]))
-    assert bpy.context.scene.densecorr.result.verdict and worker.current().process is process
+    assert bpy.context.scene.densecorr.result.verdict and background.worker().process is process
 
 
 def test_the_worker_and_its_files_go_when_blender_does():
-    process = worker.current().process
-    worker.current().orders.close()  # all that the worker sees of a crash
+    process = background.worker().process
+    background.worker().orders.close()  # all that the worker sees of a crash
     assert process.wait(30) == 0 and not process.args[-1].exists()
 
 
 def test_a_worker_that_dies_is_reported_and_replaced():
     run = started([])
     drive(run, until=lambda: run.status.step == "Preparing")
-    worker.current().process.kill()
+    background.worker().process.kill()
     with pytest.raises(InputError, match="worker process stopped"):
         drive(run)
     drive(started([]))
@@ -97,7 +97,7 @@ def test_undo_and_opening_a_file_end_the_run():
         under_way()
         assert not bpy.ops.densecorr.train.poll()
         interruption()
-        assert running.now.run is None and not bpy.context.scene.densecorr.results
+        assert background.now.run is None and not bpy.context.scene.densecorr.results
 
 
 def test_input_that_the_worker_refuses_keeps_its_message():

@@ -8,13 +8,13 @@ import shapes
 from shapes import any_pose, cropped, error, member, moved, scan, truth
 
 from densecorr.core import InputError, Mesh, Solver
-from densecorr.core.arrays import silent
 from densecorr.core.bootstrapping.bootstrap import bootstrap
 from densecorr.core.bootstrapping.choice import choose_reference
-from densecorr.core.bootstrapping.missing import imputed
+from densecorr.core.bootstrapping.group import imputed
 from densecorr.core.geometry.landmarks import Landmarks
 from densecorr.core.geometry.surface import weld
 from densecorr.core.jobs import Subject
+from densecorr.core.progress import silent
 
 SEEDS = range(1, 7)
 POSES = {seed: any_pose(seed, scale=10.0 ** (seed % 3)) for seed in SEEDS}

@@ -9,8 +9,8 @@ import pytest
 from manual import PAGES, ROOT, examples
 
 from densecorr import core
-from densecorr.core.warp.verdict import RULES
-from densecorr.densecorr_addon.cli.grammar import parse
+from densecorr.core.warp.measures import RULES
+from densecorr.densecorr_addon.cli.arguments import parse
 
 DOCS = ROOT / "docs"
 

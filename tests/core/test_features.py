@@ -9,7 +9,7 @@ from densecorr.core.features.fields import DISTANCE, NAMES, NORMAL, TONE, Fields
 from densecorr.core.features.pyramid import FINEST, Pyramid
 from densecorr.core.features.signed_balls import signed_balls
 from densecorr.core.geometry.colour import cloud_colours
-from densecorr.core.geometry.reading import Reader
+from densecorr.core.geometry.mls import MLSSurface
 from densecorr.core.geometry.sampling import as_cloud, fill
 from densecorr.core.geometry.surface import weld
 
@@ -72,7 +72,7 @@ def test_signed_balls_agree_with_brute_force_integration(radius):
     cube = np.stack(np.meshgrid(*[np.linspace(-1, 1, 41)] * 3), axis=-1).reshape(-1, 3)
     inside = radius * cube[np.linalg.norm(cube, axis=1) <= 1]
     brute = distance(centres[:, None] + inside).mean(axis=1) - distance(centres)
-    found = signed_balls(Reader(cloud, 0.005), centres, radius)
+    found = signed_balls(MLSSurface(cloud, 0.005), centres, radius)
     assert np.abs(found - brute).max() < 0.15 * brute.max() and np.corrcoef(found, brute)[0, 1] > 0.99
 
 
@@ -80,7 +80,7 @@ def test_signed_balls_tend_to_mean_curvature_and_are_negative_in_hollows():
     cloud = cloud_of(unit_ball())
     limit = 2 * 0.08**2 / 5
     for sign in (1, -1):
-        reader = Reader(replace(cloud, normals=sign * cloud.normals), 0.01)
+        reader = MLSSurface(replace(cloud, normals=sign * cloud.normals), 0.01)
         assert np.allclose(signed_balls(reader, DIRECTIONS / 2, 0.08), sign * limit, rtol=0.03)
 
 

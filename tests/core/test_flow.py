@@ -3,14 +3,12 @@
 import numpy as np
 import pytest
 import shapes
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from hypothesis import given, settings, strategies as st
 from shapes import error, member, scan, truth
 
 from densecorr.core import InputError, Settings, Solver
-from densecorr.core.flow.cylinder import COLUMNS, Chart, blurred
-from densecorr.core.flow.optical_flow import optical_flow
 from densecorr.core.geometry.similarity import procrustes
+from densecorr.core.warp.flow import COLUMNS, Chart, blurred, optical_flow
 
 FLOW = Settings(method="flow")
 NOISE = np.random.default_rng(0).normal(size=(1, 96, COLUMNS))

@@ -2,20 +2,17 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 from shapes import any_pose, ball, joined, member, soup, sphere, with_faces
 
 from densecorr.core import InputError, Mesh
-from densecorr.core.geometry.closest import Locator, closest_in_triangles
-from densecorr.core.geometry.cloud import Cloud
+from densecorr.core.geometry.cloud import Cloud, oriented
 from densecorr.core.geometry.colour import cloud_colours
 from densecorr.core.geometry.exposure import exposed
-from densecorr.core.geometry.kernels import Kernels
 from densecorr.core.geometry.linear import conjugate_gradients, inverse
 from densecorr.core.geometry.mesh import Texture
-from densecorr.core.geometry.point_normals import oriented
-from densecorr.core.geometry.sampling import as_cloud, fill, scatter
+from densecorr.core.geometry.rbf import Kernels
+from densecorr.core.geometry.sampling import Locator, as_cloud, closest_in_triangles, fill, scatter
 from densecorr.core.geometry.similarity import procrustes
 from densecorr.core.geometry.surface import weld
 
@@ -68,7 +65,7 @@ def test_welding_closes_a_soup_whose_corners_differ_by_rounding():
     pieces = soup(sphere(300))
     jitter = 1e-8 * np.random.default_rng(0).normal(size=pieces.vertices.shape)
     surface = weld(replace(pieces, vertices=pieces.vertices + jitter))
-    assert len(surface.vertices) == 300 and not len(surface.half_edges.rim)
+    assert len(surface.vertices) == 300 and not len(surface.half_edges.boundary)
     assert np.allclose(surface.vertices[surface.of_vertex], pieces.vertices, atol=1e-6)
 
 
@@ -94,8 +91,8 @@ def test_the_wall_of_a_cavity_keeps_facing_into_it():
 
 
 def test_scattered_places_are_centred_in_their_triangle():
-    assert np.allclose(scatter(np.array([1])).shares, 1 / 3)
-    assert np.allclose(scatter(np.array([0, 500])).shares.mean(axis=0), 1 / 3, atol=0.005)
+    assert np.allclose(scatter(np.array([1])).weights, 1 / 3)
+    assert np.allclose(scatter(np.array([0, 500])).weights.mean(axis=0), 1 / 3, atol=0.005)
 
 
 def test_a_coarse_mesh_becomes_a_dense_cloud_of_the_same_area():
@@ -119,7 +116,9 @@ def test_no_point_of_a_triangle_is_nearer_than_the_closest(seed):
     corners = np.random.default_rng(seed).normal(size=(20, 3, 3))
     corners[0, 1], corners[1] = corners[0, 0], corners[1, 0]  # a line and a point
     shares, squares = closest_in_triangles(corners)
-    brute = (np.einsum("kc,tcd->tkd", scatter(np.array([2000])).shares, corners) ** 2).sum(axis=2).min(axis=1)
+    brute = (
+        (np.einsum("kc,tcd->tkd", scatter(np.array([2000])).weights, corners) ** 2).sum(axis=2).min(axis=1)
+    )
     assert (shares > -1e-12).all() and (squares <= brute + 1e-9).all()
     assert np.allclose((np.einsum("tc,tcd->td", shares, corners) ** 2).sum(axis=1), squares)
 
@@ -127,7 +126,7 @@ def test_no_point_of_a_triangle_is_nearer_than_the_closest(seed):
 def test_a_normal_picks_the_side_among_surfaces_that_touch():
     surface = weld(joined(ball([0, 0, 1.005], 1, 1000), ball([0, 0, -1.005], 1, 1000)))
     places = Locator(surface).closest(np.zeros((2, 3)), np.array([[0, 0, -1.0], [0, 0, 1]]))
-    heights = (places.blend(surface) @ surface.vertices)[:, 2]
+    heights = (places.interpolation(surface) @ surface.vertices)[:, 2]
     assert heights[0] > 0 > heights[1]
 
 

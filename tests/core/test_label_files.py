@@ -2,8 +2,7 @@ import csv
 
 import pytest
 from damage import damaged
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 from densecorr.core import InputError
 from densecorr.core.formats.labels import read_labels

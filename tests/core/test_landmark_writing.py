@@ -3,8 +3,7 @@ import json
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from hypothesis import given, settings, strategies as st
 
 from densecorr.core import InputError
 from densecorr.core.formats.landmarks import WRITTEN_SUFFIXES, read_landmarks, read_specimens, write_landmarks

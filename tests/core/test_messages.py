@@ -3,13 +3,12 @@
 from tempfile import TemporaryFile
 
 import numpy as np
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
 
 from densecorr.core import Mesh
+from densecorr.core.formats.messages import digest, read, write
 from densecorr.core.geometry.mesh import Texture
-from densecorr.core.worker.messages import digest, read, write
 
 LEAVES = st.one_of(
     st.none(),

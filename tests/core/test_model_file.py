@@ -4,8 +4,7 @@ from dataclasses import asdict, replace
 
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 from shapes import error, member, model, scan, trained_solver
 
 from densecorr.core import InputError, Model, Solver, load_model, save_model

@@ -11,24 +11,22 @@ from scipy.spatial.transform import Rotation
 
 from densecorr.core import InputError, head_model
 from densecorr.core.arrays import length
+from densecorr.core.geometry.colour import to_linear, to_srgb
 from densecorr.core.geometry.landmarks import Landmarks
+from densecorr.core.geometry.raster import z_buffer
 from densecorr.core.geometry.similarity import procrustes
 from densecorr.core.model.components import Components
 from densecorr.core.morphable.morphable import Morphable
 from densecorr.core.photo.basis import basis_of
 from densecorr.core.photo.canvas import Canvas
-from densecorr.core.photo.estimate import OWN, Estimate
+from densecorr.core.photo.estimate import OWN, Estimate, Sight
 from densecorr.core.photo.fitting import fit_photos
-from densecorr.core.photo.judging import RULES
-from densecorr.core.photo.lighting import shading
+from densecorr.core.photo.measures import RULES
 from densecorr.core.photo.pixel_term import pixel_term
 from densecorr.core.photo.point_term import landmark_term
 from densecorr.core.photo.pose import first_camera, paired
-from densecorr.core.photo.scene import Camera, Light, Photo
-from densecorr.core.photo.sight import Sight
+from densecorr.core.photo.scene import Camera, Light, Photo, shading
 from densecorr.core.photo.visibility import reached, visible
-from densecorr.core.srgb import to_linear, to_srgb
-from densecorr.core.views.picture import nearest_values
 
 SIZE = 256
 FRONT = np.array([[1.0, 0, 0], [0, 0, -1], [0, 1, 0]])
@@ -59,7 +57,7 @@ def photo(yaw=20):
     factor, added = shading(LIGHT, camera, surface.vertices, surface.normals, sunlit, basis().sky)
     colours = to_srgb(to_linear(basis().colours + basis().tints @ true.face.colour) * factor + added)
     places = np.c_[(camera.project(surface.vertices) + 0.5) / SIZE, -camera.seen(surface.vertices)[:, 2]]
-    pixels = np.nan_to_num(nearest_values(places, surface.triangles, colours, SIZE), nan=0.85)
+    pixels = np.nan_to_num(z_buffer(places, surface.triangles, colours, SIZE), nan=0.85)
     marks = camera.project(landmark_term(true, NONE, Sight(true)).points(true))
     marks += np.random.default_rng(yaw % 360).normal(0, 1, marks.shape)
     return Photo(np.rint(255 * pixels.clip(0, 1)).astype(np.uint8), Landmarks(marks))

@@ -10,7 +10,7 @@ from densecorr.core import InputError, head_model
 from densecorr.core.formats.exif import Exif
 from densecorr.core.geometry.landmarks import Landmarks
 from densecorr.core.photo.fitting import PhotoFit, View
-from densecorr.core.photo.shot import Shot, photo_of
+from densecorr.core.photo.pose import Shot, photo_of
 from densecorr.core.photo.texture import lift_texture
 
 

@@ -151,7 +151,7 @@ def test_a_point_cloud_is_a_target(clean):
 
 def test_dense_meshes_go_through_in_batches(monkeypatch):
     expected = Solver(reference=member(0)).fit(scan(1))
-    for module in ("kernels", "reading", "closest", "extension"):
+    for module in ("rbf", "mls", "sampling"):
         monkeypatch.setattr(f"densecorr.core.geometry.{module}.BATCH", 700)
     fit = Solver(reference=member(0)).fit(scan(1))
     assert np.allclose(fit.warp.move(1.1 * truth(0)), expected.warp.move(1.1 * truth(0)), atol=1e-4)

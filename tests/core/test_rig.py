@@ -2,8 +2,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from hypothesis import given, settings, strategies as st
 from puppet import EYE_CENTRE, LIP_LINE, Skin, eyeball, head, other_face, skin
 from shapes import any_pose, ball, cropped, joined, soup
 

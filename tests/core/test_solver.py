@@ -22,12 +22,13 @@ from shapes import (
 )
 
 from densecorr.core import InputError, Settings, Solver
-from densecorr.core.geometry.closest import Locator
 from densecorr.core.geometry.landmarks import Landmarks
+from densecorr.core.geometry.sampling import Locator
 from densecorr.core.geometry.similarity import Similarity, procrustes
 from densecorr.core.geometry.surface import weld
 from densecorr.core.warp.carry import carry
-from densecorr.core.warp.verdict import judge
+from densecorr.core.warp.measures import verdict_on
+from densecorr.core.warp.solver import smooth_fit
 
 DIRECTIONS = sphere().vertices
 
@@ -86,7 +87,7 @@ def test_more_detail_takes_on_finer_relief():
     target, reference = rippled(40_000), member(0, 20_000)
     fits = [Solver(None, reference, Settings(detail=detail)).fit(target) for detail in (0, 0.3, 1)]
     surface = weld(target)
-    feet = [Locator(surface).closest(fit.vertices).blend(surface) @ surface.vertices for fit in fits]
+    feet = [Locator(surface).closest(fit.vertices).interpolation(surface) @ surface.vertices for fit in fits]
     rough, middling, fine = (error(fit.vertices, foot) for fit, foot in zip(fits, feet, strict=True))
     assert rough > middling > 3 * fine and fine < 2e-4
 
@@ -162,7 +163,7 @@ def test_a_member_as_the_reference_gets_the_models_own_fit():
 def test_carrying_moves_components_colour_and_landmarks():
     marks = Landmarks(model().mesh.vertices[::500])
     pose = any_pose(4, 50.0)
-    carried = carry(replace(model(), landmarks=marks), moved(member(7, 1500), pose)).model
+    carried = carry(replace(model(), landmarks=marks), moved(member(7, 1500), pose), smooth_fit).model
     drawn = [each.draw(np.random.default_rng(0)) for each in (model(), carried)]
     nearest = (DIRECTIONS @ sphere(1500).vertices.T).argmax(axis=0)
     changes = [drawn[0].vertices - model().mesh.vertices, drawn[1].vertices - carried.mesh.vertices]
@@ -204,7 +205,7 @@ def test_a_wrong_target_is_never_called_good(solver, target):
 def test_the_two_way_check_measures_the_way_home():
     measures = Solver(model(), settings=Settings(two_way=True)).fit(scan(1)).verdict.measures
     assert 0 < measures["two_way"] < 0.015
-    assert judge({**measures, "two_way": 0.04}).grade == "check"
+    assert verdict_on({**measures, "two_way": 0.04}).grade == "check"
 
 
 @pytest.mark.parametrize(
@@ -218,5 +219,5 @@ def test_the_two_way_check_measures_the_way_home():
     ],
 )
 def test_the_verdict_names_its_reason(change, grade, words):
-    verdict = judge({"coverage": 1.0} | change)
+    verdict = verdict_on({"coverage": 1.0} | change)
     assert verdict.grade == grade and words in verdict.reason

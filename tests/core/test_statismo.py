@@ -13,8 +13,8 @@ from densecorr.core import InputError, Solver
 from densecorr.core.formats.packed import PackedModel
 from densecorr.core.formats.statismo import import_model
 from densecorr.core.model.components import principal_components
+from densecorr.core.statistics.analysis import AnalysisOptions, describe
 from densecorr.core.statistics.distribution import PointDistributionModel
-from densecorr.core.statistics.jobs import Wishes, describe
 
 MEAN = member(0, painted=True)
 
@@ -52,7 +52,7 @@ def test_an_imported_model_warps_projects_and_has_a_page(path):
     posed = any_pose(1, 30)(model.instance(weights, normalised=True))
     assert np.allclose(model.project(posed, normalised=True), weights, atol=0.01)
     assert error(model.reconstruct(posed), posed) < 0.01
-    found = describe(packed, Wishes(1, title="lumps"))
+    found = describe(packed, AnalysisOptions(1, title="lumps"))
     assert found.facts["Members"] == "unknown" and found.page.count("<img") == 5
 
 

@@ -8,21 +8,18 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 from shapes import any_pose, ball, joined, member, moved
 from specimens import landmark_sets
 
 from densecorr.core import InputError, Mesh, Model
-from densecorr.core.arrays import silent
 from densecorr.core.formats.packed import PackedModel
 from densecorr.core.geometry.landmarks import Landmarks
-from densecorr.core.geometry.similarity import nearest_rotation
-from densecorr.core.geometry.superimposition import centred, centroid_size
-from densecorr.core.model.components import Components, decompose
-from densecorr.core.model.summary import summary_of
+from densecorr.core.geometry.similarity import centred, centroid_size, nearest_rotation
+from densecorr.core.model.components import Components, decompose, summary_of
+from densecorr.core.progress import silent
+from densecorr.core.statistics.analysis import AnalysisOptions, analyse_landmarks, describe, project
 from densecorr.core.statistics.distribution import PointDistributionModel
-from densecorr.core.statistics.jobs import Wishes, analyse_landmarks, describe, project
 from densecorr.core.training.collection import collect
 from densecorr.core.views.picture import Camera, render
 
@@ -89,7 +86,9 @@ def test_size_is_kept_if_asked_and_a_mirror_image_stays_one():
     unscaled = PointDistributionModel.of(shapes, scaling=False)
     assert centroid_size(unscaled.aligned(shapes[8])) == pytest.approx(centroid_size(shapes[8]))
     shapes[4] *= [-1, 1]
-    found = analyse_landmarks([(f"s{row}", Landmarks(shape)) for row, shape in enumerate(shapes)], Wishes())
+    found = analyse_landmarks(
+        [(f"s{row}", Landmarks(shape)) for row, shape in enumerate(shapes)], AnalysisOptions()
+    )
     assert found.scores.distances.argmax() == 4 and found.notes[0].endswith("order: s4.")
     close(found.scores.sizes, [np.sqrt(((shape - shape.mean(axis=0)) ** 2).sum()) for shape in shapes])
 
@@ -112,13 +111,13 @@ def test_shapes_that_cannot_be_analysed_are_refused(spoil, cause):
 def test_landmarks_are_matched_by_name_and_missing_ones_are_named():
     shapes, names = landmark_sets(3), tuple("abcdef")
     sets = [(f"s{row}", Landmarks(shape, names)) for row, shape in enumerate(shapes)]
-    expected = analyse_landmarks(sets, Wishes()).scores.weights
+    expected = analyse_landmarks(sets, AnalysisOptions()).scores.weights
     sets[2] = "s2", Landmarks(shapes[2][::-1], names[::-1])
-    close(analyse_landmarks(sets, Wishes()).scores.weights, expected)
+    close(analyse_landmarks(sets, AnalysisOptions()).scores.weights, expected)
     sets[0] = "s0", Landmarks(shapes[0][1:], names[1:])
     with pytest.raises(InputError, match=r"missing: s0 lacks a\."):
-        analyse_landmarks(sets, Wishes())
-    found = analyse_landmarks(sets, Wishes(common=True))
+        analyse_landmarks(sets, AnalysisOptions())
+    found = analyse_landmarks(sets, AnalysisOptions(common=True))
     close(found.scores.sizes, [centroid_size(shape[1:]) for shape in shapes])
     assert found.notes[0].endswith("them: a.")
 
@@ -163,9 +162,9 @@ def trained():
 
 def test_projection_gives_the_members_their_scores_from_training():
     members, found, packed = trained()
-    scores = project(packed, members, 15, Wishes(normalised=True)).scores
+    scores = project(packed, members, 15, AnalysisOptions(normalised=True)).scores
     close(scores.weights, (found.scores / np.sqrt(found.variances))[:, :10], 0.01)
-    cloud = project(packed, [Mesh(members[0].vertices)], 1, Wishes(4, normalised=True)).scores
+    cloud = project(packed, [Mesh(members[0].vertices)], 1, AnalysisOptions(4, normalised=True)).scores
     close(cloud.weights[0], scores.weights[0, :4])
 
 
@@ -179,11 +178,11 @@ def test_projection_refuses_all_strangers_by_name():
     ]
     causes = r"model: fewer \(200 .* shuffled \(the same count.* flipped \(mirrored\), void \(.*NaN"
     with pytest.raises(InputError, match=causes):
-        project(packed, [good, *strangers], 5, Wishes())
+        project(packed, [good, *strangers], 5, AnalysisOptions())
 
 
 def test_the_page_is_whole_and_names_stay_text():
-    page = describe(trained()[2], Wishes(2, title="<script>x</script>")).page
+    page = describe(trained()[2], AnalysisOptions(2, title="<script>x</script>")).page
     assert "<script" not in page and "&lt;script&gt;" in page
     assert re.findall(r'(?:src|href)="(.{10})', page) == ["data:image"] * 10
     assert page.count("<svg") == 7 and "member1" not in page

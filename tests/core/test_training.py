@@ -2,8 +2,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 from scipy.linalg import eigh
 from shapes import (
     any_pose,
@@ -19,11 +18,11 @@ from shapes import (
 )
 
 from densecorr.core import InputError, Solver, train
-from densecorr.core.arrays import silent
 from densecorr.core.features.fields import DISTANCE
 from densecorr.core.geometry.similarity import Similarity
 from densecorr.core.model.components import principal_components
 from densecorr.core.model.weights import oriented_pca
+from densecorr.core.progress import silent
 from densecorr.core.training.collection import collect
 
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from densecorr.core.arrays import Bools, Floats, Ints
-from densecorr.core.geometry.topology import label_parts
+from densecorr.core.geometry.topology import label_components
 
 from .makehuman import MakeHuman
 from .subdivision import subdivide
@@ -17,7 +17,7 @@ class Skin:
     def __init__(self, source: MakeHuman) -> None:
         quads, uv_quads = source.parts["body"][..., 0], source.parts["body"][..., 1]
         links = np.c_[uv_quads.ravel(), np.roll(uv_quads, 1, axis=1).ravel()]
-        island = label_parts(links, len(source.uvs))[uv_quads[:, 0]]
+        island = label_components(links, len(source.uvs))[uv_quads[:, 0]]
         centres = source.vertices[quads].mean(axis=1)
 
         def island_near(*millimetres: float) -> Bools:

@@ -22,12 +22,12 @@ def settings() -> Any:  # noqa: ANN401
 
 def running() -> str:
     """The title of the long job that runs, if any."""
-    run = module("running").now.run
+    run = module("runtime.background").now.run
     return run.title if run else ""
 
 
 def shown() -> Any:  # noqa: ANN401
-    return module("viewport.views").shown
+    return module("warp.overlay").shown
 
 
 def idle(hands: Hands) -> Action:
@@ -38,13 +38,13 @@ def idle(hands: Hands) -> Action:
 
 def markers(obj: bpy.types.Object) -> dict[str, Vector]:
     """By name, in world space."""
-    points = module("scene.markers").displayed_points(module("scene.marker_shapes").Shapes(obj))
-    names = module("scene.marker_names").names_on(obj)
+    points = module("markers.objects").displayed_points(module("markers.ties").Shapes(obj))
+    names = module("markers.properties").names_on(obj)
     return {name: obj.matrix_world @ Vector(point) for name, point in zip(names, points, strict=True)}
 
 
 def census() -> dict[str, object]:
     """What a cancelled job must leave as it was."""
     kinds = ("objects", "meshes", "materials", "images", "texts", "shape_keys", "collections", "scenes")
-    results = [(result.target_name, result.arrays) for result in settings().results]
+    results = [(result.name, result.arrays) for result in settings().results]
     return {kind: getattr(bpy.data, kind).keys() for kind in kinds} | {"results": results}

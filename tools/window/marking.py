@@ -23,7 +23,7 @@ def _names() -> list[list[str]]:
 
 
 def _placing() -> bool:
-    return bool(module("viewport.marker_state").state.placing)
+    return bool(module("markers.properties").state.placing)
 
 
 def place_markers(hands: Hands) -> Action:

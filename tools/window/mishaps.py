@@ -15,7 +15,7 @@ def _dismiss_error(hands: Hands) -> Action:
 def kill_worker(hands: Hands) -> Action:
     before = census()
     yield from start_warp(hands)
-    module("worker").current().process.kill()
+    module("runtime.background").worker().process.kill()
     yield from idle(hands)
     yield from hands.shot("worker-killed")
     yield from _dismiss_error(hands)
@@ -55,7 +55,7 @@ def open_file_during_run(hands: Hands) -> Action:
     yield from start_warp(hands)
     bpy.ops.wm.open_mainfile(filepath=path)
     yield 1.0
-    assert not running() and not shown().preview and not module("viewport.marker_state").state.placing
+    assert not running() and not shown().preview and not module("markers.properties").state.placing
     assert all(census()[kind] == before[kind] for kind in ("results", "objects", "texts", "shape_keys"))
     assert len(settings().target.densecorr_markers) == 6
 

@@ -1,12 +1,14 @@
-"""How far points lie from a mesh, roughly and cheaply, and what would put them on it."""
+"""How far points lie from a mesh, and what would put them on it, such as a change between LPS and RAS."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
 from ...arrays import Floats, length
 from ...errors import InputError
 from ...geometry.cloud import kd_tree
+from ...geometry.landmarks import Landmarks
 from ...geometry.mesh import Mesh
 from ...geometry.topology import area_vectors
 
@@ -105,3 +107,17 @@ def _on_faces(mesh: Mesh, rng: np.random.Generator) -> Floats:
         return np.zeros((0, 3))
     chosen = mesh.triangles[rng.choice(len(areas), _SAMPLES, p=areas / areas.sum())]
     return np.einsum("nc,ncd->nd", rng.dirichlet(np.ones(3), _SAMPLES), mesh.vertices[chosen])
+
+
+def other_space(landmarks: Landmarks) -> Landmarks:
+    return replace(landmarks, points=landmarks.points * np.array([-1.0, -1.0, 1.0]))
+
+
+def in_space_of(mesh: Mesh | None, landmarks: Landmarks, space: str) -> Landmarks:
+    """Points given in `space`, in LPS as Slicer saves meshes, or in RAS if that is where they meet `mesh`.
+
+    Importers drop the comment in which a mesh file states its space, so the geometry has to tell.
+    """
+    lps = landmarks if space == "lps" else other_space(landmarks)
+    ras = other_space(lps)
+    return ras if mesh is not None and Placement(mesh).clearly_better(ras.points, lps.points) else lps

@@ -1,17 +1,20 @@
-"""From a path to the parser of its format."""
+"""From a path to the parser of its format. The smallest parsers, of .pp and .pts, are here too."""
 
+import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from xml.etree import ElementTree
+
+import numpy as np
 
 from ...errors import InputError
 from ...geometry.landmarks import Landmarks
 from ...geometry.mesh import Mesh
+from .coordinates import Row, gather, missing, numbered_lines
 from .json_files import parse_json
-from .meshlab import parse_picked_points
-from .pts import parse_pts
 from .slicer import parse_fcsv
-from .table import parse_table
+from .table import parse_table, split_all
 from .tps import Specimen, parse_tps, specimen_for
 
 MAX_BYTES = 50_000_000
@@ -28,6 +31,9 @@ _PARSERS: dict[str, Callable[[str, Mesh | None], Landmarks]] = {
     ".tps": lambda text, mesh: specimen_for(parse_tps(text), mesh).landmarks,
 }
 SUFFIXES = tuple(_PARSERS)
+_MENPO_COUNT = re.compile(r"n_points\s*:\s*([0-9]{1,9})", re.IGNORECASE)
+_MORPHO_COUNT = re.compile(r"[0-9]{1,9}")
+_MORPHO_MISSING = 9999
 
 
 def read_landmarks(path: Path, mesh: Mesh | None = None) -> Landmarks:
@@ -66,3 +72,47 @@ def text_of(path: Path) -> str:
         raise InputError(f"cannot be read ({error.strerror or error})") from error
     except UnicodeDecodeError as error:
         raise InputError("is not UTF-8 text; save it again with that encoding") from error
+
+
+def parse_picked_points(text: str) -> Landmarks:
+    try:
+        root = ElementTree.fromstring(text.lstrip())
+    except ElementTree.ParseError as error:
+        raise InputError(f"is not valid XML ({error})") from error
+    if root.tag.lower() != "pickedpoints":
+        raise InputError(f"holds <{root.tag}>, not MeshLab's <PickedPoints>")
+    rows, names = [], []
+    for number, point in enumerate((child for child in root if child.tag.lower() == "point"), 1):
+        values = {key.lower(): value.strip() for key, value in point.items()}
+        place = f"point {number}"
+        active = values.get("active", "1").lower() not in ("0", "false")
+        rows.append(Row(place, [values[key] for key in "xyz" if key in values]) if active else missing(place))
+        names.append(values.get("name", ""))
+    return gather(rows, names)
+
+
+def parse_pts(text: str) -> Landmarks:
+    lines = [(place, line.strip()) for place, line in numbered_lines(text)]
+    for index, (place, line) in enumerate(lines):
+        if count := _MENPO_COUNT.match(line):
+            body = [(place, bare) for place, line in lines[index + 1 :] if (bare := line.strip("{} \t"))]
+            return Landmarks(gather(_rows(body, int(count[1]), place), (), (2,)).points - 1)
+        if _MORPHO_COUNT.fullmatch(line):
+            return _morpho(_rows(lines[index + 1 :], int(line), place))
+    raise InputError("has no line giving the number of points, as the .pts files of menpo and Morpho do")
+
+
+def _rows(lines: list[tuple[str, str]], count: int, place: str) -> list[Row]:
+    if len(lines) != count:
+        raise InputError(f"{place}: announces {count} points, but {len(lines)} rows follow")
+    return split_all(lines)
+
+
+def _morpho(rows: list[Row]) -> Landmarks:
+    for row in rows:
+        if len(row.cells) < 4:
+            raise InputError(f"{row.place}: expected a name and three coordinates")
+    coordinates = [Row(row.place, row.cells[-3:]) for row in rows]
+    landmarks = gather(coordinates, [" ".join(row.cells[:-3]) for row in rows])
+    landmarks.points[(landmarks.points == _MORPHO_MISSING).all(axis=1)] = np.nan
+    return landmarks

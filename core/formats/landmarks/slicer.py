@@ -7,11 +7,9 @@ from dataclasses import replace
 from ...errors import InputError
 from ...geometry.landmarks import Landmarks
 from ...geometry.mesh import Mesh
-from .cells import SEPARATORS, cell_at, split_all
-from .columns import from_header
 from .coordinates import Row, gather, json_row, missing, numbered_lines
-from .patient_space import in_space_of
-from .table import points_in
+from .placement import in_space_of
+from .table import SEPARATORS, cell_at, from_header, points_in, split_all
 
 _SPACES = {"lps": "lps", "ras": "ras", "1": "lps", "0": "ras"}
 _SETTING = re.compile(r'[\s"]*#([^=]*)=?(.*)')

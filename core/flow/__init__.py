@@ -1,1 +1,0 @@
-"""Correspondence by optical flow between cylindrical maps, after Blanz and Vetter."""

@@ -1,0 +1,44 @@
+"""Smoothing and filling that follow a surface's edges, and so never cross a gap."""
+
+import numpy as np
+from scipy.sparse import coo_matrix, csr_matrix, diags
+
+from ..arrays import Bools, Floats, length
+from .cloud import kd_tree
+from .linear import factorised
+from .surface import Surface
+
+
+class Springs:
+    def __init__(self, surface: Surface) -> None:
+        self.areas = areas = surface.vertex_areas + 1e-3 * surface.vertex_areas.mean()
+        one, other = surface.edges.T
+        self.lengths = length(surface.vertices[one] - surface.vertices[other])
+        # As in a membrane, short edges are stiff; the limits keep slivers from spoiling a solve.
+        rates = np.clip((areas[one] + areas[other]) / (3 * self.lengths**2 + 1e-30), 0.1, 10)
+        links = coo_matrix((np.r_[rates, rates], (np.r_[one, other], np.r_[other, one])), (len(areas),) * 2)
+        degrees = np.asarray(links.sum(axis=1)).ravel()
+        self.averaging = csr_matrix(diags(1 / degrees) @ links, dtype=np.float32)
+        self.laplacian = csr_matrix(diags(degrees) - links, dtype=np.float32)
+
+
+def filled(surface: Surface, values: Floats, known: Bools) -> Floats:
+    """(m, c) values with those not `known` made as smooth as can be. At least one must be known.
+
+    They spread along edges, never across a gap such as that between lips. Only a loose part on which
+    nothing is known takes the mean of the known values nearest to it.
+    """
+    result, components = values.astype(np.float64), surface.components
+    alone = np.bincount(components, known)[components] == 0
+    if alone.any():
+        nearest = kd_tree(surface.vertices[known]).query(surface.vertices[alone], eps=0.5)[1]
+        sums = [np.bincount(components[alone], column) for column in result[known][nearest].T]
+        result[alone] = (
+            np.stack(sums, axis=1)[components[alone]] / np.bincount(components)[components[alone], None]
+        )
+    if (free := ~known & ~alone).any():
+        rows = Springs(surface).laplacian.astype(np.float64).tocsr()[free]
+        system = rows[:, free]
+        solve = factorised(system + diags(1e-9 * system.diagonal() + 1e-30))
+        result[free] = solve(-(rows[:, known] @ result[known]))
+    return result

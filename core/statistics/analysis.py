@@ -1,0 +1,182 @@
+"""Whole analyses: from named meshes or landmark sets to facts, scores and a page."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import chain
+from pathlib import Path
+
+import numpy as np
+
+from ..arrays import Floats
+from ..errors import InputError, listed
+from ..formats.landmarks import read_landmarks, read_specimens
+from ..formats.packed import PackedModel
+from ..geometry.landmarks import Landmarks
+from ..geometry.mesh import Mesh
+from ..geometry.similarity import centroid_size
+from ..progress import Progress, silent, within
+from ..training.collection import OUTLANDISH, mismatch
+from ..warp.pairing import match_names
+from .distribution import PointDistributionModel, check_count, checked
+from .page import Scores, statistics_page
+
+
+@dataclass(frozen=True)
+class AnalysisOptions:
+    components: float = 1.0  # a count if it is an int, or else a share of the variance
+    normalised: bool = False  # scores in standard deviations
+    scaling: bool = True
+    common: bool = False  # use only the landmarks that no specimen lacks
+    title: str = ""  # of the page; without one, none is made
+
+
+@dataclass(frozen=True, eq=False)
+class Analysis:
+    facts: dict[str, str]
+    scores: Scores | None = None
+    page: str = ""
+    notes: tuple[str, ...] = ()
+
+
+def describe(packed: PackedModel, options: AnalysisOptions, progress: Progress = silent) -> Analysis:
+    progress("Reading the model", 0)
+    source = packed.model
+    model = PointDistributionModel.from_model(source).with_active(options.components)
+    facts = model.facts() | {
+        "Colour components": str(len(source.colour)),
+        "Attributes": ", ".join(each.name for each in source.attributes) or "none",
+    }
+    page = options.title and statistics_page(options.title, facts, model, source.mesh, None, progress)
+    return Analysis(facts, page=page)
+
+
+def project(
+    packed: PackedModel,
+    meshes: Iterable[Mesh],
+    count: int,
+    options: AnalysisOptions,
+    progress: Progress = silent,
+) -> Analysis:
+    progress("Reading the model", 0)
+    model = PointDistributionModel.from_model(packed.model).with_active(options.components)
+    usual = np.sqrt(model.modes.variance) / centroid_size(model.mean)
+    sound = corresponding(
+        _counted(meshes, count, progress), replace(packed.model.mesh, name="the model"), usual
+    )
+    return Analysis({}, Scores.of(model, ((mesh.name, mesh.vertices) for mesh in sound), options.normalised))
+
+
+def analyse_meshes(
+    meshes: Iterable[Mesh], count: int, options: AnalysisOptions, progress: Progress = silent
+) -> Analysis:
+    check_count(count)
+    first = next(rest := _counted(meshes, count, within(progress, 0, 0.4)))
+    checked(first.vertices, first.name, first.vertices.shape)
+    sound = corresponding(chain([first], rest), first, np.inf)
+    names, shapes = zip(*((mesh.name, mesh.vertices) for mesh in sound), strict=True)
+    return _analyse(names, shapes, replace(first, colours=None), options, within(progress, 0.4, 1))
+
+
+def analyse_landmarks(
+    sets: Sequence[tuple[str, Landmarks]], options: AnalysisOptions, progress: Progress = silent
+) -> Analysis:
+    check_count(len(sets))
+    shapes, left_out = landmark_shapes(sets, options.common)
+    found = _analyse([name for name, _ in sets], shapes, None, options, progress)
+    note = f"Landmarks left out, as some specimens lack them: {listed(left_out)}."
+    return replace(found, notes=(note,) * bool(left_out) + found.notes)
+
+
+def _analyse(
+    names: Sequence[str],
+    shapes: Sequence[Floats] | Floats,
+    mesh: Mesh | None,
+    options: AnalysisOptions,
+    progress: Progress,
+) -> Analysis:
+    progress("Analysing", 0)
+    model = PointDistributionModel.of(shapes, names, scaling=options.scaling).with_active(options.components)
+    scores = Scores.of(model, zip(names, shapes, strict=True), options.normalised)
+    facts, limit = model.facts(), OUTLANDISH[1] * np.median(scores.distances)
+    far = [name for name, distance in zip(names, scores.distances, strict=True) if distance > limit]
+    note = f"Far from the others, perhaps mirrored or with points out of order: {listed(far)}."
+    page = options.title and statistics_page(
+        options.title, facts, model, mesh, scores, within(progress, 0.5, 1)
+    )
+    return Analysis(facts, scores, page, (note,) * bool(far))
+
+
+def _counted(meshes: Iterable[Mesh], count: int, progress: Progress) -> Iterator[Mesh]:
+    for index, mesh in enumerate(meshes):
+        progress("Reading", index / count)
+        yield mesh
+
+
+def read_landmark_sets(path: Path, name: str) -> list[tuple[str, Landmarks]]:
+    """A file's one set under `name`, or each specimen of a TPS file under its ID, image or number."""
+    if path.suffix.lower() != ".tps":
+        return [(name, read_landmarks(path))]
+    specimens = read_specimens(path)
+    if len(specimens) == 1:
+        return [(name, specimens[0].landmarks)]
+    return [
+        (each.id or each.image or f"{name} {row}", each.landmarks) for row, each in enumerate(specimens, 1)
+    ]
+
+
+def landmark_shapes(sets: Sequence[tuple[str, Landmarks]], common: bool) -> tuple[Floats, list[str]]:
+    """(members, k, d) points, matched by name or else by order, and the landmarks that were left out.
+
+    A missing landmark is refused, unless only those that all have in `common` are asked for.
+    """
+    form = Counter(marks.points.shape for _, marks in sets).most_common(1)[0][0]
+    usual = next(name for name, marks in sets if marks.points.shape == form)
+    named = [(name, marks) for name, marks in sets if marks.names]
+    fullest, standard = max(named, key=lambda pair: len(pair[1].points), default=(usual, None))
+    count = len(standard.points) if standard else form[0]
+    given = standard.names if standard and standard.names else [""] * count
+    labels = np.array([label or str(row) for row, label in enumerate(given, 1)])
+    shapes, extra = np.full((len(sets), count, form[1]), np.nan), dict[str, str]()
+    for shape, (name, marks) in zip(shapes, sets, strict=True):
+        if marks.points.shape[1] != form[1]:
+            raise InputError(f"{name}: its landmarks are not {form[1]}D, as those of {usual} are")
+        if marks.names and marks.names != given:
+            ours, theirs, _ = match_names(given, marks.names, _called(fullest), _called(name))
+            shape[ours] = marks.points[theirs]
+            extra |= {marks.names[row]: name for row in sorted(set(range(len(marks.names))) - set(theirs))}
+        elif len(marks.points) == count:
+            shape[:] = marks.points
+        else:
+            raise InputError(
+                f"{name}: {len(marks.points)} landmarks without names, where {fullest} has {count}"
+            )
+    missing = np.isnan(shapes).any(axis=2)
+    lacks = [
+        f"{name} lacks {listed(labels[row].tolist())}"
+        for (name, _), row in zip(sets, missing, strict=True)
+        if row.any()
+    ] + [f"{fullest} lacks {label}, which {name} has" for label, name in extra.items()]
+    if lacks and not common:
+        advice = "Complete them, leave them out, or use only the common landmarks (--common)"
+        raise InputError(f"Landmarks are missing: {listed(lacks, '; ')}. {advice}")
+    kept = ~missing.any(axis=0)
+    if kept.sum() < 3:
+        raise InputError(f"At least 3 landmarks must be placed on every specimen, and {kept.sum()} are")
+    return shapes[:, kept], [*labels[~kept].tolist(), *extra]
+
+
+def corresponding(meshes: Iterable[Mesh], standard: Mesh, usual_distance: float = 0) -> Iterator[Mesh]:
+    """Passes on the meshes that share the standard's vertices, and at the end refuses all others by name."""
+    faults = []
+    for mesh in meshes:
+        if fault := mismatch(mesh, standard, usual_distance):
+            faults.append(f"{mesh.name} ({fault})")
+        else:
+            yield mesh
+    if faults:
+        raise InputError(f"Not in correspondence with {standard.name}: {listed(faults)}")
+
+
+def _called(name: str) -> Mesh:
+    return Mesh(np.zeros((0, 3)), name=name)

@@ -1,0 +1,95 @@
+"""Starts compete: each proposal gets a trial fit, and one measure ranks them."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from ..arrays import Floats, length
+from ..features.fields import Fields
+from ..geometry.cloud import Cloud
+from .deformations.pose import pose_of
+from .matching import Attempt, Pairs
+from .measures import CurvatureCorrelation
+from .optimiser import Optimiser
+from .scan import Scan
+from .setup import Setup
+from .starts.base import Proposal
+from .starts.search import APART, Search
+
+MARGIN = 0.5  # diameters around the reference, beyond which the target is cut off
+# A trial with this curvature correlation, over this share of the reference's relief, ends the search.
+CONVINCING, ENOUGH_SEEN = 0.7, 0.25
+SAME = APART / 4  # diameters between proposals, within which a second trial would end as the first did
+
+
+@dataclass(frozen=True, eq=False)
+class Trial:
+    """The first stages of a fit from one proposal."""
+
+    proposal: Proposal
+    cloud: Cloud  # the target in the attempt's frame
+    attempt: Attempt
+
+    @cached_property
+    def correlation(self) -> CurvatureCorrelation:
+        return CurvatureCorrelation(self.attempt.matches[-1])
+
+    @property
+    def convinces(self) -> bool:
+        found = self.correlation
+        return self.proposal.certain or (found.overall > CONVINCING and found.recognised > ENOUGH_SEEN)
+
+    @property
+    def evidence(self) -> float:
+        return float(max(self.correlation.overall, 0) ** 2 * np.sqrt(self.correlation.recognised))
+
+
+def best_trial(
+    optimiser: Optimiser, scan: Scan, markers: Pairs | None, stepped: Callable[[Attempt], None]
+) -> tuple[Trial, float]:
+    """The winner, and the evidence for the best one that ended elsewhere, as a share of the winner's."""
+    trials: list[Trial] = []
+    for start in optimiser.schedule.starts:
+        for proposal in start(optimiser.setup, scan, markers):
+            if not any(_same(optimiser.setup, proposal, trial.proposal) for trial in trials):
+                trials.append(_tried(optimiser, proposal, markers, stepped))
+        if any(trial.convinces for trial in trials):
+            break
+    first, *others = sorted(trials, key=lambda trial: (trial.proposal.certain, trial.evidence), reverse=True)
+    rivals = [other.evidence for other in others if _differ(optimiser, first.attempt, other.attempt)]
+    return first, max(rivals, default=0) / max(first.evidence, 1e-9)
+
+
+def _tried(
+    optimiser: Optimiser, proposal: Proposal, markers: Pairs | None, stepped: Callable[[Attempt], None]
+) -> Trial:
+    scan, frame = proposal.scan, proposal.frame
+    reach = float(length(optimiser.setup.template.skin.points).max()) + MARGIN
+
+    def described() -> tuple[Cloud, Fields]:
+        cloud = scan.cloud(frame.inverse(), reach)
+        return cloud, Fields(cloud)
+
+    cloud, fields = scan.remembered((reach, frame.scale, *frame.shift, *frame.rotation.flat), described)
+    attempt = optimiser.start(fields, frame, markers)
+    attempt = replace(attempt, state=attempt.state.with_values(proposal.values), stepped=stepped)
+    return Trial(proposal, cloud, optimiser.advanced(attempt, optimiser.schedule.trial))
+
+
+def _same(setup: Setup, one: Proposal, other: Proposal) -> bool:
+    if one.scan is not other.scan or one.values or other.values:
+        return False
+    points = setup.once(Search.of).probes.points
+    return bool(length(one.frame(points) - other.frame(points)).mean() < SAME * one.frame.scale)
+
+
+def _differ(optimiser: Optimiser, one: Attempt, other: Attempt) -> bool:
+    def placed(attempt: Attempt) -> Floats:
+        samples = optimiser.deformed(
+            attempt.matches[0].matcher.probes, attempt.state, optimiser.schedule.trial
+        )
+        return attempt.frame.after(pose_of(attempt.state))(samples.points)
+
+    return bool(length(placed(one) - placed(other)).mean() > APART * one.frame.scale)

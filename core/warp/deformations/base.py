@@ -1,0 +1,109 @@
+"""What a deformation supplies, and how several compose."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Collection, Iterable, Mapping
+from dataclasses import dataclass, replace
+from typing import Any, Generic, TypeAlias, TypeVar, cast
+
+from ...arrays import Floats
+from ...geometry.rbf import RADII
+from ...model.model import Tuning
+from ..setup import Probes, Setup
+from ..step import Jacobian, Prior
+
+Values = TypeVar("Values")
+
+
+@dataclass(frozen=True, eq=False)
+class Motion:
+    """What one deformation does to q points, at its present values."""
+
+    points: Floats  # (q, 3)
+    jacobian: Jacobian  # of the points, by its coefficients
+    rotations: Floats | None = None  # (q, 3, 3) how it turns the surface at each, if it does
+
+
+# Given the deformation's values, and the (q, 3) points as the deformations before it have left them.
+Mover: TypeAlias = Callable[[Values, Floats], Motion]
+
+
+@dataclass(frozen=True, eq=False)
+class State:
+    """The values of all deformations, and how much freedom they have."""
+
+    values: Mapping[type, Any]  # by deformation
+    tuning: Tuning
+    looseness: float = 1.0  # how many times farther than usual the target is taken to be from the class
+
+    def with_values(self, values: Mapping[type, Any]) -> "State":
+        return replace(self, values={**self.values, **values})
+
+
+class Deformation(ABC, Generic[Values]):
+    """A way to move the reference. It need not be linear, since it is asked anew at every step.
+
+    It is set up once and then serves any number of fits at a time, so it keeps no values of its own.
+    """
+
+    def __init__(self, setup: Setup) -> None:
+        self.setup = setup
+
+    @abstractmethod
+    def at_rest(self) -> Values:
+        """The values that move nothing."""
+
+    @abstractmethod
+    def bind(self, probes: Probes, scales: int) -> Mover[Values]:
+        """Prepares to move these points, in stages that use so many scales from the coarsest on."""
+
+    @abstractmethod
+    def prior(self, values: Values, state: State, scales: int) -> Prior:
+        """What its unknowns cost."""
+
+    def stepped(self, values: Values, change: Floats) -> Values:
+        """After a change of its coefficients. Rotations are composed here, and bounds are kept."""
+        return cast(Values, values + change)  # type: ignore[operator]
+
+    def move(self, values: Values, probes: Probes, points: Floats, scales: int) -> Motion:
+        if (self, scales) not in probes.kept:
+            probes.kept[self, scales] = self.bind(probes, scales)
+        mover: Mover[Values] = probes.kept[self, scales]
+        return mover(values, points)
+
+    def move_vertices(self, values: Values, vertices: Floats) -> Floats:
+        """For a deformation to override if it can spare a large mesh the Jacobian."""
+        return self.move(values, self.setup.vertices, vertices, len(RADII)).points
+
+
+def linear(jacobian: Jacobian) -> Mover[Floats]:
+    """For a deformation that adds its coefficients times a fixed Jacobian."""
+    return lambda values, points: Motion(points + jacobian.times(values), jacobian)
+
+
+@dataclass(frozen=True, eq=False)
+class Deformed:
+    """q points under all deformations, in the reference's frame."""
+
+    points: Floats  # (q, 3)
+    jacobians: Mapping[type, Jacobian]  # by deformation
+    rotations: Floats | None  # (q, 3, 3), unless nothing turns them
+
+
+def deformed(
+    deformations: Iterable[Deformation[Any]],
+    free: Collection[type],
+    probes: Probes,
+    state: State,
+    scales: int,
+) -> Deformed:
+    """Each moves what those before it have moved, and turns their Jacobians. Only `free` ones have any."""
+    points, jacobians, rotations = probes.rest, dict[type, Jacobian](), None
+    for each in deformations:
+        motion = each.move(state.values[type(each)], probes, points, scales)
+        points = motion.points
+        if motion.rotations is not None:
+            jacobians = {kind: jacobian.turned(motion.rotations) for kind, jacobian in jacobians.items()}
+            rotations = motion.rotations if rotations is None else motion.rotations @ rotations
+        if type(each) in free:
+            jacobians[type(each)] = motion.jacobian
+    return Deformed(points, jacobians, rotations)

@@ -1,0 +1,140 @@
+"""After the stages, each vertex settles on the target, held by the stiffness of the surface itself.
+
+Kernels move everything that is close together alike. Detail refinement follows the mesh's edges instead,
+so lips and lids that touch each keep to their own side.
+"""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.sparse import diags
+
+from ..arrays import Floats, dot, weighted_median
+from ..geometry.cloud import Cloud, kd_tree
+from ..geometry.linear import conjugate_gradients, product
+from ..geometry.mls import MLSSurface, MLSValues
+from ..geometry.similarity import Similarity
+from ..geometry.smoothing import Springs
+from ..geometry.surface import Surface
+from ..model.template import Template
+from ..threads import beside
+from .distortion import Distortion
+from .settings import Settings
+
+# Lengths are in diameters.
+COARSEST, FINEST = 0.03, 0.0003  # the relief that is smoothed away, at no detail and at full detail
+FADE = 0.03  # where nothing pulls, the relief dies away over this length
+LEAST_GAP, USUAL_GAPS = 0.004, 8  # a vertex is believed within the first, or this many median gaps
+ASKEW, SQUARE = 1 / 3, 2 / 3  # cosines to the target's normal, between which a vertex comes to be believed
+SPACING, DENSE = 0.008, 300_000  # at which the target is read; the points from which it is thinned first
+PASSES, REPAIRS = 2, 3  # looks at the target, and solves after the second while any vertex is harmed
+LONE = 1.5  # times its neighbours' inlier weight, which a vertex may have; more would raise a spike
+LETTING_GO, LEAST_HOLD = 3, 0.02  # how firmly a harmed vertex's neighbours let go too, and what stays
+SLIDING, PINNED = 0.01, 1e3  # the hold along the target, and that of a pin, against the pull across it
+# Pulls spread one edge an iteration, so a finer mesh needs more: so many a smoothing length, within bounds.
+SPREADING, ITERATIONS, TOLERANCE = 8, (20, 100), 0.02
+FOLLOWED = 6  # vertices whose mean a loose part's vertex takes
+
+
+@dataclass(frozen=True, eq=False)
+class Contact:
+    """How each vertex meets the target."""
+
+    distance: Floats  # (m,) signed, from the target or its continuation beyond a boundary
+    gap: Floats  # (m,) from the target itself
+    normals: Floats  # (m, 3) the target's
+    support: Floats  # (m,) 0 to 1 that there is any target below the vertex
+    inliers: Floats  # (m,) 0 to 1 that it lies over its partner
+
+
+class DetailRefinement:
+    """Adds to a smooth warp the relief that it is too coarse for."""
+
+    def __init__(self, template: Template, distortion: Distortion, settings: Settings) -> None:
+        surface = template.surface
+        self._matched, self._distortion, self._passes = (
+            template.matched,
+            distortion,
+            PASSES * (settings.detail > 0),
+        )
+        self._smoothing = COARSEST * (FINEST / COARSEST) ** settings.detail * np.sqrt(settings.stiffness)
+        springs = Springs(surface)
+        self._areas, self._averaging = springs.areas, springs.averaging
+        self._edge = float(np.median(springs.lengths))
+        self._stiffness = springs.laplacian * np.float32(self._smoothing**2)
+        self._followers, leaders = np.flatnonzero(template.loose), np.flatnonzero(~template.loose)
+        nearest = range(1, min(FOLLOWED, len(leaders)) + 1)
+        self._leaders = leaders[
+            kd_tree(surface.vertices[leaders]).query(surface.vertices[self._followers], nearest)[1]
+        ]
+
+    def target(self, cloud: Cloud) -> MLSSurface:
+        cloud = replace(cloud, values=cloud.values[:, :0])
+        if len(cloud) > DENSE:  # relief finer than the reference's edges is only noise to it
+            cloud = cloud.thinned(min(self._edge, SPACING) / 2)
+        return MLSSurface(cloud, SPACING)
+
+    def settle(
+        self,
+        smooth: Surface,
+        target: MLSSurface,
+        pose: Similarity,
+        clutter: Floats | float,
+        held: Floats | None,
+    ) -> tuple[Surface, Contact]:
+        """`pose` takes `smooth` onto the target; `held`, (m,) from 0 to 1, keeps vertices still."""
+
+        def read(surface: Surface) -> MLSValues:
+            seen = target.read(pose(surface.vertices), pose.turn(surface.normals))
+            normal, scale = pose.inverse().turn(seen.normal).astype(np.float32), pose.scale
+            return replace(seen, distance=seen.distance / scale, normal=normal, nearest=seen.nearest / scale)
+
+        since = beside(lambda: self._distortion.since(smooth))
+        surface, contact = smooth, self._contact(smooth, read(smooth), clutter)
+        offsets, allowed = np.zeros((len(self._areas), 3), np.float32), np.ones(len(self._areas))
+        harm = since()
+        for turn in range(self._passes):
+            if turn:
+                contact = self._contact(surface, read(surface), clutter)
+            inliers = np.minimum(contact.inliers, LONE * (self._averaging @ contact.inliers))
+            goals = dot(contact.normals, offsets) - contact.distance
+            for _ in range(REPAIRS if turn else 1):
+                offsets = self._solve(offsets, contact.normals, goals, inliers * allowed, held)
+                surface = smooth.moved_to(smooth.vertices + offsets)
+                if not (harmed := harm(surface)).any():
+                    break
+                allowed *= np.clip(1 - LETTING_GO * (self._averaging @ harmed) - harmed, LEAST_HOLD, 1)
+            # The last moves are small, so the distances follow from them without another look.
+            distance = dot(contact.normals, offsets) - goals
+            gap = np.where(contact.support > 0.5, np.abs(distance), contact.gap)
+            contact = replace(contact, distance=distance, gap=gap)
+        return surface, contact
+
+    def _contact(self, surface: Surface, seen: MLSValues, clutter: Floats | float) -> Contact:
+        gap = np.where(seen.support > 0.5, np.abs(seen.distance), seen.nearest)
+        support = seen.support * (1 - clutter * (seen.distance < -LEAST_GAP / 2))
+        weights = support * self._matched
+        usual = max(USUAL_GAPS * min(weighted_median(gap, weights * self._areas), LEAST_GAP), LEAST_GAP)
+        facing = np.clip((dot(seen.normal, surface.normals) - ASKEW) / (SQUARE - ASKEW), 0, 1)
+        return Contact(seen.distance, gap, seen.normal, support, weights * facing / (1 + (gap / usual) ** 4))
+
+    def _solve(
+        self, start: Floats, normals: Floats, goals: Floats, inliers: Floats, held: Floats | None
+    ) -> Floats:
+        pull = (self._areas * inliers).astype(np.float32)[:, None]
+        rest = (self._smoothing / FADE) ** 2 + SLIDING * inliers + (0 if held is None else PINNED * held**2)
+        system = self._stiffness + diags((self._areas * rest).astype(np.float32))
+        own, pulling = system.diagonal()[:, None], normals * pull
+        easing = pulling / (own * (own + pull))
+
+        def multiply(x: Floats) -> Floats:
+            return product(system, x) + pulling * dot(normals, x)[:, None]
+
+        def precondition(x: Floats) -> Floats:
+            return x / own - easing * dot(normals, x)[:, None]
+
+        left = pulling * goals[:, None] - multiply(start)
+        steps = int(np.clip(SPREADING * self._smoothing / self._edge, *ITERATIONS))
+        offsets = start + conjugate_gradients(multiply, precondition, left, steps, TOLERANCE)
+        offsets[self._followers] = offsets[self._leaders].mean(axis=1)
+        return offsets

@@ -1,0 +1,157 @@
+"""Runs a table of stages. It knows no deformation or term by name, other than the pose."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any, TypeAlias, TypeVar, cast
+
+import numpy as np
+
+from ..arrays import Floats, length, unit
+from ..features.fields import Fields
+from ..geometry.similarity import Similarity
+from ..geometry.surface import Surface
+from ..model.model import Tuning
+from ..threads import in_threads
+from .deformations.base import Deformation, Deformed, State, deformed
+from .deformations.pose import pose_of
+from .matching import Attempt, Matcher, Pairs, Stage
+from .setup import Probes, Setup
+from .starts.base import Start
+from .step import Priors, preconditioner, step, summed
+from .terms.base import Iterate, Term, Weigher
+
+FOUND = 0.1  # inlier weight from which a sample's motion counts for whether a stage has settled
+MOVING = 0.97  # the quantile of that motion, since one small part, such as a lip, may be all that still moves
+
+Review: TypeAlias = Callable[
+    ["Optimiser", Attempt], Attempt
+]  # looks at an attempt, and may change its course
+
+
+@dataclass(frozen=True)
+class Schedule:
+    """The solver as a table. Each part stands with the stages that it takes part in."""
+
+    starts: Sequence[Start]  # they propose in this order, until a proposal convinces
+    stages: Sequence[Stage]
+    trial: Stage  # the last one that competing starts get
+    deformations: Mapping[type[Deformation[Any]], Sequence[Stage]]  # in the order in which they apply
+    terms: Mapping[type[Term], Sequence[Stage]]
+    weighers: Mapping[Weigher, Sequence[Stage]]
+    reviews: Mapping[Review, Sequence[Stage]]  # each runs before its stages
+
+    def without(self, part: object) -> "Schedule":
+        """With one start left out, or one other part in no stage."""
+        tables = {name: getattr(self, name) for name in ("deformations", "terms", "weighers", "reviews")}
+        less: dict[str, Any] = {name: {**table, part: ()} for name, table in tables.items() if part in table}
+        return replace(self, starts=[start for start in self.starts if start is not part], **less)
+
+
+class Optimiser:
+    """The smooth part of a warp, solved coarse to fine."""
+
+    def __init__(self, setup: Setup, schedule: Schedule) -> None:
+        self.setup, self.schedule = setup, schedule
+        self._deformations = {kind: kind(setup) for kind in schedule.deformations}
+
+        def prepared(sampling: int) -> tuple[Matcher, dict[type[Term], Term]]:
+            matcher = Matcher(setup, sampling)
+            stages = [stage for stage in schedule.stages if stage.sampling == sampling]
+            for stage in stages:  # so that no fit waits for the Jacobians
+                self.deformed(matcher.probes, self.at_rest(), stage)
+            kinds = {kind for stage in stages for kind in _taking_part(schedule.terms, stage)}
+            return matcher, {kind: kind(matcher) for kind in kinds}
+
+        samplings = sorted({stage.sampling for stage in schedule.stages}, reverse=True)  # the largest first
+        made = dict(zip(samplings, in_threads(prepared, samplings), strict=True))
+        self.matchers = {sampling: matcher for sampling, (matcher, _) in made.items()}
+        self._terms = {sampling: terms for sampling, (_, terms) in made.items()}
+
+    def at_rest(self, tuning: Tuning | None = None) -> State:
+        values = {kind: each.at_rest() for kind, each in self._deformations.items()}
+        return State(cast(dict[type, Any], values), tuning or self.setup.model.tuning)
+
+    def start(self, fields: Fields, frame: Similarity, markers: Pairs | None = None) -> Attempt:
+        """`fields` are those of the target as it lies in the frame."""
+        return Attempt(
+            frame, fields, self.at_rest(), fields.present & self.setup.template.fields.present, markers
+        )
+
+    def advanced(self, attempt: Attempt, last: Stage | None = None) -> Attempt:
+        """Through the stages that are left, up to `last` or else to the end."""
+        stages = self.schedule.stages
+        for stage in stages[attempt.finished : stages.index(last or stages[-1]) + 1]:
+            if attempt.is_led or not stage.led:
+                for review in _taking_part(self.schedule.reviews, stage):
+                    attempt = review(self, attempt)
+                attempt = self.solved(attempt, stage)
+            attempt = replace(attempt, finished=attempt.finished + 1)
+        return attempt
+
+    def solved(self, attempt: Attempt, stage: Stage) -> Attempt:
+        """After one stage's steps."""
+        matcher, kept = self.matchers[stage.sampling], None
+        terms = [self._terms[stage.sampling][kind] for kind in _taking_part(self.schedule.terms, stage)]
+        weighers, facing = _taking_part(self.schedule.weighers, stage), None
+        samples = self.deformed(matcher.probes, attempt.state, stage)
+        for _ in range(stage.steps):
+            state = attempt.state
+            if facing is None or samples.rotations is not None:
+                facing = self._facing(matcher, samples, state)
+            deform = partial(self.deformed, state=state, stage=stage)
+            now = Iterate(attempt, stage, matcher, samples, facing, deform, weighers)
+            active = {term: quadratic for term in terms if (quadratic := term.quadratic(now))}
+            priors, quadratics = self.priors(state, stage), summed(active.values())
+            if stage.steady and not any(term.abrupt for term in active):
+                precondition = kept = kept or preconditioner(priors, quadratics)
+            else:
+                precondition = preconditioner(priors, quadratics)
+            attempt = replace(attempt, state=self._stepped(state, step(priors, quadratics, precondition)))
+            attempt.stepped(attempt)
+            samples = self.deformed(matcher.probes, attempt.state, stage)
+            if stage.settled and _motion(now, pose_of(attempt.state)(samples.points)) < stage.settled:
+                break
+        return attempt if stage.led else replace(attempt, matches=(*attempt.matches, now.match))
+
+    def deformed(self, probes: Probes, state: State, stage: Stage) -> Deformed:
+        free = _taking_part(self.schedule.deformations, stage)
+        return deformed(self._deformations.values(), free, probes, state, stage.scales)
+
+    def priors(self, state: State, stage: Stage) -> Priors:
+        free = _taking_part(self.schedule.deformations, stage)
+        return {
+            kind: self._deformations[kind].prior(state.values[kind], state, stage.scales) for kind in free
+        }
+
+    def surface(self, state: State) -> Surface:
+        """The deformed reference, before its pose."""
+        vertices = self.setup.vertices.rest
+        for kind, each in self._deformations.items():
+            vertices = each.move_vertices(state.values[kind], vertices)
+        return self.setup.template.surface.moved_to(vertices)
+
+    def last_stage(self, attempt: Attempt) -> Stage:
+        return self.schedule.stages[attempt.finished - 1]
+
+    def _stepped(self, state: State, changes: Mapping[type, Floats]) -> State:
+        deformations = self._deformations
+        return state.with_values({k: deformations[k].stepped(state.values[k], c) for k, c in changes.items()})
+
+    def _facing(self, matcher: Matcher, samples: Deformed, state: State) -> Floats:
+        if np.array_equal(samples.points, matcher.probes.rest):
+            return matcher.normals
+        return unit(matcher.samples.interpolation @ self.surface(state).normals)
+
+
+Part = TypeVar("Part")
+
+
+def _taking_part(parts: Mapping[Part, Sequence[Stage]], stage: Stage) -> list[Part]:
+    return [part for part, stages in parts.items() if stage in stages]
+
+
+def _motion(before: Iterate, points: Floats) -> float:
+    """How far a step has moved the samples that have found the target, in diameters."""
+    motion = length(points - before.pose(before.samples.points))[before.match.inliers > FOUND]
+    return float(np.quantile(motion, MOVING)) if len(motion) else 0.0

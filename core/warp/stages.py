@@ -1,0 +1,61 @@
+"""The solver, as a table. A new part is a file of its own and a line here.
+
+`benchmarks/ablation.py` takes each line out in turn, and measures what it gains.
+"""
+
+from .deformations.kernels import Smooth
+from .deformations.modes import Identity, Stretch
+from .deformations.pose import Pose
+from .matching import Stage
+from .optimiser import Schedule
+from .reviews import drop_unlike_colour, loosen_for_markers, loosen_for_target, restart_beneath_clutter
+from .starts.rigid import given_pose, inside_out_poses, kept_placement, marker_pose, searched_poses
+from .terms.anchors import MarkerTerm, PinTerm
+from .terms.coverage import CoverageTerm
+from .terms.features import FeatureTerm, pressed_by_clutter, redescending, unoccluded
+from .terms.membrane import MembraneTerm
+
+MARKERS = Stage("markers", sampling=0, scales=3, steps=4, steady=False, led=True)
+# Colour waits until shape has brought the two close enough to tell whether it agrees.
+COARSE = Stage("coarse", sampling=0, scales=3, steps=8, settled=0.008, steady=False, colour=False)
+MIDDLE = Stage("middle", sampling=1, scales=3, steps=8, settled=0.003)
+FINE = Stage("fine", sampling=2, scales=4, steps=6, settled=0.002)
+
+MATCHING = (COARSE, MIDDLE, FINE)
+ALL = (MARKERS, *MATCHING)
+
+SCHEDULE = Schedule(
+    starts=(
+        kept_placement,
+        marker_pose,
+        given_pose,
+        searched_poses,
+        inside_out_poses,
+    ),
+    stages=ALL,
+    trial=MIDDLE,
+    deformations={
+        Identity: ALL,
+        Stretch: ALL,
+        Smooth: ALL,
+        Pose: ALL,
+    },
+    terms={
+        FeatureTerm: MATCHING,
+        CoverageTerm: (COARSE,),
+        MarkerTerm: ALL,
+        PinTerm: ALL,
+        MembraneTerm: ALL,
+    },
+    weighers={
+        unoccluded: MATCHING,
+        redescending: MATCHING,
+        pressed_by_clutter: MATCHING,
+    },
+    reviews={
+        loosen_for_markers: (MARKERS,),
+        loosen_for_target: (MIDDLE,),
+        drop_unlike_colour: (MIDDLE,),
+        restart_beneath_clutter: (FINE,),
+    },
+)

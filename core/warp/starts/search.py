@@ -1,0 +1,157 @@
+"""Finding pose and scale from nothing: tips and hollows laid on each other, and sifted by ICP.
+
+Lengths are in diameters: the reference's on its side, the target's on the other.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy.spatial.transform import Rotation
+
+from ...arrays import Floats, dot, length, unit
+from ...geometry.cloud import Cloud
+from ...geometry.rbf import Kernels
+from ...geometry.similarity import Similarity
+from ..setup import Setup
+from .icp import Nearest, Poses, by_grid, by_tree, distinct, improved, meeting
+
+SKIN_SPACING, TARGET_SPACING = 0.025, 0.0125  # between the points that the search uses
+GIVEN_SPACING = 0.02  # the target's, where only the given pose is refined
+PROBES, FEW_PROBES, KEY_PROBES = (
+    600,
+    160,
+    48,
+)  # that score a pose: in the end, at first, and around a keypoint
+ROUGH_RADIUS, SMOOTH_INTEREST = 0.1, 0.05  # within which roughness is measured; what a smooth place counts
+KEY_RADIUS = 0.16  # the size of a tip or a hollow
+KEY_POINTS, KEYS_APART = 3.5, 0.7  # points to that radius, and radii between keypoints
+KEY_REACH = 0.25  # around a keypoint, within which its probes lie
+KEY_TOLERANCE, KEY_SLANT = 0.05, 0.25  # of a guess at its keypoint, and how that grows with the distance
+OUR_KEYS = (12, 8)  # tips and hollows
+THEIR_KEYS, MORE_KEYS, MOST_PLENTY = (6, 4), (20, 10), 1.5  # a larger target has more to choose from
+# The reference's diameter in diameters of the target, in groups that share their keypoints.
+SIZES = np.geomspace(0.33, 3.3, 12).reshape(4, 3)
+SPINS = Rotation.from_rotvec(np.outer(np.arange(12) * np.pi / 6, [0, 0, 1])).as_matrix()
+KEPT_PER_KEY = 12  # guesses for each keypoint of the reference and each group of scales
+APART = 0.12  # between poses that count as different
+# The tolerance of each ICP step: for the given pose, and in each round, with the poses that it keeps.
+GIVEN_TOLERANCES, GIVEN_SCORING = (0.2, 0.15, 0.1, 0.08, 0.06, 0.05, 0.04, 0.04), 0.03
+ROUNDS = (((0.12, 0.1, 0.08, 0.06), 150), ((0.07, 0.06, 0.05, 0.04), 20), ((0.05, 0.04, 0.03, 0.03), 0))
+SCORING = 0.7  # of a round's last tolerance
+# A probe within these of the target, along it and across it, that does not fit counts so much against a pose.
+OVER, BENEATH, MISFIT = 0.04, 0.12, 0.25
+
+
+@dataclass(frozen=True, eq=False)
+class Keypoints:
+    """The tips and hollows of a surface."""
+
+    points: Floats  # (k, 3)
+    frames: Floats  # (k, 3, 3) rotations whose last column is the normal
+    signs: Floats  # (k,) 1 for a tip, -1 for a hollow
+
+
+def smoothed(cloud: Cloud, radius: float) -> tuple[Floats, Floats]:
+    """Mean points and mean normals within `radius` of each point; the normals are short where it is rough."""
+    weights = Kernels(cloud.points, cloud.normals, radius).gram
+    sums = weights @ (np.c_[cloud.points, cloud.normals, np.ones(len(cloud))] * cloud.areas[:, None])
+    return sums[:, :3] / sums[:, 6:], sums[:, 3:6] / sums[:, 6:]
+
+
+def keypoints(cloud: Cloud, radius: float, tips: int, hollows: int) -> Keypoints:
+    """The places that stand out most from their surroundings within `radius`."""
+    cloud = cloud.thinned(radius / KEY_POINTS)
+    middles, normals = smoothed(cloud, radius)
+    height = dot(cloud.points - middles, unit(normals)) * np.sqrt(length(normals))
+    chosen: list[int] = []
+    for sign, count in ((1, tips), (-1, hollows)):
+        left = sign * height
+        for _ in range(count):
+            best = int(left.argmax())
+            if left[best] == -np.inf or (left[best] <= 0 and chosen):
+                break
+            chosen.append(best)
+            left[length(cloud.points - cloud.points[best]) < KEYS_APART * radius] = -np.inf
+    normal = unit(normals[chosen])
+    tangent = unit(np.cross(normal, np.eye(3)[np.abs(normal).argmin(axis=1)]))
+    frames = np.stack([tangent, np.cross(normal, tangent), normal], axis=2)
+    return Keypoints(cloud.points[chosen], frames, np.where(height[chosen] < 0, -1.0, 1.0))
+
+
+class Search:
+    """The search for one reference."""
+
+    def __init__(self, skin: Cloud) -> None:
+        self.skin = skin.thinned(SKIN_SPACING)
+        # A match counts for more where the surface is rough, since smooth areas fit almost anywhere.
+        roughness = np.sqrt(np.maximum(1 - length(smoothed(self.skin, ROUGH_RADIUS)[1]), 0))
+        self._interest = self.skin.areas * (roughness + SMOOTH_INTEREST)
+        self.probes = self._drawn(self._interest, PROBES)
+
+    @classmethod
+    def of(cls, setup: Setup) -> "Search":
+        return cls(setup.template.skin)
+
+    def refined(self, pose: Similarity, target: Cloud) -> tuple[Similarity, float]:
+        """The pose after ICP, and its score from 0 to 1."""
+        nearest = by_tree(target.thinned(GIVEN_SPACING * pose.scale))
+        poses = improved(Poses.of(pose), self.probes, nearest, GIVEN_TOLERANCES)
+        return poses.one(0), float(self._score(poses, self.probes, nearest, GIVEN_SCORING)[0])
+
+    def candidates(self, target: Cloud, count: int) -> list[tuple[Similarity, float]]:
+        """Up to `count` different poses with their scores, the most promising first."""
+        target = target.thinned(TARGET_SPACING)
+        grid, tree = by_grid(target), by_tree(target)
+        poses = Poses.joined([guess for scales in SIZES for guess in self._guesses(target, scales, grid)])
+        means = ((self._few, grid), (self.probes, grid), (self.probes, tree))
+        for (probes, nearest), (tolerances, kept) in zip(means, ROUNDS, strict=True):
+            poses = improved(poses, probes, nearest, tolerances)
+            scores = self._score(poses, probes, nearest, SCORING * tolerances[-1])
+            best = distinct(
+                poses, scores, self._few.points[::10], APART / 2 if kept else APART, kept or count
+            )
+            poses, scores = poses[best], scores[best]
+        return [(poses.one(index), float(score)) for index, score in enumerate(scores)]
+
+    @cached_property
+    def _few(self) -> Cloud:
+        return self._drawn(self._interest, FEW_PROBES)
+
+    @cached_property
+    def _keys(self) -> tuple[Keypoints, list[Cloud]]:
+        """The reference's keypoints, and probes around each."""
+        keys = keypoints(self.skin, KEY_RADIUS, *OUR_KEYS)
+        nearness = (np.exp(-((length(self.skin.points - point) / KEY_REACH) ** 2)) for point in keys.points)
+        return keys, [self._drawn(self._interest * near, KEY_PROBES) for near in nearness]
+
+    def _guesses(self, target: Cloud, scales: Floats, nearest: Nearest) -> list[Poses]:
+        """For each keypoint of the reference, the best ways to lay it on one of the target."""
+        counts = np.add(THEIR_KEYS, np.multiply(MORE_KEYS, min(MOST_PLENTY, 1 / scales[1]))).astype(int)
+        theirs = keypoints(target, KEY_RADIUS * scales[1], *counts)
+        ours, around = self._keys
+        guesses = []
+        for point, frame, sign, probes in zip(ours.points, ours.frames, ours.signs, around, strict=True):
+            alike = np.flatnonzero((theirs.signs == sign) | ~(theirs.signs == sign).any())
+            key, spin, scale = (g.ravel() for g in np.meshgrid(alike, np.arange(len(SPINS)), scales))
+            rotations = theirs.frames[key] @ (SPINS @ frame.T)[spin]
+            shifts = theirs.points[key] - scale[:, None] * (rotations @ point)
+            poses = Poses(*(part.astype(np.float32) for part in (rotations, scale, shifts)))
+            tolerance = (KEY_TOLERANCE + KEY_SLANT * length(probes.points - point)).astype(np.float32)
+            scores = meeting(poses, probes, nearest).fit(tolerance).sum(axis=1)
+            guesses.append(poses[np.argsort(-scores, kind="stable")[:KEPT_PER_KEY]])
+        return guesses
+
+    def _drawn(self, weights: Floats, count: int) -> Cloud:
+        """Points of the skin, spread in proportion to `weights`, each counting the same."""
+        running = np.cumsum(weights)
+        some = self.skin[np.searchsorted(running, (np.arange(count) + 0.5) / count * running[-1])]
+        return Cloud(some.points, some.normals, np.ones(count), some.values)
+
+    @staticmethod
+    def _score(poses: Poses, probes: Cloud, nearest: Nearest, tolerance: float) -> Floats:
+        """The share of probes that fit, less a part of those that lie over the target and do not."""
+        met = meeting(poses, probes, nearest)
+        fit = met.fit(tolerance)
+        over = (met.aside < OVER**2) & (np.abs(met.height) < BENEATH)
+        return (fit - MISFIT * over * (1 - fit)).mean(axis=1)

@@ -1,1 +1,0 @@
-"""Running jobs of the core in a process of their own."""

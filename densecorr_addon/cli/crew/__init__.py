@@ -1,1 +1,0 @@
-"""Running a job's tasks in worker processes. Starting one needs neither scipy nor the core."""

@@ -1,0 +1,143 @@
+"""The commands that make a model, or faces from one: `train`, `import`, `sample` and `fit`."""
+
+from collections.abc import Sequence
+from itertools import chain
+from pathlib import Path
+
+import numpy as np
+
+from ...core.errors import InputError
+from ...core.formats.labels import read_labels
+from ...core.formats.landmarks.coordinates import is_number, number_in
+from ...core.formats.model_file import load_model, save_model
+from ...core.formats.obj import ObjWriter
+from ...core.formats.statismo import import_model
+from ...core.formats.table import write_rows, write_vertex_table
+from ...core.jobs import Subject, train_model
+from ...core.lazy import Lazy
+from ...core.model.model import Model
+from ...core.morphable.labels import Labels, categories, checked_table
+from ...core.morphable.morphable import ModelFit, Morphable
+from ..files.inputs import find_files, is_many
+from ..files.outputs import Outputs, distinct_stems
+from ..files.read import model_path, read_mesh, reference_landmarks
+from .arguments import FitCommand, ImportCommand, SampleCommand, TrainCommand
+from .console import Console
+from .report import face_columns
+
+MOST_SAMPLES = 100_000
+_FIT_ENDINGS = ("model.obj", "completed.obj", "uncertainty.csv")
+
+
+def train(command: TrainCommand, console: Console) -> int:
+    if not is_many(command.collection):
+        raise InputError(f"{command.collection}: cannot be read as a folder")
+    paths = find_files([command.collection], "mesh")
+    Outputs([*paths, command.labels, command.landmarks]).named(command.output)
+    labels, marked = labels_in(command.labels, paths, console), None
+    if command.landmarks:
+        first = read_mesh(paths[0])
+        marked = Subject(first, reference_landmarks(command.landmarks, first, None, "--landmarks"))
+    members = Lazy(len(paths), lambda index: read_mesh(paths[index], groups=index == 0))
+    model = train_model(members, labels, marked, console.progress)
+    if labels:
+        console.say(f"Attributes: {', '.join(each.name for each in model.attributes)}")
+    save_model(model, command.output)
+    console.say(
+        f"Trained on {model.members} meshes of {len(model.mesh.vertices):,} vertices: {command.output}"
+    )
+    return 0
+
+
+def labels_in(table: Path | None, meshes: Sequence[Path], console: Console) -> Labels:
+    """A table that is of no use for these meshes is refused before any work is done."""
+    if table is None:
+        return {}
+    labels = read_labels(table)
+    for note in checked_table(labels, [path.name for path in meshes])[1]:
+        console.warn(note)
+    return labels
+
+
+def convert(command: ImportCommand, console: Console) -> int:
+    Outputs([command.file]).named(command.output)
+    save_model(model := import_model(command.file), command.output)
+    parts = f"{len(model.shape)} shape and {len(model.colour)} colour components"
+    console.say(f"Imported {parts} on {len(model.mesh.vertices):,} vertices: {command.output}")
+    return 0
+
+
+def sample(command: SampleCommand, console: Console) -> int:
+    if command.n > MOST_SAMPLES:
+        raise InputError(f"{command.n:,} samples are more than the limit of {MOST_SAMPLES:,}")
+    model, rng = load_model(model_path(command.model)), np.random.default_rng(command.seed)
+    morphable, labels = Morphable(model, command.region), dict(_label(model, *each) for each in command.set)
+    faces = [morphable.random(rng, command.spread, labels) for _ in range(command.n)]
+    digits, table = max(3, len(str(command.n))), command.output / "samples.csv"
+    paths = [command.output / f"sample{number:0{digits}}.obj" for number in range(1, command.n + 1)]
+    Outputs([model_path(command.model)]).derived([table, *paths])
+    writer, rows = ObjWriter(model.mesh), list[dict[str, str | float]]()
+    for path, drawn in zip(paths, faces, strict=True):
+        console.progress(path.name, len(rows) / command.n)
+        mesh = morphable.mesh(face := drawn.caricature(command.caricature))
+        writer.write(mesh.vertices, path, colours=mesh.colours)
+        rows.append({"name": path.stem, **face_columns(model, face)})
+    write_rows(table, rows)
+    console.say(f"Samples: {command.n}. Their weights: {table}")
+    return 0
+
+
+def _label(model: Model, name: str, word: str) -> tuple[str, float]:
+    """An attribute of two categories goes by its short name too, and takes either of them."""
+    short = {categories(each.name)[0].casefold(): each.name for each in model.attributes}
+    name = short.get(name.casefold(), name)
+    words = categories(name)[1]
+    if word.casefold() in words:
+        return name, words[word.casefold()]
+    if not is_number(word):
+        raise InputError(f"--set {name}: {word!r} is not {' or '.join(['a number', *map(repr, words)])}")
+    return name, number_in(f"--set {name}", word, ".")
+
+
+def fit(command: FitCommand, console: Console) -> int:
+    morphable = Morphable(load_model(model_path(command.model)), command.region)
+    targets, table = find_files(command.targets, "mesh"), command.output / "fits.csv"
+    files = {
+        stem: [command.output / f"{stem}.{end}" for end in _FIT_ENDINGS] for stem in distinct_stems(targets)
+    }
+    Outputs([*targets, model_path(command.model)]).derived(chain([table], *files.values()))
+    rows: list[dict[str, str | float]] = []
+    try:
+        for target, (stem, paths) in zip(targets, files.items(), strict=True):
+            try:
+                row = _written(
+                    morphable, morphable.fit(read_mesh(target), console.progress), command.caricature, *paths
+                )
+            except InputError as error:  # one bad scan must not cost the rest
+                row = {"verdict": "failed", "reason": str(error)}
+            rows.append({"target": stem, **row})
+            console.say(f"[{len(rows)}/{len(targets)}] {stem}: {row['verdict']}. {row['reason']}")
+    finally:
+        if rows:
+            write_rows(table, rows)
+    console.say(f"Verdicts and weights: {table}")
+    return int(any(row["verdict"] == "failed" for row in rows))
+
+
+def _written(
+    morphable: Morphable, found: ModelFit, factor: float, alone: Path, completed: Path, table: Path
+) -> dict[str, str | float]:
+    """Writes a fit's files, and returns its row."""
+    writer, mesh, warped = ObjWriter(found.mesh), morphable.mesh(found.face.caricature(factor)), found.warped
+    writer.write(found.pose(mesh.vertices), alone, colours=mesh.colours)
+    writer.write(found.completed.vertices, completed, colours=found.completed.colours)
+    write_vertex_table(table, {"uncertainty": found.uncertainty, "unseen": warped.unseen.astype(int)})
+    return {
+        "verdict": warped.verdict.grade,
+        "reason": warped.verdict.reason,
+        "notes": " ".join(warped.notes),
+        "coverage": warped.verdict.measures["coverage"],
+        "residual": found.residual,
+        "uncertainty": float(np.median(found.uncertainty)),
+        **face_columns(morphable.model, found.face),
+    }

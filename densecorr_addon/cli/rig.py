@@ -1,0 +1,142 @@
+"""`densecorr refit` and `densecorr transfer`: whole files in, with rigs and materials, and a new one out."""
+
+from collections.abc import Collection
+from pathlib import Path
+from typing import Any
+
+import bpy
+from bpy.types import Object
+
+from ...core.errors import InputError
+from ...core.formats.packed import PackedModel
+from .. import registration
+from ..controls import LAYERS, Groups, layer_summary
+from ..files.outputs import Outputs
+from ..files.read import model_path, read_mesh
+from ..files.session import append_objects, quiet, save_scene, start_afresh
+from ..rig.refit import refit_objects
+from ..rig.transfer import transfer_to_target
+from ..runtime.operators import settings_of
+from ..runtime.steps import finish
+from ..scene.keys import key_names
+from ..scene.write import add_object
+from ..warp.fitting import warp_objects
+from ..warp.results import Outcome, outcome
+from .arguments import RefitCommand, TransferCommand
+from .console import Console
+
+_IMPORTERS: dict[str, Any] = {
+    ".obj": bpy.ops.wm.obj_import,
+    ".ply": lambda filepath: _add_ply(Path(filepath)),
+    ".stl": bpy.ops.wm.stl_import,
+    ".fbx": bpy.ops.import_scene.fbx,
+    **dict.fromkeys(
+        (".glb", ".gltf"),
+        lambda filepath: bpy.ops.import_scene.gltf(filepath=filepath, disable_bone_shape=True),
+    ),
+    **dict.fromkeys((".usd", ".usda", ".usdc", ".usdz"), bpy.ops.wm.usd_import),
+}
+
+
+def refit(command: RefitCommand, console: Console) -> int:
+    result = _warped(command, console)
+    copies = finish(refit_objects(result), console.progress)
+    # The originals are not written, and engines and scripts know the parts of a rig by their names.
+    for original, copy in copies.items():
+        for old, new in ((original, copy), (original.data, copy.data)):
+            if old != new and not old.library:
+                name, old.name = old.name, "Original"
+                new.name = name
+    return _save(list(copies.values()), command.output, result, console)
+
+
+def transfer(command: TransferCommand, console: Console) -> int:
+    result = _warped(command, console)
+    counts = finish(transfer_to_target(result, LAYERS.keys() - command.skip), console.progress)
+    console.say(f"Transferred {layer_summary(counts)}")
+    assert result.target
+    return _save([result.target], command.output, result, console)
+
+
+def _warped(command: RefitCommand, console: Console) -> Outcome:
+    model_file = model_path(command.model) if command.model else None
+    Outputs([command.rig, command.target, model_file]).named(command.output)
+    model = PackedModel.from_file(model_file) if model_file else None
+    registration.register()  # results and markers are the add-on's properties
+    reference = _reference(meshes_in(command.rig, afresh=True), command)
+    target = as_one(meshes_in(command.target))
+    finish(warp_objects(reference, [target], model, command.settings, Groups()), console.progress)
+    result = settings_of(bpy.context).results[0]
+    console.say(f"{reference.name} onto {command.target.stem}: {result.verdict}. {result.reason}")
+    for note in result.notes.splitlines():
+        console.say(f"  {note}")
+    return outcome(result)
+
+
+def _reference(meshes: list[Object], command: RefitCommand) -> Object:
+    if command.object is None:
+        return max(meshes, key=lambda obj: (len(key_names(obj)), obj.dimensions.length))
+    if not (named := [obj for obj in meshes if obj.name == command.object]):
+        known = ", ".join(repr(obj.name) for obj in meshes)
+        raise InputError(f"{command.rig}: no mesh is named {command.object!r}; it has {known}")
+    return named[0]
+
+
+def _save(objects: list[Object], path: Path, result: Outcome, console: Console) -> int:
+    settings_of(bpy.context).results.clear()
+    keep_only(objects)
+    save_scene(path)
+    console.say(f"Wrote {path}")
+    return int(result.verdict == "failed")
+
+
+def meshes_in(path: Path, *, afresh: bool = False) -> list[Object]:
+    """Adds the file to the scene or, `afresh`, puts it in the scene's place. Its scripts are not run."""
+    suffix, name = path.suffix.lower(), str(path.absolute())
+    if not path.is_file():
+        raise InputError(f"{path}: no such file")
+    if suffix not in (*_IMPORTERS, ".blend"):
+        raise InputError(f"{path}: not a format that can be read; use one of {' '.join(_IMPORTERS)} .blend")
+    before = set() if afresh else set(bpy.data.objects)
+    try:
+        with quiet():
+            if afresh and suffix == ".blend":
+                bpy.ops.wm.open_mainfile(filepath=name, load_ui=False, use_scripts=False)
+            elif afresh:
+                start_afresh()
+            if suffix != ".blend":
+                _IMPORTERS[suffix](filepath=name)
+            elif not afresh:
+                append_objects(name)
+    except (RuntimeError, OSError) as error:
+        raise InputError(f"{path}: Blender cannot read it") from error
+    if bpy.context.mode != "OBJECT":
+        bpy.ops.object.mode_set(mode="OBJECT")
+    objects = [obj for obj in bpy.context.scene.objects if obj not in before]
+    if not (meshes := [obj for obj in objects if obj.type == "MESH" and obj.data.vertices]):
+        raise InputError(f"{path}: the file holds no mesh")
+    return meshes
+
+
+def _add_ply(path: Path) -> None:
+    add_object(read_mesh(path), path.stem, bpy.context.scene.collection).data.validate()
+
+
+def as_one(meshes: list[Object]) -> Object:
+    largest = max(meshes, key=lambda obj: len(obj.data.vertices))
+    if largest.data.users > 1:
+        largest.data = largest.data.copy()
+    if len(meshes) > 1:
+        with quiet(), bpy.context.temp_override(active_object=largest, selected_editable_objects=meshes):
+            bpy.ops.object.join()
+    return largest
+
+
+def keep_only(objects: Collection[Object]) -> None:
+    """Removes all other objects, but for those that these use, such as the controls of their drivers."""
+    users, needed = bpy.data.user_map(), set[bpy.types.ID](objects)
+    candidates = {block for block in users if not isinstance(block, bpy.types.Scene)}
+    while more := {block for block in candidates - needed if users[block] & needed}:
+        needed |= more
+    bpy.data.batch_remove([obj for obj in bpy.data.objects if obj not in needed])
+    bpy.data.batch_remove([data for data in (*bpy.data.meshes, *bpy.data.armatures) if not data.users])

@@ -1,0 +1,83 @@
+"""The commands of the statistics: `info`, `project` and `procrustes`."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import chain
+from pathlib import Path
+
+from ...core.errors import InputError
+from ...core.formats.packed import PackedModel
+from ...core.formats.page import write_page
+from ...core.geometry.mesh import Mesh
+from ...core.statistics import analysis
+from ...core.statistics.analysis import Analysis, AnalysisOptions
+from ...core.statistics.distribution import printed
+from ..files.inputs import MESH_SUFFIXES, find_files
+from ..files.outputs import Outputs, distinct_stems
+from ..files.read import model_path, read_mesh
+from .arguments import InfoCommand, ProcrustesCommand, ProjectCommand
+from .console import Console
+
+_PAGES = (".html", ".htm")
+
+
+def info(command: InfoCommand, console: Console) -> int:
+    path = model_path(command.model)
+    page = Outputs([path]).named(command.output, *_PAGES) if command.output else None
+    options = AnalysisOptions(command.components, title=path.stem if page else "")
+    return _deliver(
+        analysis.describe(PackedModel.from_file(path), options, console.progress), None, page, console
+    )
+
+
+def project(command: ProjectCommand, console: Console) -> int:
+    model, paths = model_path(command.model), find_files(command.meshes, "mesh")
+    table = Outputs([model, *paths]).named(command.output, ".csv")
+    options = AnalysisOptions(command.components, command.normalised)
+    found = analysis.project(
+        PackedModel.from_file(model), _named_meshes(paths), len(paths), options, console.progress
+    )
+    return _deliver(found, table, None, console)
+
+
+def procrustes(command: ProcrustesCommand, console: Console) -> int:
+    paths = find_files(command.files, "mesh", "landmark")
+    if len(kinds := {path.suffix.lower() in MESH_SUFFIXES for path in paths}) > 1:
+        raise InputError("There are both meshes and landmark files; name the files to analyse")
+    outputs = Outputs(paths)
+    table, page = outputs.named(command.output, ".csv"), command.page and outputs.named(command.page, *_PAGES)
+    title = page.stem if page else ""
+    options = AnalysisOptions(
+        command.components, command.normalised, not command.keep_size, command.common, title
+    )
+    if kinds == {True}:
+        found = analysis.analyse_meshes(_named_meshes(paths), len(paths), options, console.progress)
+    else:
+        names = distinct_stems([path.with_stem(_specimen(path.stem)) for path in paths])
+        sets = list(chain.from_iterable(map(analysis.read_landmark_sets, paths, names)))
+        found = analysis.analyse_landmarks(sets, options, console.progress)
+    return _deliver(found, table, page, console)
+
+
+def _specimen(stem: str) -> str:
+    """Without what Slicer and `warp` add to a name."""
+    return stem.removesuffix(".mrk").removesuffix(".landmarks") or stem
+
+
+def _named_meshes(paths: Sequence[Path]) -> Iterator[Mesh]:
+    for path, stem in zip(paths, distinct_stems(paths), strict=True):
+        yield replace(read_mesh(path), name=stem)
+
+
+def _deliver(found: Analysis, table: Path | None, page: Path | None, console: Console) -> int:
+    if found.facts:
+        console.say(printed(found.facts))
+    for note in found.notes:
+        console.warn(note)
+    if table and found.scores:
+        found.scores.write(table)
+        console.say(f"Scores of {len(found.scores.names)} shapes: {table}")
+    if page:
+        write_page(page, found.page)
+        console.say(f"Page: {page}")
+    return 0

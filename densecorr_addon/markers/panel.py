@@ -1,0 +1,76 @@
+"""The Markers panel."""
+
+import bpy
+
+from ..runtime.panels import Sidebar, paragraph
+from . import properties as names
+from .properties import Marker, state
+
+
+class MarkerList(bpy.types.UIList):
+    bl_idname = "DENSECORR_UL_markers"
+
+    def draw_item(  # type: ignore[override]
+        self,
+        context: bpy.types.Context,
+        layout: bpy.types.UILayout,
+        owner: bpy.types.Object,
+        marker: Marker,
+        icon: int,
+        settings: object,
+        row_property: str,
+    ) -> None:
+        paired = names.has(names.other_side(owner), marker.name)
+        layout.prop(marker, "label", text="", emboss=False, icon="LINKED" if paired else "UNLINKED")
+        if not marker.name.isdecimal():
+            number = layout.row()
+            number.alignment, number.active = "RIGHT", False
+            number.label(text=names.numbers()[marker.name.casefold()])
+
+
+class MarkerMenu(bpy.types.Menu):
+    """Import, export, and actions on all markers"""
+
+    bl_idname = "DENSECORR_MT_markers"
+    bl_label = "Marker Actions"
+
+    def draw(self, context: bpy.types.Context) -> None:
+        layout = self.layout
+        layout.operator("densecorr.add_model_landmarks", icon="ADD")
+        layout.separator()
+        layout.operator("densecorr.mirror_markers", text="Mirror All", icon="MOD_MIRROR").all = True
+        layout.operator("densecorr.remove_marker", text="Delete All", icon="X").all = True
+
+
+class MarkersPanel(Sidebar):
+    bl_idname = "DENSECORR_PT_markers"
+    bl_label = "Markers"
+    bl_order = 2
+
+    def draw(self, context: bpy.types.Context) -> None:
+        layout, settings = self.layout, names.tool_settings()
+        row = layout.row(align=True)
+        text = "Finish Placing" if state.placing else "Place Markers"
+        row.operator("densecorr.place_markers", text=text, icon="PIVOT_CURSOR", depress=state.placing)
+        row.prop(settings, "show", text="", icon="HIDE_OFF" if settings.show else "HIDE_ON")
+        row.menu(MarkerMenu.bl_idname, text="", icon="DOWNARROW_HLT")
+        if state.placing:
+            paragraph(layout, names.next_step(), context)
+        listed = names.listed_object()
+        layout.row().prop(settings, "side", expand=True)
+        if names.markers_of(listed):
+            row = layout.row()
+            row.template_list(MarkerList.bl_idname, "", listed, "densecorr_markers", settings, "row", rows=3)
+            column = row.column(align=True)
+            column.operator("densecorr.remove_marker", text="", icon="REMOVE")
+            column.operator("densecorr.mirror_markers", text="", icon="MOD_MIRROR")
+        row = layout.row(align=True)
+        row.operator("densecorr.import_markers", text="Import", icon="IMPORT")
+        row.operator("densecorr.export_markers", text="Export", icon="EXPORT")
+        if any(map(names.markers_of, names.sides())):
+            row = layout.row()
+            row.prop(settings, "auto_warp")
+            pairs = len(names.pair_names())
+            count = row.row()
+            count.alignment = "RIGHT"
+            count.label(text="1 pair" if pairs == 1 else f"{pairs} pairs")

@@ -1,0 +1,184 @@
+"""Operators that learn, load, save, delete and show a model."""
+
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import bpy
+from bpy.props import StringProperty
+from bpy_extras.io_utils import ExportHelper, ImportHelper
+
+from ... import core
+from ...core.formats.atomic import atomic
+from ...core.warp.settings import Settings
+from .. import markers, models, scene as adapter
+from ..controls import Groups
+from ..files.outputs import Outputs
+from ..runtime.operators import (
+    RELATIVE,
+    BaseOperator,
+    LongOperator,
+    chosen,
+    full_path,
+    name_argument,
+    settings_of,
+)
+from ..runtime.steps import Steps, remote
+from .properties import LABELS
+
+
+class _Learning(LongOperator):
+    """Makes a model of a collection, and keeps it in this file."""
+
+    bl_options = {"UNDO"}
+
+    collection: name_argument("Collection", "Collection name")
+    labels: StringProperty(
+        name="Labels", description=LABELS, subtype="FILE_PATH", options={"SKIP_SAVE", *RELATIVE}
+    )
+
+    def sources(self, context: bpy.types.Context) -> tuple[bpy.types.Collection, str]:
+        """The collection, and the file of its labels."""
+        settings = settings_of(context)
+        collection = chosen(self.collection, bpy.data.collections, settings.collection, "collection")
+        return collection, self.labels or settings.sliders.labels
+
+
+class Train(_Learning):
+    """Learn how the collection's meshes vary, also with their labels. The model is kept in this file"""
+
+    bl_idname = "densecorr.train"
+    bl_label = "Train"
+
+    def steps(self, context: bpy.types.Context) -> Steps[None]:
+        scene: Any = context.scene
+        model, members, notes = yield from models.library.train_on(
+            *self.sources(context), scene.densecorr.reference
+        )
+        self.warn(notes)
+        name = models.library.keep_model(scene.densecorr, model).name
+        self.report({"INFO"}, f"Trained the model '{name}' on {members} meshes")
+
+
+class Bootstrap(_Learning):
+    """Learn a model from a collection of scans that are not in correspondence. It takes minutes"""
+
+    bl_idname = "densecorr.bootstrap"
+    bl_label = "Bootstrap"
+
+    reference: name_argument(
+        "Reference", "The object that lends its topology. With none here or in the panel, a scan is chosen"
+    )
+
+    def steps(self, context: bpy.types.Context) -> Steps[None]:
+        scene, panel, sources = context.scene, settings_of(context), self.sources(context)
+        reference = (
+            chosen(self.reference, bpy.data.objects, None, "reference") if self.reference else panel.reference
+        )
+        settings, groups = Settings.read(partial(getattr, panel)), Groups.read(partial(getattr, panel))
+        model, summary, notes = yield from models.library.bootstrap_on(*sources, reference, settings, groups)
+        text = models.library.keep_model(scene.densecorr, model)
+        text.write("\n".join([summary, *notes, ""]))
+        self.warn(notes)
+        self.report(
+            {"WARNING" if notes else "INFO"},
+            f"{summary}. The text '{text.name}' says more" if notes else summary,
+        )
+
+
+class _ModelFile:
+    filename_ext = ".densecorr"
+    filter_glob: StringProperty(default="*.densecorr", options={"HIDDEN"})
+    filepath: StringProperty(name="File Path", subtype="FILE_PATH", options=RELATIVE)
+
+    def path(self) -> Path:
+        return full_path(self.filepath)
+
+
+class LoadModel(_ModelFile, BaseOperator, ImportHelper):  # type: ignore[misc]
+    """Load a model file, or a Statismo or Scalismo model, and keep a copy of it in this file"""
+
+    bl_idname = "densecorr.load_model"
+    bl_label = "Load Model"
+    bl_options = {"UNDO"}
+
+    filter_glob: StringProperty(default="*.densecorr;*.h5;*.hdf5", options={"HIDDEN"})
+
+    def run(self, context: bpy.types.Context) -> None:
+        packed = core.formats.packed.PackedModel.from_file(self.path())
+        self.report({"INFO"}, f"Loaded a model of {len(packed.model.shape)} components")
+        models.library.keep_model(settings_of(context), packed)
+
+
+class DeleteModel(BaseOperator):
+    """Delete the chosen model from this file"""
+
+    bl_idname = "densecorr.delete_model"
+    bl_label = "Delete Model"
+    bl_options = {"UNDO"}
+
+    @classmethod
+    def poll(cls, context: bpy.types.Context) -> bool:
+        return cls.needs(settings_of(context).model, "No model is chosen")
+
+    def run(self, context: bpy.types.Context) -> None:
+        bpy.data.texts.remove(settings_of(context).model)
+
+
+class ModelOperator(BaseOperator):
+    """Works on the model that the panel shows."""
+
+    @classmethod
+    def poll(cls, context: bpy.types.Context) -> bool:
+        settings = settings_of(context)
+        source = settings.model_source
+        present = source == "HEAD" or (source == "OWN" and settings.model)
+        return cls.needs(
+            present, "In the Model panel, choose Head, or train or load a model"
+        ) and super().poll(context)
+
+
+class SaveModel(_ModelFile, ModelOperator, ExportHelper):  # type: ignore[misc]
+    """Write the model to a file, for other projects and the command line"""
+
+    bl_idname = "densecorr.save_model"
+    bl_label = "Save Model"
+
+    def run(self, context: bpy.types.Context) -> None:
+        with atomic(Outputs().named(self.path())) as scratch:
+            scratch.write_bytes(models.library.panel_model(settings_of(context)).content)
+        self.report({"INFO"}, f"Saved {self.path()}")
+
+
+class AddModelMesh(ModelOperator, LongOperator):
+    """Add the model's mean shape to the scene, and use it as the reference"""
+
+    bl_idname = "densecorr.add_model_mesh"
+    bl_label = "Add as Reference"
+    bl_options = {"UNDO"}
+
+    def steps(self, context: bpy.types.Context) -> Steps[None]:
+        scene, settings = context.scene, settings_of(context)
+        name = "Head" if settings.model_source == "HEAD" else f"{settings.model.name} Mean"
+        mean = yield from remote(core.jobs.model_mean, models.library.panel_model(settings))
+        scene.densecorr.reference = adapter.write.add_object(mean.mesh, name, scene.collection)
+
+
+class AddModelLandmarks(ModelOperator, LongOperator):
+    """Put the model's landmarks on the reference, which must be the model's own mesh"""
+
+    bl_idname = "densecorr.add_model_landmarks"
+    bl_label = "Add Model's Landmarks"
+    bl_options = {"UNDO"}
+
+    @classmethod
+    def poll(cls, context: bpy.types.Context) -> bool:
+        return cls.needs(settings_of(context).reference, "Choose a reference first") and super().poll(context)
+
+    def steps(self, context: bpy.types.Context) -> Steps[None]:
+        reference = settings_of(context).reference
+        mean = yield from remote(core.jobs.model_mean, models.library.panel_model(settings_of(context)))
+        self.report(
+            {"INFO"},
+            f"Added {markers.editing.add_model_landmarks(reference, mean)} markers to '{reference.name}'",
+        )

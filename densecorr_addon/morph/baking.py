@@ -1,0 +1,179 @@
+"""A fit written into the scene: as a shape key that brings its colour, or as an object on the target."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any, NamedTuple, cast
+
+import bpy
+import numpy as np
+from mathutils import Matrix
+
+from ...core.arrays import Floats
+from ...core.errors import InputError
+from ...core.geometry.mesh import moved, transformed
+from ...core.transfer.colour_bake import bake_colour_file, has_colour
+from ..runtime.steps import Steps, part, remote
+from ..scene import bulk
+from ..scene.keys import add_shape_key, require_relative_keys
+from ..scene.nodes import has_look, new_material
+from ..scene.read import in_scene, local_mesh, reading, rest_geometry, world_matrix
+from ..scene.write import MOST_UV_MAPS
+from ..warp.results import Outcome
+from .material import (
+    MOST_COLOURS,
+    UV_MAP,
+    Paint,
+    add_colour,
+    colour_count,
+    has_stale_colours,
+    own_blend,
+    paint_node,
+    place_node,
+)
+from .properties import list_morph
+
+
+class Baked(NamedTuple):
+    names: list[str]  # of the new keys or objects, one an outcome
+    notes: list[str]
+
+
+def bake(
+    outcomes: Sequence[Outcome], as_keys: bool, colour: bool, size: int | None, name: str = ""
+) -> Steps[Baked]:
+    """Bakes outcomes of one reference, as shape keys or as objects. Nothing changes before the end."""
+    reference = outcomes[0].reference
+    if as_keys:
+        require_relative_keys(reference)
+    before = rest_geometry(reference)
+    room = MOST_COLOURS - colour_count(reference) if as_keys else len(outcomes)
+    # Where the targets stand before the user can move them.
+    places = [world_matrix(each.target) if each.target else None for each in outcomes]
+    paints: list[Paint | None] = []
+    notes = []
+    for index, outcome in enumerate(outcomes):
+        paint = None
+        try:
+            if colour:
+                span = index / len(outcomes), (index + 1) / len(outcomes)
+                paint = yield from part(
+                    _paint(outcome, places[index], size, room), f"{outcome.name}: ", *span
+                )
+        except _NoColour as reason:
+            notes.append(str(reason))
+        except InputError as error:
+            if outcome.verdict != "failed":  # such a fit may lie nowhere near the colour
+                raise
+            notes.append(str(error))
+        room -= paint is not None
+        paints.append(paint)
+    if not in_scene(reference) or rest_geometry(reference) != before:
+        raise InputError("The reference was changed during the bake; warp again")
+    if as_keys:
+        require_relative_keys(reference)
+    made = [
+        add_morph(reference, name or outcome.name, outcome.offsets, paint)
+        if as_keys
+        else _add_object(outcome, name, paint)
+        for outcome, paint in zip(outcomes, paints, strict=True)
+    ]
+    return Baked([each.name for each in made], list(dict.fromkeys(notes)))
+
+
+class _NoColour(Exception):
+    """Why a shape is baked without the colour that was asked for."""
+
+
+def _paint(outcome: Outcome, matrix: Floats | None, size: int | None, room: int) -> Steps[Paint | None]:
+    if outcome.target is None or matrix is None:
+        raise _NoColour(f"'{outcome.name}' has been deleted, so only its shape was baked")
+    target = yield from reading(outcome.target)
+    if not has_colour(target):
+        return None
+    if room <= 0:
+        raise _NoColour(f"A material blends at most {MOST_COLOURS} morphs, so further keys hold only a shape")
+    # Only the colours of absent parts would be read from its images, and their materials show those anyway.
+    shown = dict.fromkeys(image.name_full for image in bpy.data.images)
+    reference = local_mesh(outcome.reference, at_rest=True, images=shown)
+    layers = outcome.reference.data.uv_layers
+    if packed := layers.get(UV_MAP) if not outcome.reference.data.is_editmode else None:
+        reference = replace(reference, uvs=bulk.get(packed.uv, "vector", 2))
+    uv_map, repack = UV_MAP if packed else "", len(layers) < MOST_UV_MAPS
+    baked, png = yield from remote(
+        bake_colour_file,
+        reference,
+        outcome.on_target,
+        transformed(target, matrix),
+        outcome.measures["unseen"] > 0.5,
+        size=size,
+        repack=repack,
+        alpha=has_look(outcome.reference),
+    )
+    return Paint(baked, png, uv_map)
+
+
+def _add_object(outcome: Outcome, name: str, paint: Paint | None) -> bpy.types.Object:
+    target = outcome.target if in_scene(outcome.target) else None
+    name = name or f"{outcome.reference.name} on {outcome.name}"
+    return add_fitted_object(outcome.reference, target, name, outcome.on_target, paint)
+
+
+def add_morph(obj: bpy.types.Object, name: str, offsets: Floats, paint: Paint | None) -> bpy.types.ShapeKey:
+    # The blend comes first, while a deleted key of this name is still seen to be gone.
+    blend = own_blend(obj) if paint or has_stale_colours(obj) else None
+    key = add_shape_key(obj, name, offsets)
+    list_morph(obj, key)
+    if blend and paint:
+        add_colour(blend, cast(bpy.types.Mesh, obj.data), key, paint, has_look(obj))
+    return key
+
+
+def add_fitted_object(
+    reference: bpy.types.Object,
+    target: bpy.types.Object | None,
+    name: str,
+    points: Floats,
+    paint: Paint | None,
+) -> bpy.types.Object:
+    """The reference's mesh at `points` in the world, in the target's frame, without keys or modifiers."""
+    reference.update_from_editmode()
+    data: Any = reference.data.copy()
+    obj = bpy.data.objects.new(name, data)
+    data.name = obj.name
+    obj.shape_key_clear()
+    for own, slot in zip(obj.material_slots, reference.material_slots, strict=True):
+        own.material = slot.material
+    obj.matrix_basis = Matrix(world_matrix(target or reference).tolist())
+    matrix = np.array(obj.matrix_basis, np.float64)  # less any shear
+    positions = data.attributes["position"].data
+    before, after = bulk.get(positions, "vector", 3), moved(points, np.linalg.inv(matrix))
+    bulk.put(positions, "vector", after)
+    if paint:
+        show_paint(obj, paint, spare_absent=has_look(reference))
+    if np.linalg.det((before - before.mean(axis=0)).T @ (after - after.mean(axis=0))) < 0:  # a mirror image
+        data.flip_normals()
+    data.update()
+    bpy.context.collection.objects.link(obj)
+    return obj
+
+
+def show_paint(obj: bpy.types.Object, paint: Paint, spare_absent: bool) -> None:
+    """Gives the object a plain material of that colour, which any exporter can follow."""
+    data: Any = obj.data
+    material, inlet = new_material(obj.name)
+    node: Any = paint_node(material.node_tree, data, paint, f"{obj.name} Colour")
+    place_node(node, inlet.node.location.x - 300, inlet.node.location.y)
+    material.node_tree.links.new(node.outputs["Color"], inlet)
+    material.node_tree.nodes.active = node
+    if paint.png is None:
+        data.color_attributes.default_color_name = data.color_attributes.active_color_name = node.layer_name
+    else:
+        for link in node.inputs["Vector"].links:
+            data.uv_layers.active = data.uv_layers[link.from_node.uv_map]  # for Solid view
+    sizes, corners = bulk.polygons(data)
+    spared = paint.baked.absent[corners[np.cumsum(sizes) - sizes]] & spare_absent & any(data.materials)
+    slots = bulk.get(data.polygons, "material_index", kind=np.int32)
+    if not spared.any():
+        data.materials.clear()
+    bulk.put(data.polygons, "material_index", np.where(spared, slots, len(data.materials)), np.int32)
+    data.materials.append(material)

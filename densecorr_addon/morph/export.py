@@ -1,0 +1,82 @@
+"""One file in which the reference morphs into each target of a batch."""
+
+from collections.abc import Sequence
+from math import radians
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import bpy
+import numpy as np
+from mathutils import Vector
+from numpy.typing import NDArray
+
+from ...core.arrays import Floats
+from ...core.formats.png import encode_png
+from ...core.geometry.mesh import Mesh
+from ...core.transfer.colour_bake import BakedColour
+from ..files.session import save_scene, start_afresh
+from ..scene import bulk
+from ..scene.nodes import new_material, packed_image
+from ..scene.write import add_object
+from .animation import animate
+from .baking import add_morph, show_paint
+from .material import MOST_COLOURS, Paint
+
+FRAMES = 24  # from one shape to the next
+_Y_UP = (".obj", ".glb", ".gltf", ".fbx")  # files that Blender's importers stand upright
+
+
+class Morph(NamedTuple):
+    """One target's part."""
+
+    name: str
+    offsets: Floats
+    colour: BakedColour | None
+    png: NDArray[np.uint8] | None  # the bytes of its image's file
+
+
+def write(path: Path, reference: Mesh, source: Path | None, morphs: Sequence[Morph]) -> list[str]:
+    """`source` is the reference's file. Returns remarks for the user."""
+    start_afresh()
+    scene: Any = bpy.context.scene
+    obj: Any = add_object(reference, source.stem if source else "Reference", scene.collection)
+    obj.data.shade_smooth()
+    if source and source.suffix.lower() in _Y_UP:
+        obj.rotation_euler.x = radians(90)
+    _show_textures(obj, reference)
+    coloured = [morph for morph in morphs if morph.colour]
+    most = MOST_COLOURS if path.suffix == ".blend" else 1
+    paints = {morph.name: Paint(morph.colour, morph.png) for morph in coloured[:most] if morph.colour}
+    if paints and path.suffix == ".glb":
+        show_paint(obj, paints.popitem()[1], spare_absent=bool(reference.textures))
+    keys = [add_morph(obj, morph.name, morph.offsets, paints.get(morph.name)).name for morph in morphs]
+    scene.frame_end = 1 + FRAMES * len(keys)
+    animate([obj.data.shape_keys.key_blocks[key] for key in keys], 1, scene.frame_end)
+    scene.view_layers[0].objects.active, obj.active_shape_key_index = obj, 1
+    for area in (area for screen in bpy.data.screens for area in screen.areas if area.type == "VIEW_3D"):
+        space: Any = area.spaces[0]
+        space.shading.type = "MATERIAL" if coloured else "SOLID"
+        space.region_3d.view_location = obj.matrix_basis @ Vector(reference.vertices.mean(axis=0))
+        space.region_3d.view_distance = size = 2 * float(np.ptp(reference.vertices, axis=0).max())
+        space.clip_start, space.clip_end = size / 100, size * 100
+    save_scene(path)
+    if coloured and path.suffix == ".glb":
+        return [f"glTF cannot blend colours, so {path.name} shows that of {coloured[0].name} throughout"]
+    return [f"Only the first {most} shape keys bring their colour"] if len(coloured) > most else []
+
+
+def _show_textures(obj: Any, mesh: Mesh) -> None:  # noqa: ANN401
+    """Gives the object a material for each of the mesh's textures."""
+    if not mesh.textures:
+        return
+    slots = np.full(len(mesh.face_sizes), len(mesh.textures))
+    for index, texture in enumerate(mesh.textures):
+        material, inlet = new_material(obj.name)
+        node: Any = material.node_tree.nodes.new("ShaderNodeTexImage")
+        node.image, node.location = packed_image(obj.name, encode_png(texture.pixels)), (-500, 300)
+        material.node_tree.links.new(node.outputs["Color"], inlet)
+        obj.data.materials.append(material)
+        slots[texture.polygons] = index
+    if slots.max() == len(mesh.textures):
+        obj.data.materials.append(None)
+    bulk.put(obj.data.polygons, "material_index", slots, np.int32)

@@ -1,0 +1,128 @@
+"""Operators that turn the results of a warp into morphs."""
+
+from functools import partial
+from typing import Any
+
+import bpy
+
+from ...core.errors import InputError
+from .. import morph, scene as adapter, warp
+from ..runtime.operators import BaseOperator, chosen, name_argument, settings_of
+from ..runtime.steps import Steps
+from ..warp import overlay
+from ..warp.operators import ResultOperator
+from .properties import AnimateOptions, BakeOptions, baked_key, morph_keys, morphing
+
+
+class Bake(BakeOptions, ResultOperator):
+    """Turn each fit into a shape key named after its target, or into an object, with the target's colour"""
+
+    bl_idname = "densecorr.bake"
+    bl_label = "Bake"
+    bl_options = {"UNDO"}
+
+    key_name: name_argument("Name", "Another name for the key or object")
+
+    @classmethod
+    def description(cls, context: bpy.types.Context, properties: Any) -> str:  # noqa: ANN401
+        return "Bake the selected result alone, whatever its verdict" if properties.target else ""
+
+    def steps(self, context: bpy.types.Context) -> Steps[None]:
+        option = partial(self.option, settings_of(context).morph)
+        as_keys, colour, size, scene = (
+            option("mode") == "KEY",
+            option("colour"),
+            option("size"),
+            context.scene,
+        )
+        left_out: list[str] = []
+        if self.target or len(scene.densecorr.results) == 1:
+            outcomes = [self.outcome(context)]
+        else:
+            names, left_out = self._batch(context, as_keys)
+            outcomes = []
+            for name in names:
+                outcomes.append(warp.results.outcome(scene.densecorr.results[name]))
+                yield None
+        baked = yield from morph.baking.bake(
+            outcomes, as_keys, colour, None if size == "AUTO" else int(size), self.key_name
+        )
+        if as_keys:
+            for each, key in zip(outcomes, baked.names, strict=True):
+                scene.densecorr.results[each.name].key = key
+        self._show(baked.names, outcomes[0].reference, as_keys)
+        kind = "shape key" if as_keys else "object"
+        made = f"the {kind} '{baked.names[0]}'" if len(outcomes) == 1 else f"{len(outcomes)} {kind}s"
+        notes = [*baked.notes, *(["The fit had failed"] if outcomes[0].verdict == "failed" else [])]
+        notes += [f"Left out as failed: {', '.join(left_out)}"] if left_out else []
+        self.report({"WARNING" if notes else "INFO"}, ". ".join([f"Added {made}", *notes]))
+
+    def _batch(self, context: bpy.types.Context, as_keys: bool) -> tuple[list[str], list[str]]:
+        """The targets that are still to be baked, by name, and those that failed."""
+        waiting = [each for each in settings_of(context).results if not (as_keys and baked_key(each))]
+        failed = sorted(each.name for each in waiting if each.verdict == "failed")
+        if not (names := sorted(each.name for each in waiting if each.verdict != "failed")):
+            raise InputError(
+                "Every result has failed or is baked already; Bake Selected bakes one all the same"
+            )
+        return names, failed
+
+    def _show(self, names: list[str], reference: bpy.types.Object, as_keys: bool) -> None:
+        overlay.restore()  # a view of the result would cover the morph
+        if as_keys:
+            if not reference.show_only_shape_key:  # or the mesh would change its shape
+                reference.active_shape_key_index = reference.data.shape_keys.key_blocks.find(names[-1])
+        elif bpy.context.mode == "OBJECT":
+            layer = bpy.context.view_layer
+            layer.update()
+            for obj in layer.objects:
+                obj.select_set(obj.name in names)
+            layer.objects.active = layer.objects.get(names[-1])
+
+
+class Animate(AnimateOptions, BaseOperator):
+    """Keyframe the morph over a range of frames: from the basis through each baked key in turn"""
+
+    bl_idname = "densecorr.animate"
+    bl_label = "Animate Morph"
+    bl_options = {"UNDO"}
+
+    reference: name_argument("Reference")
+    key_names: name_argument("Keys", "The shape keys to go through, one name a line")
+
+    @classmethod
+    def poll(cls, context: bpy.types.Context) -> bool:
+        baked = morph_keys(morphing(context)) or any(morph_keys(obj) for obj in context.scene.objects)
+        return cls.needs(baked, "Bake a shape key first")
+
+    def run(self, context: bpy.types.Context) -> None:
+        option = partial(self.option, settings_of(context).morph)
+        obj = chosen(self.reference, bpy.data.objects, morphing(context), "reference")
+        keys = morph_keys(obj)
+        if keys and self.key_names:
+            names = dict.fromkeys(self.key_names.splitlines())
+            keys = [chosen(name, obj.data.shape_keys.key_blocks, None, "shape key") for name in names]
+        elif not option("every"):
+            selected = baked_key(settings_of(context).result)
+            keys = [key for key in keys if key == selected] or keys[-1:]
+        if not keys:
+            raise InputError(f"'{obj.name}' has no baked shape key")
+        start, end = option("frame_start"), option("frame_end")
+        morph.animation.animate(keys, start, end, option("back"))
+        count = f"'{keys[0].name}'" if len(keys) == 1 else f"{len(keys)} shape keys"
+        self.report({"INFO"}, f"Animated {count} from frame {start} to {end}")
+
+
+class StoreMeasures(ResultOperator):
+    """Store each vertex's distance, stretch, confidence and whether it is unseen as attributes"""
+
+    bl_idname = "densecorr.store_measures"
+    bl_label = "Store Measures"
+    bl_options = {"UNDO"}
+
+    def steps(self, context: bpy.types.Context) -> Steps[None]:
+        yield None
+        outcome = self.outcome(bpy.context)
+        measures = {f"densecorr_{name}": values for name, values in outcome.measures.items()}
+        adapter.write.set_attributes(outcome.reference, measures)
+        self.report({"INFO"}, f"Stored {', '.join(measures)}")

@@ -1,1 +1,0 @@
-"""Operators: they read settings, call the core, write through the adapter and report."""

@@ -1,0 +1,191 @@
+"""A copy of a whole rig, in the shape and place of a target."""
+
+from dataclasses import replace
+from typing import Any
+
+import bpy
+import numpy as np
+from bpy.types import Object
+from mathutils import Matrix
+
+from ...core.arrays import Floats
+from ...core.errors import InputError
+from ...core.geometry.mesh import moved
+from ...core.transfer.assembly import Rigged
+from ...core.transfer.refit import Refit, refit
+from ..runtime.steps import Status, Steps, part, remote
+from ..scene.keys import key_offsets, own_morphs, set_shapes
+from ..scene.read import bare_mesh
+from ..warp.results import Outcome
+from .family import family, places_itself, redirect, rest_matrix, rides_on_vertices, socket
+
+
+def refit_objects(outcome: Outcome, *, whole: bool = True) -> Steps[dict[Object, Object]]:
+    """Returns the copy of each original, and leaves the reference's active. `whole` adds its family."""
+    reference, scene = outcome.reference, bpy.context.scene
+    _require_object_mode()
+    targets = {result.target for result in scene.densecorr.results}
+    members = family(reference, targets) if whole else [reference]
+    rests = {obj: rest_matrix(obj, members) for obj in members if not rides_on_vertices(obj, members)}
+    rests = {obj: rest for obj, rest in rests.items() if np.linalg.matrix_rank(rest) == 4}
+    if reference not in rests:
+        raise InputError(f"'{reference.name}' is scaled to zero along an axis")
+    meshes = [
+        reference,
+        *(obj for obj in rests if obj.type == "MESH" and obj != reference and obj.data.vertices),
+    ]
+    rigs = {obj: _bone_ends(obj, rest) for obj, rest in rests.items() if obj.type == "ARMATURE"}
+
+    rigged = []
+    for obj in meshes:
+        yield Status(f"Reading {obj.name}", 0)
+        mesh, keys = bare_mesh(obj), (yield from key_offsets(obj, rests[obj]))
+        rigged.append(Rigged(replace(mesh, vertices=moved(mesh.vertices, rests[obj])), keys))
+    for name in own_morphs(rigged[0].keys, outcome.offsets @ rests[reference][:3, :3].T):
+        rigged[0].keys[name] *= 0
+    # An object's origin goes as a bone without length would, so that an eyeball still turns about its centre.
+    origins = np.array([[rest[:3, 3]] * 2 for rest in rests.values()])
+    bones = np.concatenate([origins, *rigs.values()])
+    fit = yield from part(remote(refit, rigged[0], outcome.on_target, rigged[1:], bones), "", 0.05, 0.9)
+
+    places = _places(rests, fit, reference)
+    blocks: dict[Any, Any] = {}
+    added: list[bpy.types.ID] = []
+    try:
+        for obj in members:
+            yield Status(f"Copying {obj.name}", 0.9)
+            _duplicate(
+                obj, f"{obj.name} {outcome.name}", blocks, added, own_data=obj in meshes or obj in rigs
+            )
+        for obj, new in zip(meshes, fit.meshes, strict=True):
+            inward = np.linalg.inv(places[obj])
+            yield from set_shapes(
+                blocks[obj].data, moved(new.mesh.vertices, inward), new.keys, inward[:3, :3]
+            )
+
+        _require_object_mode()
+        copies = {obj: blocks[obj] for obj in members}
+        for obj in bpy.context.selected_objects:
+            obj.select_set(False)
+        for block in added:
+            redirect(block, blocks)
+        for copy in copies.values():
+            bpy.context.scene.collection.objects.link(copy)
+        start = len(origins)
+        for obj, ends in rigs.items():
+            inward, own = np.linalg.inv(places[obj]), slice(start, start := start + len(ends))
+            turns = inward[:3, :3] @ fit.turns[own] @ rests[obj][:3, :3]
+            _set_rest_pose(copies[obj], moved(fit.bones[own], inward), turns)
+        for obj in members:
+            _place(obj, copies, places, rests, added)
+    except BaseException:
+        bpy.data.batch_remove([block for block in added if not isinstance(block, bpy.types.Key)])
+        raise
+    for obj, copy in copies.items():
+        copy.hide_set(obj != reference and obj.name in bpy.context.view_layer.objects and obj.hide_get())
+    head = bpy.context.view_layer.objects.active = copies[reference]
+    head.hide_viewport = False
+    head.select_set(True)
+    bpy.context.view_layer.update()
+    return copies
+
+
+def _require_object_mode() -> None:
+    if bpy.context.mode != "OBJECT":
+        raise InputError("Switch to Object Mode first")
+
+
+def _places(rests: dict[Object, Floats], fit: Refit, reference: Object) -> dict[Object, Floats]:
+    """New world matrices. Size goes into them, so that the lengths in animation and drivers stay right."""
+    places = {obj: fit.pose.matrix @ rest for obj, rest in rests.items()}
+    for (obj, matrix), ends in zip(places.items(), fit.bones, strict=False):
+        if obj != reference and obj.type != "ARMATURE":
+            matrix[:3, 3] = ends[0]
+    return places
+
+
+def _duplicate(
+    obj: Object, name: str, blocks: dict[Any, Any], added: list[bpy.types.ID], *, own_data: bool
+) -> None:
+    """Notes in `blocks` what stands for each original, and in `added` all that is new."""
+    actions = set(bpy.data.actions)
+    copy = blocks[obj] = obj.copy()
+    added.append(copy)
+    copy.name = name
+    if own_data:
+        copy.data = blocks[obj.data] = obj.data.copy()
+        added.append(copy.data)
+        copy.data.name = name
+        if keys := getattr(obj.data, "shape_keys", None):
+            blocks[keys] = copy.data.shape_keys
+            added.append(blocks[keys])
+    added += set(bpy.data.actions) - actions  # the preferences say whether actions are copied along
+
+
+def _place(
+    obj: Object,
+    copies: dict[Object, Object],
+    places: dict[Object, Floats],
+    rests: dict[Object, Floats],
+    added: list[bpy.types.ID],
+) -> None:
+    """A child keeps its own location, rotation and scale, which may be animated."""
+    copy, inverse, unbasis = (
+        copies[obj],
+        obj.matrix_parent_inverse.copy(),
+        np.linalg.pinv(np.array(obj.matrix_basis)),
+    )
+    if obj.parent and obj.parent in copies:
+        copy.parent = copies[obj.parent]
+        copy.parent_type, copy.parent_bone, copy.matrix_parent_inverse = (
+            obj.parent_type,
+            obj.parent_bone,
+            inverse,
+        )
+        if obj in places:
+            frame = np.linalg.solve(places[obj.parent] @ socket(copy), places[obj])
+            copy.matrix_parent_inverse = Matrix((frame @ unbasis).tolist())
+    elif obj in places:
+        copy.parent, wanted = None, Matrix(places[obj].tolist())
+        shear = np.array(Matrix.LocRotScale(*wanted.decompose())) - places[obj]
+        if not places_itself(obj) and np.abs(shear[:3, :3]).max() < 1e-4 * np.abs(places[obj][:3, :3]).max():
+            copy.matrix_world = wanted
+            return
+        added.append(stand := bpy.data.objects.new(f"{copy.name} Place", None))
+        bpy.context.scene.collection.objects.link(stand)
+        stand.matrix_world = Matrix((places[obj] @ np.linalg.inv(rests[obj])).tolist())
+        copy.parent, copy.parent_type = stand, "OBJECT"
+        copy.matrix_parent_inverse = Matrix((rests[obj] @ unbasis).tolist())
+
+
+def _bone_ends(rig: bpy.types.Object, matrix: Floats) -> Floats:
+    """(b, 2, 3) heads and tails at rest, under the matrix."""
+    ends = [(bone.head_local, bone.tail_local) for bone in rig.data.bones]
+    return moved(np.array(ends).reshape(-1, 2, 3), matrix)
+
+
+def _set_rest_pose(rig: bpy.types.Object, ends: Floats, turns: Floats) -> None:
+    """Moves the bones to (b, 2, 3) `ends`, and rolls them by (b, 3, 3) `turns`, in the rig's coordinates.
+
+    Bones can only be moved in Edit Mode, so the rig must be in the view layer, and nothing else selected.
+    """
+    data: Any = rig.data
+    before = {bone.name: (bone.length, np.array(bone.matrix_local)[:3, 2]) for bone in data.bones}
+    hidden, mirrored = rig.hide_viewport, data.use_mirror_x
+    rig.hide_viewport = data.use_mirror_x = False
+    bpy.context.view_layer.objects.active = rig
+    bpy.ops.object.mode_set(mode="EDIT")
+    try:
+        bones = [data.edit_bones[name] for name in before]
+        for bone, (head, tail) in zip(bones, ends, strict=True):
+            bone.head, bone.tail = head, tail
+        for bone, turn in zip(bones, turns, strict=True):
+            bone.align_roll(turn @ before[bone.name][1])
+    finally:
+        bpy.ops.object.mode_set(mode="OBJECT")
+        rig.select_set(False)
+        rig.hide_viewport, data.use_mirror_x = hidden, mirrored
+    for bone in rig.pose.bones:
+        for constraint in bone.constraints:
+            if isinstance(constraint, bpy.types.StretchToConstraint):
+                constraint.rest_length *= bone.bone.length / before[bone.name][0]

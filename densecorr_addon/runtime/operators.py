@@ -1,0 +1,151 @@
+"""What all operators share. They reach heavy modules through their package, which loads each on demand."""
+
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import Any, ClassVar, TypeVar
+
+import bpy
+from bpy.props import (
+    StringProperty,
+)
+
+from ...core.errors import InputError
+from . import background
+from .panels import redraw
+from .steps import Steps, finish
+
+_Block = TypeVar("_Block", bound=bpy.types.ID)
+# From Blender 4.5, a property must say that it takes paths that begin with "//".
+RELATIVE = {"PATH_SUPPORTS_BLEND_RELATIVE"} if bpy.app.version >= (4, 5) else set()
+
+
+class BaseOperator(bpy.types.Operator):
+    """An operator that reports refused input as an error, and is then cancelled."""
+
+    def run(self, context: bpy.types.Context) -> None:
+        raise NotImplementedError
+
+    def execute(self, context: bpy.types.Context) -> set[Any]:
+        return self._reported(lambda: self.run(context)) or {"FINISHED"}
+
+    def _reported(self, work: Callable[[], set[Any] | None]) -> set[Any] | None:
+        try:
+            return work()
+        except ReferenceError:
+            self.report({"ERROR"}, f"Something that {self.bl_label} was working on has been deleted")
+        except InputError as error:
+            self.report({"ERROR"}, str(error))
+        return {"CANCELLED"}
+
+    def option(self, panel: object, name: str) -> Any:  # noqa: ANN401
+        """This call's argument, or else the panel's value; never one remembered from an earlier call."""
+        return getattr(self if self.properties.is_property_set(name, ghost=False) else panel, name)
+
+    def warn(self, notes: Iterable[str]) -> None:
+        for note in notes:
+            self.report({"WARNING"}, note)
+
+    @classmethod
+    def poll(cls, context: bpy.types.Context) -> bool:
+        return True
+
+    @classmethod
+    def needs(cls, condition: object, advice: str) -> bool:
+        """For `poll`: the disabled button shows the advice."""
+        if not condition:
+            cls.poll_message_set(advice)
+        return bool(condition)
+
+
+class LongOperator(BaseOperator):
+    """Runs beside the interface when it is invoked from a window, and blocks when a script calls it."""
+
+    replaceable: ClassVar[bool] = False  # whether the next long job may simply take its place
+
+    def steps(self, context: bpy.types.Context) -> Steps[None]:
+        raise NotImplementedError
+
+    @classmethod
+    def poll(cls, context: bpy.types.Context) -> bool:
+        run = background.now.run
+        return not run or cls.needs(
+            run.replaceable and cls.replaceable, f"Wait for {run.title}, or press Esc"
+        )
+
+    def run(self, context: bpy.types.Context) -> None:
+        background.cancel()
+        finish(self.steps(context))
+
+    def invoke(self, context: bpy.types.Context, event: bpy.types.Event) -> set[Any]:
+        if bpy.app.background:
+            return self.execute(context)
+        background.cancel()
+        self._run = background.now.run = background.Run(
+            self.bl_label, self.steps(bpy.context), self.replaceable
+        )
+        self._timer = context.window_manager.event_timer_add(0.01, window=context.window)
+        context.window_manager.modal_handler_add(self)
+        return {"RUNNING_MODAL"}
+
+    def modal(self, context: bpy.types.Context, event: bpy.types.Event) -> set[Any]:
+        end: set[Any] | None = {"CANCELLED"}
+        shown = self._run.status
+        try:
+            if background.now.run is not self._run:
+                return {"CANCELLED", "PASS_THROUGH"}
+            if event.type == "ESC" and event.value == "PRESS":
+                self.report({"INFO"}, f"{self.bl_label} was cancelled")
+            elif event.type == "TIMER":
+                end = self._reported(lambda: {"FINISHED"} if self._run.advance() else None)
+            else:
+                end = None
+            return end or {"PASS_THROUGH"}
+        finally:
+            if end:
+                self.cancel(context)
+            if end or shown != self._run.status:
+                redraw(sidebar_only=not end)
+                context.workspace.status_text_set_internal(None if end else "Esc: cancel")  # redraws the bar
+
+    def cancel(self, context: bpy.types.Context) -> None:
+        if timer := self.__dict__.pop("_timer", None):  # a file browser's Cancel comes here too
+            context.window_manager.event_timer_remove(timer)
+            if background.now.run is self._run:
+                background.cancel()
+
+
+class Cancel(BaseOperator):
+    """Stop the running work, and leave nothing of it behind (Esc)"""
+
+    bl_idname = "densecorr.cancel"
+    bl_label = "Cancel"
+    bl_options = {"INTERNAL"}
+
+    @classmethod
+    def poll(cls, context: bpy.types.Context) -> bool:
+        return cls.needs(background.now.run, "Nothing is running")
+
+    def run(self, context: bpy.types.Context) -> None:
+        background.cancel()
+
+
+def chosen(name: str, among: Any, in_panel: _Block | None, role: str) -> _Block:  # noqa: ANN401
+    """The data-block that an operator's argument names, or else the one chosen in the panel."""
+    found: _Block | None = among.get(name) if name else in_panel
+    if found is None:
+        raise InputError(f"The {role} '{name}' does not exist" if name else f"Choose a {role} first")
+    return found
+
+
+def settings_of(context: bpy.types.Context) -> Any:  # noqa: ANN401
+    """The scene's settings, to which each feature adds its own."""
+    return context.scene.densecorr
+
+
+def name_argument(label: str, purpose: str = "Object name", *options: Any) -> object:  # noqa: ANN401
+    """An operator's argument that names something, and is not remembered."""
+    return StringProperty(name=label, description=purpose, options={"SKIP_SAVE", *options})
+
+
+def full_path(path: str) -> Path:
+    return Path(bpy.path.abspath(path))

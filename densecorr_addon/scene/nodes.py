@@ -1,0 +1,108 @@
+"""Materials, nodes and drivers, made of stock parts that play without the add-on."""
+
+from typing import Any, cast
+
+import bpy
+
+ATTRIBUTE_PREFIX = "densecorr_"
+_BLANK = "densecorr_blank"  # marks a material that was made for a surface which had no look of its own
+
+
+def drive(curve: Any, key: bpy.types.ShapeKey, expression: str) -> None:  # noqa: ANN401
+    """Makes a driver an expression of the key's `value` and `mute`."""
+    for name in ("value", "mute"):
+        variable = curve.driver.variables.new()
+        variable.name, target = name, variable.targets[0]
+        target.id_type = "KEY"
+        target.id, target.data_path, target.use_fallback_value = key.id_data, key.path_from_id(name), True
+    curve.driver.expression = expression
+
+
+def add_node(tree: bpy.types.NodeTree, kind: str, place: tuple[float, float], **settings: str) -> Any:  # noqa: ANN401
+    node = tree.nodes.new(kind)
+    node.location = place
+    for name, value in settings.items():
+        setattr(node, name, value)
+    return node
+
+
+def feed(tree: bpy.types.NodeTree, node: Any, *sources: object) -> None:  # noqa: ANN401
+    """Links a socket, or sets a value, for each of the node's first inputs."""
+    for inlet, source in zip(node.inputs, sources, strict=False):
+        if isinstance(source, bpy.types.NodeSocket):
+            tree.links.new(source, inlet)
+        else:
+            inlet.default_value = source
+
+
+def packed_image(name: str, png: bytes) -> bpy.types.Image:
+    """An image kept inside the .blend file. Blender decodes it only when it is first shown."""
+    image = bpy.data.images.new(name, 1, 1)
+    image.filepath_raw = f"//textures/{bpy.path.clean_name(image.name)}.png"
+    image.pack(data=png, data_len=len(png))
+    image.source, image.alpha_mode = "FILE", "CHANNEL_PACKED"
+    return image
+
+
+def new_material(name: str) -> tuple[Any, bpy.types.NodeSocket]:
+    """A plain material, and its base colour."""
+    material = bpy.data.materials.new(name)
+    return material, colour_inlets(tree_of(material))[0]
+
+
+def has_look(obj: bpy.types.Object) -> bool:
+    """Whether the user gave the object any material or colour."""
+    materials = (slot.material for slot in obj.material_slots)
+    return bool(_own_colours(obj)) or any(material and not material.get(_BLANK) for material in materials)
+
+
+def _own_colours(obj: bpy.types.Object) -> str:
+    """The name of the user's colour attribute, if there is one."""
+    layers = obj.data.color_attributes
+    names = [layer.name for layer in layers if not layer.name.startswith(ATTRIBUTE_PREFIX)]
+    rendered = layers.default_color_name
+    return rendered if rendered in names else next(iter(names), "")
+
+
+def default_material(obj: bpy.types.Object) -> bpy.types.Material:
+    material, inlet = new_material(obj.name)
+    material[_BLANK] = True
+    if name := _own_colours(obj):
+        node: Any = material.node_tree.nodes.new("ShaderNodeVertexColor")
+        node.layer_name, node.location = name, (inlet.node.location.x - 450, inlet.node.location.y)
+        material.node_tree.links.new(node.outputs["Color"], inlet)
+    return cast(bpy.types.Material, material)
+
+
+def tree_of(material: bpy.types.Material) -> Any:  # noqa: ANN401
+    if bpy.app.version < (5, 0) and not material.use_nodes:
+        material.use_nodes = True
+        for inlet in colour_inlets(material.node_tree):
+            inlet.default_value = material.diffuse_color
+    return material.node_tree
+
+
+def surface_inlets(tree: Any) -> list[Any]:  # noqa: ANN401
+    outputs = dict.fromkeys(tree.get_output_node(engine) for engine in ("EEVEE", "CYCLES"))
+    return [output.inputs["Surface"] for output in outputs if output]
+
+
+def shaders_of(tree: Any) -> list[Any]:  # noqa: ANN401
+    """The nodes that reach the surface as shaders."""
+    found, waiting = [], surface_inlets(tree)
+    while waiting:
+        for link in waiting.pop().links:
+            if link.from_node not in found:
+                found.append(link.from_node)
+                waiting += [inlet for inlet in link.from_node.inputs if inlet.type == "SHADER"]
+    return found
+
+
+def colour_inlets(tree: Any) -> list[Any]:  # noqa: ANN401
+    """The inputs that give the surface its colour. A glow counts only on a surface that is not lit."""
+    shaders = shaders_of(tree)
+    lit = [node.inputs["Base Color"] for node in shaders if "Base Color" in node.inputs]
+    lit += [
+        node.inputs["Color"] for node in shaders if node.type in ("BSDF_DIFFUSE", "SUBSURFACE_SCATTERING")
+    ]
+    return lit or [node.inputs["Color"] for node in shaders if node.type == "EMISSION"]

@@ -1,1 +1,0 @@
-"""The sidebar tab and its settings."""

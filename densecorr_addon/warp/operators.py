@@ -1,0 +1,217 @@
+"""Operators that warp, show a result, and write its landmarks."""
+
+from functools import partial
+from math import pi
+from typing import Any
+
+import bpy
+from bpy.props import (
+    BoolProperty,
+    EnumProperty,
+    StringProperty,
+)
+from mathutils import Quaternion, Vector
+
+from ...core.errors import InputError
+from ...core.warp.settings import Settings
+from ...core.warp.verdict import tally
+from .. import models, warp
+from ..controls import FEATURES, LANDMARK_FORMATS, LANDMARK_ITEMS, VIEWS, Groups
+from ..runtime.operators import (
+    RELATIVE,
+    BaseOperator,
+    LongOperator,
+    chosen,
+    full_path,
+    name_argument,
+    settings_of,
+)
+from ..runtime.steps import Steps
+from . import overlay
+from .properties import WarpOptions
+
+
+class ResultOperator(LongOperator):
+    """Works on the result of a warp."""
+
+    target: name_argument(
+        "Target", "The target whose result to use, if not the one chosen in the panel", "HIDDEN"
+    )
+
+    @classmethod
+    def poll(cls, context: bpy.types.Context) -> bool:
+        return cls.needs(settings_of(context).results, "Warp first") and super().poll(context)
+
+    def outcome(self, context: bpy.types.Context) -> "warp.results.Outcome":
+        settings = settings_of(context)
+        stored = settings.results.get(self.target) if self.target else settings.result
+        if stored is None:
+            raise InputError(f"There is no result for '{self.target}'; warp onto it first")
+        return warp.results.outcome(stored)
+
+
+class Warp(WarpOptions, LongOperator):
+    """Fit the reference to the target. Neither is changed until you bake"""
+
+    bl_idname = "densecorr.warp"
+    bl_label = "Warp"
+    bl_options = {"UNDO"}
+    replaceable = True
+
+    reference: name_argument("Reference")
+    target: name_argument("Target")
+    collection: name_argument("Collection", "The name of a collection, whose every mesh is a target")
+    model: name_argument(
+        "Model", "'none', 'head', the name of a model kept in this file, or a model file's path"
+    )
+
+    def steps(self, context: bpy.types.Context) -> Steps[None]:
+        settings = settings_of(context)
+        reference = chosen(self.reference, bpy.data.objects, settings.reference, "reference")
+        targets, model = self._targets(context, reference), models.library.chosen_model(settings, self.model)
+        option = partial(self.option, settings)
+        with overlay.previewing() as preview:
+            yield from warp.fitting.warp_objects(
+                reference, targets, model, Settings.read(option), Groups.read(option), preview
+            )
+        self._report_results(len(targets))
+        if self.options.is_invoke:
+            overlay.follow_result(or_else="FIT")
+
+    def _targets(self, context: bpy.types.Context, reference: bpy.types.Object) -> list[bpy.types.Object]:
+        settings = settings_of(context)
+        if self.target or not (self.collection or settings.target_kind == "COLLECTION"):
+            return [chosen(self.target, bpy.data.objects, settings.target, "target")]
+        collection = chosen(self.collection, bpy.data.collections, settings.targets, "collection")
+        return warp.fitting.targets_in(collection, reference)
+
+    def _report_results(self, count: int) -> None:
+        settings = settings_of(bpy.context)
+        result = settings.result
+        if count > 1:
+            summary = tally(each.verdict for each in settings.results)
+        else:
+            self.warn(result.notes.splitlines())
+            summary = f"{result.verdict.capitalize()}: {result.reason}"
+        self.report({"INFO" if result.verdict == "good" else "WARNING"}, summary)
+
+
+class ShowView(ResultOperator):
+    """Show the result over the meshes, without changing them"""
+
+    bl_idname = "densecorr.show_view"
+    bl_label = "Show View"
+    replaceable = True
+
+    view: EnumProperty(
+        name="View", description="What to show", items=[(view, *words) for view, words in VIEWS.items()]
+    )
+    feature: EnumProperty(
+        name="Feature",
+        description="The feature whose values or importance to show",
+        items=[(feature, label, "") for feature, label in FEATURES.items()],
+        default="ball 3%",
+    )
+
+    @classmethod
+    def description(cls, context: bpy.types.Context, properties: Any) -> str:  # noqa: ANN401
+        return VIEWS[properties.view][1]
+
+    def steps(self, context: bpy.types.Context) -> Steps[None]:
+        settings = settings_of(context)
+        model = models.library.chosen_model(settings, "") if self.view == "IMPORTANCE" else None
+        overlay.show(
+            self.view,
+            self.feature,
+            *(yield from warp.drawing.painted(self.outcome(context), self.view, self.feature, model)),
+        )
+
+
+class RestoreView(BaseOperator):
+    """Show the scene as it was, without any view of the result"""
+
+    bl_idname = "densecorr.restore_view"
+    bl_label = "Restore View"
+
+    @classmethod
+    def poll(cls, context: bpy.types.Context) -> bool:
+        return cls.needs(overlay.shown.view, "No view of the result is on")
+
+    def run(self, context: bpy.types.Context) -> None:
+        overlay.restore()
+
+
+class ExportLandmarks(ResultOperator):
+    """Write the reference's markers, where the warp put them, to a file for each target"""
+
+    bl_idname = "densecorr.export_landmarks"
+    bl_label = "Export Landmarks"
+
+    directory: StringProperty(
+        name="Folder", description="Where the files go", subtype="DIR_PATH", options={"SKIP_SAVE", *RELATIVE}
+    )
+    format: EnumProperty(
+        name="Format",
+        description="The kind of file",
+        items=LANDMARK_ITEMS,
+    )
+    overwrite: BoolProperty(
+        name="Overwrite", description="Replace files of the same names", options={"SKIP_SAVE"}
+    )
+
+    @classmethod
+    def poll(cls, context: bpy.types.Context) -> bool:
+        result = settings_of(context).result
+        marked = result and result.reference and result.reference.densecorr_markers
+        return super().poll(context) and cls.needs(marked, "Place markers on the reference first")
+
+    def invoke(self, context: bpy.types.Context, event: bpy.types.Event) -> set[Any]:
+        if self.directory:
+            return super().invoke(context, event)
+        self._browsing = True
+        context.window_manager.fileselect_add(self)
+        return {"RUNNING_MODAL"}
+
+    def execute(self, context: bpy.types.Context) -> set[Any]:
+        if not self.__dict__.pop("_browsing", False):
+            return super().execute(context)
+        given = {name: getattr(self, name) for name in ("directory", "format", "overwrite", "target")}
+        bpy.ops.densecorr.export_landmarks("INVOKE_DEFAULT", **given)  # type: ignore[attr-defined]
+        return {"FINISHED"}
+
+    def steps(self, context: bpy.types.Context) -> Steps[None]:
+        if not self.directory:
+            raise InputError("Name a folder for the landmark files")
+        results = settings_of(context).results
+        names = (
+            [self.outcome(context).name]
+            if self.target
+            else [r.name for r in results if r.verdict != "failed"]
+        )
+        folder, suffix = full_path(self.directory), LANDMARK_FORMATS[self.format][0]
+        self.warn(
+            (yield from warp.results.export_landmarks(context.scene, names, folder, suffix, self.overwrite))
+        )
+        self.report({"INFO"}, f"Wrote landmarks for {len(names)} targets to {folder}; failed fits get none")
+
+
+class LoadExample(LongOperator):
+    """Add a scene with a head, a scan and a collection to train on. Your own scenes stay as they are"""
+
+    bl_idname = "densecorr.load_example"
+    bl_label = "Load Example"
+    bl_options = {"UNDO"}
+
+    def steps(self, context: bpy.types.Context) -> Steps[None]:
+        scene = yield from warp.example.example_scene()
+        window = bpy.context.window
+        window.scene = scene
+        head = bpy.context.view_layer.objects.active = scene.densecorr.reference  # type: ignore[attr-defined]
+        middle = sum(map(Vector, head.bound_box), Vector()) / 8
+        for area in window.screen.areas:
+            if area.type == "VIEW_3D":
+                space = area.spaces.active
+                space.shading.color_type = "VERTEX"
+                view = space.region_3d
+                view.view_rotation, view.view_distance = Quaternion((1, 0, 0), pi / 2), 0.75
+                view.view_location = middle + Vector((0.07, 0, 0))  # the sidebar covers the right

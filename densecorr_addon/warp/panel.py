@@ -1,0 +1,129 @@
+"""The panels of a warp: its meshes, its controls, and the verdict with its views."""
+
+from functools import cache
+from typing import Any
+
+import bpy
+
+from ..controls import FEATURES, VIEWS
+from ..runtime import background
+from ..runtime.operators import settings_of
+from ..runtime.panels import Sidebar, big, job_button, paragraph
+from . import overlay
+from .properties import StoredResult
+
+_ICONS: dict[str, Any] = {"good": "CHECKMARK", "check": "ERROR", "failed": "CANCEL"}
+
+
+@cache
+def _warm_up_once() -> None:
+    """Whoever opens the tab is about to need the worker and the core."""
+    portions = background.warm_up()
+    bpy.app.timers.register(lambda: 0.02 if next(portions, True) is None else None)
+
+
+class MeshesPanel(Sidebar):
+    bl_idname = "DENSECORR_PT_meshes"
+    bl_label = "Meshes"
+    bl_order = 0
+
+    def draw(self, context: bpy.types.Context) -> None:
+        _warm_up_once()
+        layout, settings = self.form(), settings_of(context)
+        layout.prop(settings, "reference")
+        row = layout.row(align=True)
+        row.prop(settings, "target" if settings.target_kind == "OBJECT" else "targets")
+        kinds = row.row(align=True)
+        kinds.use_property_split = False
+        kinds.prop(settings, "target_kind", icon_only=True)
+        if not settings.reference:
+            job_button(self.layout, "load_example", icon="MONKEY")
+
+
+class WarpPanel(Sidebar):
+    bl_idname = "DENSECORR_PT_warp"
+    bl_label = "Warp"
+
+    def draw(self, context: bpy.types.Context) -> None:
+        layout, settings = self.form(), settings_of(context)
+        layout.prop(settings, "stiffness")
+        layout.prop(settings, "detail", slider=True)
+        target = settings.target if settings.target_kind == "OBJECT" else settings.targets
+        # The operator's poll cannot ask for these, since scripts may name them as arguments.
+        lacking = "a reference" if not settings.reference else "" if target else "a target"
+        row = big(self.layout)
+        row.enabled = not lacking
+        job_button(row, "warp", icon="MOD_SHRINKWRAP", text=f"Choose {lacking} first" if lacking else "Warp")
+
+
+class AdvancedPanel(Sidebar):
+    bl_idname = "DENSECORR_PT_warp_advanced"
+    bl_parent_id = WarpPanel.bl_idname
+    bl_label = "Advanced"
+    bl_options = {"DEFAULT_CLOSED"}
+
+    def draw(self, context: bpy.types.Context) -> None:
+        layout, settings = self.form(), settings_of(context)
+        layout.prop(settings, "method")
+        layout.prop(settings, "keep_placement")
+        layout.prop(settings, "two_way")
+        owners = {"exclude": settings.reference, "pin": settings.reference, "target_exclude": settings.target}
+        for name, owner in owners.items():
+            if owner:
+                layout.prop_search(settings, name, owner, "vertex_groups")
+            else:
+                layout.prop(settings, name, icon="GROUP_VERTEX")
+
+
+class ResultList(bpy.types.UIList):
+    bl_idname = "DENSECORR_UL_results"
+
+    def draw_item(  # type: ignore[override]
+        self,
+        context: bpy.types.Context,
+        layout: bpy.types.UILayout,
+        data: object,
+        item: StoredResult,
+        icon: int,
+        active_data: object,
+        active_property: str,
+    ) -> None:
+        layout.label(text=item.name, icon=_ICONS[item.verdict], translate=False)
+        if item.key:
+            layout.label(text="", icon="SHAPEKEY_DATA")
+
+
+class ResultPanel(Sidebar):
+    bl_idname = "DENSECORR_PT_result"
+    bl_label = "Result"
+
+    def draw(self, context: bpy.types.Context) -> None:
+        layout, settings = self.layout, settings_of(context)
+        if (result := settings.result) is None:
+            layout.label(text="No warp yet")
+            return
+        if len(settings.results) > 1:
+            layout.template_list(
+                ResultList.bl_idname, "", settings, "results", settings, "active_result", rows=3
+            )
+        box = layout.box()
+        box.alert = result.verdict == "failed"
+        title = f"{result.verdict.capitalize()}: {result.name}"
+        box.label(text=title, icon=_ICONS[result.verdict], translate=False)
+        for remark in (result.reason, *result.notes.splitlines()):
+            paragraph(box, remark, context)
+        _view_buttons(layout)
+        job_button(layout, "export_landmarks", icon="EXPORT")
+
+
+def _view_buttons(layout: bpy.types.UILayout) -> None:
+    shown = overlay.shown
+    grid = layout.grid_flow(row_major=True, columns=2, even_columns=True, align=True)
+    for view, (label, _) in VIEWS.items():
+        grid.operator("densecorr.show_view", text=label, depress=shown.view == view).view = view
+    grid.operator("densecorr.restore_view", text="Restore", icon="LOOP_BACK")
+    if shown.view in ("FEATURE", "IMPORTANCE"):
+        grid = layout.grid_flow(row_major=True, columns=2, even_columns=True, align=True)
+        for feature, label in FEATURES.items():
+            button = grid.operator("densecorr.show_view", text=label, depress=shown.feature == feature)
+            button.view, button.feature = shown.view, feature

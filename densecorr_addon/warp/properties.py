@@ -1,0 +1,104 @@
+"""What goes into a warp and what comes out, as it is saved with the scene."""
+
+import bpy
+from bpy.props import (
+    BoolProperty,
+    CollectionProperty,
+    EnumProperty,
+    FloatProperty,
+    IntProperty,
+    PointerProperty,
+    StringProperty,
+)
+
+from ...core.warp.settings import DETAIL, METHODS, STIFFNESS, Range
+from .. import controls
+from . import overlay
+
+
+def _slider(name: str, slider: Range) -> object:
+    default, least, most, purpose = slider
+    return FloatProperty(name=name, description=purpose, default=default, min=least, max=most, options=set())
+
+
+class WarpOptions:
+    """Properties that the panel and the Warp operator both have."""
+
+    stiffness: _slider("Stiffness", STIFFNESS)
+    detail: _slider("Detail", DETAIL)
+    keep_placement: BoolProperty(name="Keep Placement", description=controls.KEEP_PLACEMENT, options=set())
+    two_way: BoolProperty(name="Two-Way Check", description=controls.TWO_WAY, options=set())
+    method: EnumProperty(
+        name="Method",
+        description="How correspondence is found",
+        items=[(method, *words) for method, words in METHODS.items()],
+        options=set(),
+    )
+    exclude: StringProperty(name="Exclude", description=controls.EXCLUDE)
+    pin: StringProperty(name="Pin", description=controls.PIN)
+    target_exclude: StringProperty(name="Ignore on Target", description=controls.TARGET_EXCLUDE)
+
+
+class StoredResult(bpy.types.PropertyGroup):
+    """The warp onto one target, whose name it has."""
+
+    reference: PointerProperty(type=bpy.types.Object)
+    target: PointerProperty(type=bpy.types.Object)
+    reference_digest: StringProperty()
+    target_digest: StringProperty()
+    verdict: StringProperty(name="Verdict", description="good, check or failed")
+    severity: FloatProperty(description="Higher is worse")
+    reason: StringProperty(name="Reason")
+    notes: StringProperty(name="Notes", description="One remark on the input a line")
+    arrays: StringProperty(subtype="BYTE_STRING", options={"HIDDEN"})
+    key: StringProperty(description="The shape key that it was baked to")
+
+
+def _is_mesh(_: object, obj: bpy.types.Object) -> bool:
+    return obj.type == "MESH"
+
+
+def _has_points(_: object, obj: bpy.types.Object) -> bool:
+    return obj.type in ("MESH", "POINTCLOUD")
+
+
+def _result_chosen(settings: "WarpSettings", _: object) -> None:
+    if settings.target_kind == "COLLECTION" and settings.result:
+        settings.target = settings.result.target  # so that markers go on it
+    overlay.follow_result()
+
+
+class WarpSettings(WarpOptions):
+    """The part of the scene's settings that a warp reads and writes."""
+
+    reference: PointerProperty(
+        name="Reference", description="The mesh that gets the shape key", type=bpy.types.Object, poll=_is_mesh
+    )
+    target: PointerProperty(
+        name="Target",
+        description="The scan to morph into, as it is displayed. It is never changed",
+        type=bpy.types.Object,
+        poll=_has_points,
+    )
+    target_kind: EnumProperty(
+        name="Warp Onto",
+        description="Whether there is one target or many",
+        items=(
+            ("OBJECT", "Object", "One scan", "OBJECT_DATA", 0),
+            ("COLLECTION", "Collection", "Every mesh in a collection", "OUTLINER_COLLECTION", 1),
+        ),
+        options=set(),
+    )
+    targets: PointerProperty(
+        name="Targets", description="The scans to morph into, one key for each", type=bpy.types.Collection
+    )
+    results: CollectionProperty(type=StoredResult)
+    active_result: IntProperty(
+        name="Result", description="The result to show and to work on", options=set(), update=_result_chosen
+    )
+
+    @property
+    def result(self) -> StoredResult | None:
+        """The one that is chosen in the list."""
+        results = self.results
+        return results[max(0, min(self.active_result, len(results) - 1))] if results else None
