@@ -17,9 +17,8 @@ from densecorr.core import Mesh, head_model
 from densecorr.core.arrays import Floats
 from densecorr.core.geometry.mesh import Texture
 from densecorr.core.geometry.raster import rasterise
-from densecorr.core.transfer.colour_bake import bake_colour
-from densecorr.core.transfer.patches import quartered
-from densecorr.core.transfer.texels import as_bytes, pad
+from densecorr.core.transfer.colour_bake import bake_colour, quartered
+from densecorr.core.transfer.colour_source import as_bytes, pad
 
 SIZE = 4096
 PERIOD = 0.002

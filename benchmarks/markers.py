@@ -18,7 +18,7 @@ from densecorr.densecorr_addon.controls import Groups
 from densecorr.densecorr_addon.files.read import read_mesh
 from densecorr.densecorr_addon.markers.objects import set_markers
 from densecorr.densecorr_addon.runtime.background import Run
-from densecorr.densecorr_addon.runtime.operators import settings_of
+from densecorr.densecorr_addon.runtime.interface import settings_of
 from densecorr.densecorr_addon.scene.write import add_object
 from densecorr.densecorr_addon.warp.fitting import warp_objects
 from densecorr.densecorr_addon.warp.results import outcome

@@ -10,7 +10,7 @@ import numpy as np
 from densecorr.core import Mesh
 from densecorr.core.formats.obj import ObjWriter
 from densecorr.core.geometry.cloud import kd_tree
-from densecorr.core.geometry.topology import find_edges
+from densecorr.core.geometry.surface import find_edges
 
 
 def refined(mesh: Mesh, least: int) -> Mesh:

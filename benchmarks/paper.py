@@ -26,14 +26,12 @@ from densecorr.core import InputError, Mesh, Model, Settings, Solver, train
 from densecorr.core.arrays import Floats, length
 from densecorr.core.features.fields import NAMES
 from densecorr.core.formats.landmarks import read_landmarks
-from densecorr.core.geometry.colour import vertex_colours
-from densecorr.core.geometry.sampling import Locator, SurfacePoints
+from densecorr.core.geometry.sampling import Locator, SurfacePoints, vertex_colours
 from densecorr.core.geometry.similarity import Similarity, procrustes
 from densecorr.core.geometry.surface import weld
 from densecorr.core.model.components import Components
-from densecorr.core.model.model import Tuning
+from densecorr.core.model.model import Statistics, Tuning
 from densecorr.core.model.template import Template
-from densecorr.core.model.weights import Statistics
 from densecorr.densecorr_addon.files.read import read_mesh
 
 HELD_OUT = 3

@@ -9,9 +9,8 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from densecorr.core import Mesh, Model
-from densecorr.core.arrays import Floats, dot, unit
+from densecorr.core.arrays import Floats, dot, to_linear, unit
 from densecorr.core.geometry.cloud import kd_tree
-from densecorr.core.geometry.colour import to_linear
 from densecorr.core.geometry.surface import weld
 from densecorr.core.photo.scene import Camera
 

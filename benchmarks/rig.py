@@ -37,9 +37,8 @@ from densecorr.core.geometry.similarity import procrustes
 from densecorr.core.model.template import Template
 from densecorr.densecorr_addon.cli.rig import as_one, meshes_in
 from densecorr.densecorr_addon.runtime.steps import finish
-from densecorr.densecorr_addon.scene.keys import add_shape_key, key_offsets
 from densecorr.densecorr_addon.scene.read import bare_mesh, world_matrix
-from densecorr.densecorr_addon.scene.write import add_object
+from densecorr.densecorr_addon.scene.write import add_object, add_shape_key, key_offsets
 
 FACE, SKIN, TEETH, LASHES = slice(6706), slice(11248), slice(17039, 21451), slice(25351, None)
 EYES, SCLERAS = (slice(21451, 23021), slice(23021, 24591)), (slice(21451, 22221), slice(23021, 23791))

@@ -15,9 +15,9 @@ from speed_features import KEYS, SCANS, as_asked
 from densecorr.core import Mesh, head_model
 from densecorr.core.arrays import length
 from densecorr.core.formats import messages
+from densecorr.core.formats.images import encode_png
 from densecorr.core.formats.landmarks.writing import write_landmarks
 from densecorr.core.formats.obj import ObjWriter
-from densecorr.core.formats.png import encode_png
 from densecorr.core.geometry.landmarks import Landmarks
 from densecorr.core.photo.scene import Photo
 from densecorr.core.transfer.assembly import Rigged

@@ -1,4 +1,4 @@
-"""Array types, and row-wise vector arithmetic that is quicker than numpy's general routines."""
+"""Array types, row-wise vector arithmetic that is quicker than numpy's own, and the sRGB curve."""
 
 from typing import Any, TypeAlias
 
@@ -44,3 +44,16 @@ def correlation(a: Floats, b: Floats, weights: Floats, floor: float = 0) -> floa
     share = weights / (weights.sum() + 1e-30)
     a, b = a - share @ a, b - share @ b
     return float((share @ (a * b) + floor) / np.sqrt((share @ a**2 + floor) * (share @ b**2 + floor) + 1e-30))
+
+
+def to_linear(srgb: Floats) -> Floats:
+    return np.where(srgb < 0.04045, srgb / 12.92, ((np.maximum(srgb, 0) + 0.055) / 1.055) ** 2.4)
+
+
+def to_srgb(linear: Floats) -> Floats:
+    return np.where(linear < 0.0031308, 12.92 * linear, 1.055 * np.maximum(linear, 0) ** (1 / 2.4) - 0.055)
+
+
+def srgb_slope(srgb: Floats) -> Floats:
+    """The derivative of `to_linear`."""
+    return np.where(srgb < 0.04045, 1 / 12.92, 2.4 / 1.055 * ((np.maximum(srgb, 0) + 0.055) / 1.055) ** 1.4)

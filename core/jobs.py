@@ -10,8 +10,7 @@ from .formats.packed import PackedModel
 from .geometry.landmarks import Landmarks, Markers
 from .geometry.mesh import Mesh
 from .model.model import Model
-from .morphable.attributes import with_attributes
-from .morphable.labels import Labels
+from .morphable.attributes import Labels, with_attributes
 from .progress import Progress, silent, within
 from .training.train import train
 from .transfer.landmarks import with_landmarks

@@ -12,20 +12,25 @@ from bpy.props import PointerProperty
 
 from .markers import overlay as marker_overlay
 from .markers.properties import MarkerSettings
-from .models.properties import ModelSettings
-from .morph.properties import MorphSettings
-from .photo.properties import PhotoSettings
-from .rig.properties import RigSettings
+from .models.interface import ModelSettings
+from .morph.interface import MorphSettings
+from .photo.interface import PhotoSettings
+from .rig.interface import RigSettings
 from .runtime import background
-from .runtime.operators import Cancel
-from .runtime.panels import draw_in_status_bar, draw_progress, listen
-from .sliders.properties import SliderSettings
-from .statistics.properties import ResearchSettings
+from .runtime.interface import Cancel, draw_in_status_bar, draw_progress, listen
+from .sliders.interface import SliderSettings
+from .statistics.interface import ResearchSettings
 from .warp import overlay as view_overlay
 from .warp.properties import WarpSettings
 
 FEATURES = ("markers", "models", "warp", "morph", "rig", "sliders", "photo", "statistics")
-_INTERFACE = ("properties", "operators", "tool", "panel")  # a feature's modules, as far as it has them
+_INTERFACE = (
+    "interface",
+    "properties",
+    "operators",
+    "tool",
+    "panel",
+)  # a feature's modules, as far as it has them
 
 _undo = ExitStack()
 

@@ -6,8 +6,8 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from densecorr.core import head_model
-from densecorr.core.formats.png import encode_png
-from densecorr.core.geometry.colour import to_linear, to_srgb
+from densecorr.core.arrays import to_linear, to_srgb
+from densecorr.core.formats.images import encode_png
 from densecorr.core.geometry.landmarks import Landmarks
 from densecorr.core.geometry.raster import z_buffer
 from densecorr.core.photo.basis import Basis

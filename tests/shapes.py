@@ -8,7 +8,7 @@ from scipy.spatial import ConvexHull
 from scipy.spatial.transform import Rotation
 
 from densecorr.core import Mesh, Solver, train
-from densecorr.core.geometry.exposure import sphere_directions
+from densecorr.core.geometry.cloud import sphere_directions
 from densecorr.core.geometry.similarity import Similarity
 
 # Direction, height and sharpness of each knob. There is no symmetry, so a mirror image is another shape.

@@ -9,8 +9,8 @@ import numpy as np
 from ..arrays import sum_by
 from ..errors import InputError
 from ..geometry.cloud import Cloud
-from ..geometry.colour import vertex_colours
 from ..geometry.mesh import Mesh
+from ..geometry.sampling import vertex_colours
 from ..geometry.surface import weld
 from ..jobs import Subject
 from ..progress import Progress

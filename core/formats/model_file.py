@@ -16,9 +16,8 @@ from ..features.fields import NAMES
 from ..geometry.landmarks import Landmarks
 from ..geometry.mesh import Mesh
 from ..model.components import Components, Summary
-from ..model.model import Attribute, Model, Tuning
+from ..model.model import Attribute, Model, Statistics, Tuning
 from ..model.template import SAMPLINGS
-from ..model.weights import Statistics
 from .atomic import atomic
 
 FORMAT, VERSION = "densecorr-model", 1

@@ -7,10 +7,9 @@ import numpy as np
 from ..arrays import Floats, dot, length, unit
 from ..errors import InputError
 from ..progress import Progress, silent
-from .cloud import kd_tree
-from .exposure import sphere_directions
+from .cloud import kd_tree, sphere_directions
 from .mesh import Mesh
-from .topology import area_vectors
+from .surface import area_vectors
 
 SAMPLES = 6000
 MAX_TRIANGLES = 200_000

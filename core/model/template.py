@@ -9,12 +9,10 @@ from ..arrays import Bools, Floats, unit
 from ..errors import InputError
 from ..features.fields import FEATURES, Fields
 from ..features.pyramid import FINEST, SPACINGS
-from ..geometry.cloud import Cloud, kd_tree
-from ..geometry.colour import cloud_colours
-from ..geometry.exposure import exposed
+from ..geometry.cloud import Cloud, exposed, kd_tree
 from ..geometry.mesh import Mesh
 from ..geometry.rbf import RBFBasis
-from ..geometry.sampling import as_cloud, fill
+from ..geometry.sampling import as_cloud, cloud_colours, fill
 from ..geometry.similarity import Similarity, unit_frame
 from ..geometry.surface import Surface, weld
 from ..threads import beside

@@ -10,9 +10,9 @@ from scipy.sparse import diags
 from ..arrays import Bools, Floats, batches, dot
 from ..errors import InputError
 from ..geometry.cloud import kd_tree
-from ..geometry.colour import vertex_colours
 from ..geometry.linear import factorised
 from ..geometry.mesh import Mesh
+from ..geometry.sampling import vertex_colours
 from ..geometry.similarity import Similarity, procrustes
 from ..geometry.smoothing import Springs, filled
 from ..geometry.surface import Surface, weld

@@ -7,10 +7,10 @@ import numpy as np
 from ..arrays import Floats, Ints, length, unit
 from ..errors import InputError
 from ..geometry.cloud import kd_tree
-from ..geometry.colour import vertex_colours
+from ..geometry.sampling import vertex_colours
 from ..geometry.surface import Surface, weld
 from ..model.model import Model
-from .visibility import open_sky
+from .scene import open_sky
 
 FEWEST = 5  # landmarks
 # Lengths are in diameters, of which a head's is about 25 cm.

@@ -9,8 +9,8 @@ from scipy.ndimage import map_coordinates
 
 from ..arrays import Floats, unit
 from ..errors import InputError
+from ..formats.images import encode_png
 from ..formats.packed import PackedModel
-from ..formats.png import encode_png
 from ..geometry.mesh import Mesh
 from ..geometry.raster import z_buffer
 from ..geometry.surface import weld

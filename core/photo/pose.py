@@ -7,8 +7,8 @@ from numpy.typing import NDArray
 
 from ..arrays import Bools, Floats, length, unit
 from ..errors import InputError
-from ..formats.exif import Exif
-from ..geometry.exposure import sphere_directions
+from ..formats.images import Exif
+from ..geometry.cloud import sphere_directions
 from ..geometry.landmarks import Landmarks
 from ..views.picture import front_view
 from .basis import FEWEST, Basis, front_of

@@ -1,12 +1,17 @@
-"""A photograph, and the camera and light that it was taken with, under Phong's illumination."""
+"""A photograph, its camera and its light under Phong's illumination, and which points those two reach."""
 
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ..arrays import Bools, Floats, dot, unit
+from ..arrays import Bools, Floats, Ints, dot, unit
+from ..geometry.cloud import sphere_directions
 from ..geometry.landmarks import Landmarks
+from ..geometry.raster import z_buffer
+
+SLACK = 1.5  # pixels of the depth map by which a point may lie behind it
+SKY_DIRECTIONS = 24
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,3 +75,44 @@ def shading(
     shine = sunlit * light.gloss * np.maximum(mirrored, 0) ** light.shininess
     factor = np.outer(sky * np.ones(len(points)), light.ambient) + np.outer(diffuse, light.directed)
     return light.gain * factor, light.gain * np.outer(shine, light.directed) + light.offset
+
+
+def visible(camera: Camera, vertices: Floats, triangles: Ints, points: Floats, size: int = 384) -> Bools:
+    """(q,) whether no triangle hides each point. Neither its normal nor the image's frame is considered."""
+    corners, asked = camera.seen(vertices), camera.seen(points)
+    distance = float(np.median(corners[:, 2]))
+
+    def flattened(seen: Floats) -> Floats:
+        ahead = np.maximum(seen[:, 2:], 0.05 * abs(distance))
+        return np.c_[seen[:, :2], np.full(len(seen), -distance)] / ahead
+
+    return _clear_share(flattened(corners), triangles, flattened(asked), size) > 0
+
+
+def reached(direction: Floats, vertices: Floats, triangles: Ints, normals: Floats, size: int = 192) -> Floats:
+    """(m,) the share of a distant light that is not kept from each vertex by another part."""
+    across = unit(np.cross(direction, np.eye(3)[np.abs(direction).argmin()]))
+    axes = np.array([across, np.cross(direction, across), -direction])
+    places = vertices @ axes.T
+    # Lifted, so that a slanted surface does not shade itself.
+    lift = np.ptp(places[:, :2], axis=0).max() / size
+    return _clear_share(places, triangles, places + lift * normals @ axes.T, size)
+
+
+def open_sky(vertices: Floats, triangles: Ints, normals: Floats) -> Floats:
+    """(m,) the share of even, ambient light that reaches each vertex."""
+    directions = sphere_directions(SKY_DIRECTIONS)
+    cosines = np.maximum(directions @ normals.T, 0)
+    clear = np.array([reached(each, vertices, triangles, normals, 128) for each in directions])
+    return (cosines * clear).sum(axis=0) / np.maximum(cosines.sum(axis=0), 1e-9)
+
+
+def _clear_share(corners: Floats, triangles: Ints, points: Floats, size: int) -> Floats:
+    """Of the four pixels around each point, those with nothing in front. Rows are x, y and depth."""
+    low, span = corners.min(axis=0), np.ptp(corners[:, :2], axis=0).max()
+    corners, points = (corners - low) / span, (points - low) / span
+    depths = z_buffer(corners * [1, 1, -1], triangles, corners[:, 2:], size).ravel()
+    column, row = (points[:, :2] * size - 0.5).clip(0, size - 2).astype(np.intp).T
+    around = depths[row * size + column + np.array([[0], [1], [size], [size + 1]])]
+    shares: Floats = 1 - (points[:, 2] >= around + SLACK / size).mean(axis=0)
+    return shares

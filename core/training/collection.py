@@ -9,8 +9,8 @@ import numpy as np
 
 from ..arrays import Floats, length
 from ..errors import InputError, listed
-from ..geometry.colour import vertex_colours
 from ..geometry.mesh import Mesh
+from ..geometry.sampling import vertex_colours
 from ..geometry.similarity import Similarity, centred, centroid_size, procrustes_distance, superimpose
 from ..model.template import check_reference
 from ..progress import Progress

@@ -14,9 +14,8 @@ from ..threads import in_threads
 from ..warp.optimiser import Optimiser
 from ..warp.setup import Setup
 from ..warp.stages import SCHEDULE
-from .calibration import calibrate
+from .calibration import Described, Observation, calibrate, observe, statistics
 from .collection import Collection, collect
-from .moments import Described, Observation, observe, statistics
 
 MOST_OBSERVED = 120  # members whose features are measured; 7 x 7 moments have long settled by then
 MOST_HELD_OUT = 4

@@ -16,7 +16,7 @@ from ..geometry.cloud import kd_tree
 from ..geometry.sampling import Locator, SurfacePoints, closest_in_triangles
 from ..geometry.smoothing import Springs, filled
 from ..geometry.surface import Surface
-from .corrections import diffused
+from .reshaping import diffused
 
 ON = 0.002  # from the reference, within which a vertex lies on it however it faces
 ABOVE = 0.1  # the same for one that faces its way, as hair and beards do

@@ -11,8 +11,7 @@ from ..geometry.cloud import kd_tree
 from ..geometry.landmarks import Landmarks
 from ..geometry.mesh import Mesh
 from ..geometry.sampling import Locator, SurfacePoints
-from ..geometry.surface import Surface, weld
-from ..geometry.topology import label_components
+from ..geometry.surface import Surface, label_components, weld
 from ..progress import Progress, silent, within
 from .assembly import Assembly, Rigged
 from .binding import ABOVE, Binding

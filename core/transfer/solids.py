@@ -8,8 +8,7 @@ from scipy.spatial import cKDTree
 from ..arrays import Bools, Floats, Ints, dot, length, sum_by, unit
 from ..geometry.cloud import kd_tree
 from ..geometry.similarity import Similarity, procrustes
-from ..geometry.surface import Surface
-from ..geometry.topology import bulge, label_components
+from ..geometry.surface import Surface, bulge, label_components
 
 # Lengths are in diameters.
 ROUND = 0.08  # of its radius, by which a ball may depart from a sphere; a cornea does

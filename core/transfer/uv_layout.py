@@ -5,7 +5,7 @@ import numpy as np
 from ..arrays import Floats, Ints, length
 from ..geometry.mesh import Mesh
 from ..geometry.raster import rasterise, signed_areas
-from ..geometry.topology import area_vectors, label_components
+from ..geometry.surface import area_vectors, label_components
 
 TRIAL_SIZE = 512
 MOST_ASTRAY = 0.008  # share of the surface that may lie on other triangles, or have no room

@@ -10,8 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..formats import page
+from ..formats.images import encode_png
 from ..formats.page import Html, element
-from ..formats.png import encode_png
 from ..geometry.cloud import Cloud
 from ..geometry.mesh import Mesh
 from ..warp.fit import Fit

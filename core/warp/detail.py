@@ -4,12 +4,13 @@ Kernels move everything that is close together alike. Detail refinement follows 
 so lips and lids that touch each keep to their own side.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.sparse import diags
 
-from ..arrays import Floats, dot, weighted_median
+from ..arrays import Bools, Floats, dot, length, unit, weighted_median
 from ..geometry.cloud import Cloud, kd_tree
 from ..geometry.linear import conjugate_gradients, product
 from ..geometry.mls import MLSSurface, MLSValues
@@ -18,9 +19,14 @@ from ..geometry.smoothing import Springs
 from ..geometry.surface import Surface
 from ..model.template import Template
 from ..threads import beside
-from .distortion import Distortion
 from .settings import Settings
 
+STRETCHED = np.log(2)  # an edge that is halved or doubled
+CREASED = np.radians(60)  # a hinge that has become so much sharper
+NEARLY_STRETCHED, NEARLY_CREASED = 0.9 * STRETCHED, 0.8 * CREASED  # where a further step must stop
+WORSE = 0.1  # logarithm or radians that a step may add to a place that was beyond those already
+TIPPED = 0.5  # cosine by which a step may turn a triangle
+SLIVER = 1e-6  # of the mean area; such a triangle has no direction to speak of
 # Lengths are in diameters.
 COARSEST, FINEST = 0.03, 0.0003  # the relief that is smoothed away, at no detail and at full detail
 FADE = 0.03  # where nothing pulls, the relief dies away over this length
@@ -34,6 +40,61 @@ SLIDING, PINNED = 0.01, 1e3  # the hold along the target, and that of a pin, aga
 # Pulls spread one edge an iteration, so a finer mesh needs more: so many a smoothing length, within bounds.
 SPREADING, ITERATIONS, TOLERANCE = 8, (20, 100), 0.02
 FOLLOWED = 6  # vertices whose mean a loose part's vertex takes
+
+
+class Distortion:
+    """Compares any shape of a surface with its shape at rest."""
+
+    def __init__(self, rest: Surface) -> None:
+        self._rest = rest
+        twins = rest.half_edges.twins
+        sound = length(rest.area_vectors) > SLIVER * length(rest.area_vectors).mean()
+        twins = twins[sound[twins // 3].all(axis=1)]
+        self._hinges = np.ascontiguousarray(twins.T // 3)
+        self._hinge_ends = rest.triangles.ravel()[twins]
+        self._lengths, self._angles = self._edge_lengths(rest), self._hinge_angles(rest)
+
+    def stretch(self, surface: Surface) -> Floats:
+        """(e,) the logarithm of each edge's growth, less that of the typical edge."""
+        growth = np.log(self._edge_lengths(surface) / self._lengths)
+        return growth - np.median(growth)
+
+    def bend(self, surface: Surface) -> Floats:
+        """By how many radians each hinge has become sharper."""
+        return self._hinge_angles(surface) - self._angles
+
+    def at_vertices(self, surface: Surface) -> Floats:
+        """(m,) the factor by which each vertex's worst edge has grown or shrunk."""
+        worst = np.zeros(len(surface.vertices))
+        stretch = np.abs(self.stretch(surface))
+        for end in self._rest.edges.T:
+            np.maximum.at(worst, end, stretch)
+        return np.exp(worst)
+
+    def since(self, before: Surface) -> Callable[[Surface], Bools]:
+        """A test for the vertices that a further step has brought near to tearing or folding."""
+        most_stretch = np.maximum(NEARLY_STRETCHED, np.abs(self.stretch(before)) + WORSE)
+        most_bend = np.maximum(NEARLY_CREASED, self.bend(before) + WORSE)
+        facing = unit(before.area_vectors)
+
+        def harmed(after: Surface) -> Bools:
+            flags = np.zeros(len(after.vertices), bool)
+            flags[self._rest.edges[np.abs(self.stretch(after)) > most_stretch]] = True
+            flags[self._hinge_ends[self.bend(after) > most_bend]] = True
+            flags[after.triangles[dot(facing, after.area_vectors) < TIPPED * length(after.area_vectors)]] = (
+                True
+            )
+            return flags
+
+        return harmed
+
+    def _edge_lengths(self, surface: Surface) -> Floats:
+        one, other = self._rest.edges.T
+        return length(surface.vertices.take(one, axis=0) - surface.vertices.take(other, axis=0)) + 1e-9
+
+    def _hinge_angles(self, surface: Surface) -> Floats:
+        one, other = unit(surface.area_vectors).take(self._hinges, axis=0)
+        return np.arccos(np.clip(dot(one, other), -1, 1))
 
 
 @dataclass(frozen=True, eq=False)

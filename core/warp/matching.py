@@ -10,8 +10,7 @@ from ..arrays import Bools, Floats, length
 from ..features.fields import NAMES, Fields
 from ..features.pyramid import SPACINGS
 from ..geometry.similarity import Similarity
-from ..model.model import Tuning
-from ..model.weights import generic_moments, noise_floor, oriented_pca
+from ..model.model import Tuning, generic_moments, noise_floor, oriented_pca
 from .deformations.base import State
 from .setup import Probes, Setup
 

@@ -8,8 +8,7 @@ from ..arrays import Floats, correlation, length
 from ..features.fields import FINE_BALL
 from ..geometry.surface import Surface
 from .deformations.pose import pose_of
-from .detail import Contact
-from .distortion import CREASED, STRETCHED, Distortion
+from .detail import CREASED, STRETCHED, Contact, Distortion
 from .matching import Attempt, Match
 from .optimiser import Optimiser
 from .reviews import marker_gaps

@@ -11,12 +11,10 @@ from ..arrays import Bools, Floats, dot
 from ..errors import InputError
 from ..features.pyramid import FINEST, SPACINGS
 from ..geometry.cloud import Cloud, oriented
-from ..geometry.colour import cloud_colours
 from ..geometry.mesh import Mesh
-from ..geometry.sampling import as_cloud, fill
+from ..geometry.sampling import as_cloud, cloud_colours, fill
 from ..geometry.similarity import Similarity, unit_frame
-from ..geometry.surface import Surface, weld
-from ..geometry.topology import bulge
+from ..geometry.surface import Surface, bulge, weld
 
 FEWEST_POINTS = 50
 DEBRIS = 0.01  # share of the largest part's area below which a loose part is debris

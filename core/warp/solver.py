@@ -22,8 +22,7 @@ from ..threads import beside
 from .carry import carry
 from .competition import best_trial
 from .deformations.pose import pose_of
-from .detail import Contact, DetailRefinement
-from .distortion import STRETCHED, Distortion
+from .detail import STRETCHED, Contact, DetailRefinement, Distortion
 from .fit import Fit, Warp, Watch
 from .matching import CLUTTER_SCALE, Attempt
 from .measures import disagreement, marker_measures, measure, verdict_on

@@ -10,8 +10,8 @@ from functools import cache, partial
 from pathlib import Path
 from typing import Any, ClassVar, dataclass_transform
 
-from ...core.errors import InputError
-from ...core.warp.settings import DETAIL, METHODS, STIFFNESS, Range, Settings
+from ...core import InputError, Settings
+from ...core.warp.settings import DETAIL, METHODS, STIFFNESS, Range
 from .. import controls
 from ..controls import BESIDE, HEAD, LAYERS
 from ..files.inputs import find_files, is_many

@@ -7,21 +7,18 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import cast
 
-from ...core.bootstrapping.bootstrap import ROUNDS, Bootstrap, check_count, from_first_fits
+from ...core import InputError, Solver, Subject, save_model
+from ...core.bootstrapping.bootstrap import ROUNDS, Bootstrap, check_count, first_solver, from_first_fits
 from ...core.bootstrapping.choice import choose_reference
-from ...core.bootstrapping.rounds import first_solver
-from ...core.bootstrapping.specimen import Specimen
-from ...core.errors import InputError
+from ...core.bootstrapping.group import Specimen
 from ...core.formats.messages import digest, store, stored
-from ...core.formats.model_file import save_model
 from ...core.formats.obj import ObjWriter
-from ...core.jobs import Subject, Target
+from ...core.jobs import Target
 from ...core.lazy import Lazy
 from ...core.model.template import check_reference
 from ...core.progress import Progress, silent, within
 from ...core.threads import at_most
 from ...core.views.report import Entry, Photographer
-from ...core.warp.solver import Solver
 from .. import version
 from ..files.inputs import marker_file, marker_files
 from ..files.ledger import Ledger, Remembered, content, find_scans, result_stems

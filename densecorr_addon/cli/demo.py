@@ -1,29 +1,35 @@
-"""`densecorr demo`: the whole job on generated heads, whose true correspondence is known."""
+"""`densecorr demo`: the whole job on generated heads, whose true correspondence is known, and its render."""
 
+# Blender's stubs do not know the subtype that `new` returns.
+# mypy: disable-error-code="attr-defined"
+from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
+from math import radians
+from pathlib import Path
+from typing import Any, cast
 
 import bpy
 from scipy.spatial.transform import Rotation
 
+from ...core import Mesh, Solver, train
 from ...core.arrays import Floats, length
 from ...core.example import example
 from ...core.formats.atomic import atomic
-from ...core.geometry.mesh import Mesh
-from ...core.training.train import train
-from ...core.warp.solver import Solver
 from ..files.outputs import Outputs
 from ..files.session import quiet, save_scene, scratch_data, start_afresh
-from ..scene.keys import add_shape_key
 from ..scene.read import local_mesh
-from ..scene.write import add_object
-from . import render
+from ..scene.write import add_object, add_shape_key
 from .arguments import DemoCommand
 from .console import Console
 
 _MEMBERS = 30
 _MM = 1000  # in a metre, the bundled model's unit
 _TURN = Rotation.from_euler("xyz", (70, -25, 140), degrees=True)
+_STEPS = (0, 0.25, 0.5, 0.75, 1)
+_PANEL_PIXELS = 300
+_PANEL_SHAPE = 1.5  # height over width
+_ASIDE = radians(-25)  # how the heads face the camera
+_BACKDROP = (0.018, 0.02, 0.026)
 
 
 def run(command: DemoCommand, console: Console) -> int:
@@ -48,10 +54,10 @@ def run(command: DemoCommand, console: Console) -> int:
     key = add_shape_key(head, "Scan", fit.shape - model.mesh.vertices)
     target = add_object(scan, "Scan", bpy.context.scene.collection)
     with quiet():
-        render.light([head, target])
+        _light([head, target])
         with atomic(picture) as scratch:
-            render.render_strip(head, key.name, target, scratch)
-        render.animate(head, key, target)
+            _render_strip(head, key.name, target, scratch)
+        _animate(head, key, target)
     save_scene(blend)
     console.say(f"Wrote {picture} and {blend}")
     return 0
@@ -66,3 +72,118 @@ def _remeshed(head: Mesh) -> tuple[Mesh, Floats]:
         decimate: Any = obj.modifiers.new("Remesh", "DECIMATE")
         decimate.ratio, decimate.use_collapse_triangulate = 0.4, True
         return local_mesh(obj), truth
+
+
+def _light(heads: Sequence[bpy.types.Object]) -> None:
+    """Sets up Cycles, the one renderer that needs no graphics driver, and gives the heads a skin.
+
+    One sun, and a glow in place of fill light, give a clean picture from few samples.
+    """
+    scene = bpy.context.scene
+    scene.render.engine = "CYCLES"
+    scene.cycles.samples, scene.cycles.max_bounces, scene.cycles.use_denoising = 20, 0, False
+    scene.view_settings.view_transform = "Standard"
+    scene.render.dither_intensity, scene.render.image_settings.compression = 0, 90
+    scene.world = bpy.data.worlds.new("Backdrop")
+    scene.world.cycles.sampling_method = "NONE"
+    _nodes(scene.world).nodes["Background"].inputs["Color"].default_value = (*_BACKDROP, 1)
+    sun = bpy.data.lights.new("Sun", "SUN")
+    sun.energy, sun.angle = 3.4, radians(15)
+    _add(sun).rotation_euler = radians(62), 0, radians(-42)
+
+    skin = _material("Skin", "ShaderNodeBsdfPrincipled")
+    skin.cycles.emission_sampling = "NONE"
+    nodes, link = skin.node_tree.nodes, skin.node_tree.links.new
+    shader = nodes["Shader"].inputs
+    shader["Specular IOR Level"].default_value = 0.15
+    colours, glow = nodes.new("ShaderNodeVertexColor").outputs["Color"], nodes.new("ShaderNodeMapRange")
+    glow.inputs["To Min"].default_value, glow.inputs["To Max"].default_value = 0.3, 0.05
+    link(nodes.new("ShaderNodeLayerWeight").outputs["Facing"], glow.inputs["Value"])
+    link(glow.outputs["Result"], shader["Emission Strength"])
+    link(colours, shader["Emission Color"])
+    link(colours, shader["Base Color"])
+    for head in heads:
+        head.data.materials.append(skin)
+        head.data.shade_smooth()
+        head.rotation_euler.z = _ASIDE
+
+
+def _render_strip(head: bpy.types.Object, key: str, scan: bpy.types.Object, path: Path) -> None:
+    """A PNG of the head at five values of its shape key, with the scan last."""
+    scene = bpy.context.scene
+    with scratch_data():
+        row = {}
+        for value in _STEPS:
+            copy = row[f"{value:.0%}"] = _add(head.data.copy())
+            copy.data.shape_keys.key_blocks[key].value, copy.rotation_euler = value, head.rotation_euler
+        row["scan"] = scan
+        spacing, floor = _line_up(list(row.values()), head)
+        ink = _material("Ink", "ShaderNodeEmission")
+        ink.cycles.emission_sampling = "NONE"
+        for words, obj in row.items():
+            text = bpy.data.curves.new(words, "FONT")
+            text.body, text.size, text.align_x = words, 0.1 * spacing, "CENTER"
+            text.materials.append(ink)
+            caption = _add(text)
+            caption.location, caption.rotation_euler.x = (obj.location.x, -spacing, floor), radians(90)
+        head.hide_render = True
+        scene.render.filepath = str(path.absolute())
+        bpy.ops.render.render(write_still=True)
+    head.hide_render, scene.render.filepath = False, "//morph"
+
+
+def _animate(head: bpy.types.Object, key: bpy.types.ShapeKey, scan: bpy.types.Object) -> None:
+    """The head morphs into the scan beside it and back, in four seconds."""
+    _line_up([head, scan], head)
+    bpy.context.scene.frame_end = 96
+    for frame, value in ((49, 1.0), (97, 0.0), (1, 0.0)):
+        key.value = value
+        key.keyframe_insert("value", frame=frame)
+    head.active_shape_key_index = 1
+    bpy.context.view_layer.objects.active = head
+    for screen in bpy.data.screens:
+        for area in screen.areas:
+            if area.type == "VIEW_3D":
+                area.spaces[0].region_3d.view_perspective = "CAMERA"
+                area.spaces[0].shading.color_type = "VERTEX"
+
+
+def _line_up(row: Sequence[bpy.types.Object], head: bpy.types.Object) -> tuple[float, float]:
+    """Spaces the objects out before a new camera. Returns their spacing and a height for captions."""
+    scene = bpy.context.scene
+    bpy.context.view_layer.update()
+    bottom, top = head.bound_box[0][2], head.bound_box[6][2]
+    height = 1.38 * (top - bottom)
+    spacing, middle = height / _PANEL_SHAPE, top - 0.43 * height
+    for place, obj in enumerate(row):
+        obj.location.x = (place - (len(row) - 1) / 2) * spacing
+    lens = bpy.data.cameras.new("Camera")
+    lens.type, lens.sensor_fit, lens.ortho_scale = "ORTHO", "VERTICAL", height
+    scene.camera = _add(lens)
+    scene.camera.location, scene.camera.rotation_euler.x = (0, -4 * height, middle), radians(90)
+    scene.render.resolution_x = _PANEL_PIXELS * len(row)
+    scene.render.resolution_y = round(_PANEL_PIXELS * _PANEL_SHAPE)
+    return spacing, middle - 0.45 * height
+
+
+def _add(data: bpy.types.ID) -> bpy.types.Object:
+    obj = bpy.data.objects.new(data.name, data)
+    bpy.context.scene.collection.objects.link(obj)
+    return obj
+
+
+def _nodes(owner: bpy.types.Material | bpy.types.World) -> bpy.types.NodeTree:
+    if owner.node_tree is None:  # before Blender 5.0
+        owner.use_nodes = True
+    return cast(bpy.types.NodeTree, owner.node_tree)
+
+
+def _material(name: str, shader_type: str) -> bpy.types.Material:
+    """A material of one node, named "Shader"."""
+    material = bpy.data.materials.new(name)
+    tree = _nodes(material)
+    tree.nodes.clear()
+    shader, output = tree.nodes.new(shader_type), tree.nodes.new("ShaderNodeOutputMaterial")
+    shader.name = "Shader"
+    tree.links.new(shader.outputs[0], output.inputs["Surface"])
+    return material

@@ -10,10 +10,10 @@ from importlib import import_module
 from pathlib import Path
 from typing import cast
 
-from ...core.errors import InputError
+from ...core import InputError
 from .. import runtime
 from ..runtime.pool import InProcess, LocalPool, Pool
-from ..runtime.worker import WORKER
+from ..runtime.worker import WORKER, serve
 from .arguments import Batch, Command, parse
 from .console import Console
 
@@ -23,7 +23,7 @@ _INTERRUPTED = 130
 def run(words: Sequence[str]) -> int:
     """Runs one command and returns its exit status."""
     if len(words) == 2 and words[0] == WORKER:
-        runtime.serving.serve(words[1])
+        serve(words[1])
     console = Console()
     try:
         command = parse(words)

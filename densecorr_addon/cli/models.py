@@ -6,18 +6,14 @@ from pathlib import Path
 
 import numpy as np
 
-from ...core.errors import InputError
-from ...core.formats.labels import read_labels
+from ...core import InputError, Model, Morphable, Subject, import_model, load_model, read_labels, save_model
 from ...core.formats.landmarks.coordinates import is_number, number_in
-from ...core.formats.model_file import load_model, save_model
 from ...core.formats.obj import ObjWriter
-from ...core.formats.statismo import import_model
 from ...core.formats.table import write_rows, write_vertex_table
-from ...core.jobs import Subject, train_model
+from ...core.jobs import train_model
 from ...core.lazy import Lazy
-from ...core.model.model import Model
-from ...core.morphable.labels import Labels, categories, checked_table
-from ...core.morphable.morphable import ModelFit, Morphable
+from ...core.morphable.attributes import Labels, categories, checked_table
+from ...core.morphable.morphable import ModelFit
 from ..files.inputs import find_files, is_many
 from ..files.outputs import Outputs, distinct_stems
 from ..files.read import model_path, read_mesh, reference_landmarks

@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 
 import bpy
 
-from ...core.errors import InputError, failure_reason
+from ...core import InputError, read_landmarks
+from ...core.errors import failure_reason
 from ...core.formats.atomic import atomic
-from ...core.formats.landmarks import read_landmarks
 from ...core.formats.obj import ObjWriter, texture_files
 from ...core.formats.packed import PackedModel
 from ...core.photo.portrait import Portrait, portrait_of, require_few, require_landmarks

@@ -1,13 +1,12 @@
-"""What a command says of each of its inputs: a line on the console, report.csv, and report.html."""
+"""What a command says: lines and progress on the console, report.csv, and report.html."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from ...core.errors import InputError
+from ...core import InputError, Model
 from ...core.formats.page import write_page
 from ...core.formats.table import write_rows
-from ...core.model.model import Model
 from ...core.morphable.face import Face
 from ...core.views.report import Entry, report_page
 from ...core.warp.verdict import tally

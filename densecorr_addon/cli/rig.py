@@ -7,7 +7,7 @@ from typing import Any
 import bpy
 from bpy.types import Object
 
-from ...core.errors import InputError
+from ...core import InputError
 from ...core.formats.packed import PackedModel
 from .. import registration
 from ..controls import LAYERS, Groups, layer_summary
@@ -16,10 +16,9 @@ from ..files.read import model_path, read_mesh
 from ..files.session import append_objects, quiet, save_scene, start_afresh
 from ..rig.refit import refit_objects
 from ..rig.transfer import transfer_to_target
-from ..runtime.operators import settings_of
+from ..runtime.interface import settings_of
 from ..runtime.steps import finish
-from ..scene.keys import key_names
-from ..scene.write import add_object
+from ..scene.write import add_object, key_names
 from ..warp.fitting import warp_objects
 from ..warp.results import Outcome, outcome
 from .arguments import RefitCommand, TransferCommand

@@ -5,10 +5,9 @@ from dataclasses import replace
 from itertools import chain
 from pathlib import Path
 
-from ...core.errors import InputError
+from ...core import InputError, Mesh
 from ...core.formats.packed import PackedModel
 from ...core.formats.page import write_page
-from ...core.geometry.mesh import Mesh
 from ...core.statistics import analysis
 from ...core.statistics.analysis import Analysis, AnalysisOptions
 from ...core.statistics.distribution import printed

@@ -9,21 +9,16 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ...core.errors import InputError
+from ...core import Fit, InputError, Mesh, Model, Subject, load_model, write_landmarks
 from ...core.formats.atomic import sweep
-from ...core.formats.landmarks import write_landmarks
 from ...core.formats.messages import digest, store, stored
-from ...core.formats.model_file import load_model
 from ...core.formats.obj import ObjWriter, texture_files
 from ...core.formats.table import write_vertex_table
-from ...core.geometry.mesh import Mesh
-from ...core.jobs import Subject, Target, solver_for
-from ...core.model.model import Model
+from ...core.jobs import Target, solver_for
 from ...core.progress import Progress, silent
 from ...core.transfer.colour_bake import BakedColour, bake_colour_file
 from ...core.transfer.landmarks import landmarks_on_target
 from ...core.views.report import Entry, Photographer
-from ...core.warp.fit import Fit
 from .. import morph, version
 from ..controls import BESIDE, HEAD, LANDMARK_FORMATS
 from ..files.inputs import marker_file, marker_files

@@ -11,9 +11,9 @@ import bpy
 import numpy as np
 from numpy.typing import NDArray
 
+from ...core import InputError, Mesh
 from ...core.arrays import Floats
-from ...core.errors import InputError
-from ...core.geometry.mesh import Mesh, joined, transformed
+from ...core.geometry.mesh import joined, transformed
 from ..scene.colour import ImageCache, decoded
 from ..scene.read import GEOMETRY_TYPES, local_mesh, world_matrix
 from .session import append_objects, quiet, scratch_data

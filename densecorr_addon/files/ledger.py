@@ -9,7 +9,8 @@ from itertools import chain, count
 from pathlib import Path
 from typing import Any, TypeAlias
 
-from ...core.errors import InputError, listed
+from ...core import InputError
+from ...core.errors import listed
 from ...core.formats.atomic import atomic, sweep
 from ...core.formats.obj import is_result
 from .inputs import find_files

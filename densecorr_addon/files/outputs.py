@@ -6,7 +6,7 @@ from itertools import count
 from pathlib import Path
 from tempfile import TemporaryFile
 
-from ...core.errors import InputError
+from ...core import InputError
 
 
 def distinct_stems(paths: Sequence[Path]) -> list[str]:

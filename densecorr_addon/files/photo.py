@@ -9,11 +9,9 @@ from typing import Any
 import bpy
 import numpy as np
 
+from ...core import InputError, Landmarks
 from ...core.arrays import batches
-from ...core.errors import InputError
-from ...core.formats.exif import read_exif
-from ...core.formats.png import SIGNATURE
-from ...core.geometry.landmarks import Landmarks
+from ...core.formats.images import SIGNATURE, read_exif
 from ...core.photo.pose import Shot, working_size
 from ..runtime.steps import Steps
 from ..scene.colour import image_bytes

@@ -5,14 +5,8 @@ from pathlib import Path
 
 import numpy as np
 
-from ...core.errors import InputError
+from ...core import InputError, Landmarks, Mesh, Model, Subject, pair_markers, read_landmarks
 from ...core.formats import mesh_file, model_file
-from ...core.formats.landmarks import read_landmarks
-from ...core.geometry.landmarks import Landmarks
-from ...core.geometry.mesh import Mesh
-from ...core.jobs import Subject
-from ...core.model.model import Model
-from ...core.warp.pairing import pair_markers
 from .. import files
 from ..controls import HEAD
 from .inputs import MESH_SUFFIXES

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import bpy
 
-from ...core.errors import InputError
+from ...core import InputError
 from ...core.formats.atomic import atomic
 
 _C_LIBRARY = ctypes.CDLL("ucrtbase" if sys.platform == "win32" else None)

@@ -7,14 +7,10 @@ from pathlib import Path
 import bpy
 import numpy as np
 
+from ...core import InputError, Landmarks, Mesh, Subject, pair_markers, read_landmarks, write_landmarks
 from ...core.arrays import Floats, length
-from ...core.errors import InputError
-from ...core.formats.landmarks import read_landmarks, write_landmarks
-from ...core.geometry.landmarks import Landmarks
-from ...core.geometry.mesh import Mesh, moved
+from ...core.geometry.mesh import moved
 from ...core.geometry.symmetry import Symmetry, find_symmetry
-from ...core.jobs import Subject
-from ...core.warp.pairing import pair_markers
 from ..runtime.steps import Steps, remote
 from ..scene.read import world_matrix
 from .objects import add_markers, by_name, displayed_points, object_landmarks, put_marker, require_own

@@ -9,11 +9,9 @@ import bpy
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ...core import InputError, Landmarks, Mesh, Subject
 from ...core.arrays import Floats, length
-from ...core.errors import InputError
-from ...core.geometry.landmarks import Landmarks
-from ...core.geometry.mesh import Mesh, moved, transformed
-from ...core.jobs import Subject
+from ...core.geometry.mesh import moved, transformed
 from ..runtime.steps import Steps
 from ..scene.read import reading, world_matrix
 from .properties import markers_of, names_on, spelling

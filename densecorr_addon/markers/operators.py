@@ -6,21 +6,21 @@ from typing import Any
 import bpy
 from bpy.props import BoolProperty, EnumProperty, FloatVectorProperty, StringProperty
 
-from ...core.errors import InputError
+from ...core import InputError
 from .. import markers
 from ..controls import LANDMARK_FORMATS, LANDMARK_ITEMS
 from ..files.inputs import LANDMARK_SUFFIXES
 from ..files.outputs import Outputs
-from ..runtime.operators import (
+from ..runtime.interface import (
     RELATIVE,
     BaseOperator,
     LongOperator,
     chosen,
     full_path,
     name_argument,
+    redraw,
     settings_of,
 )
-from ..runtime.panels import redraw
 from ..runtime.steps import Steps
 from . import properties as names
 from .properties import sides, tool_settings

@@ -7,7 +7,7 @@ from typing import Any
 import bpy
 
 from .. import markers
-from ..runtime.panels import draw_in_status_bar, draw_in_viewport, listen
+from ..runtime.interface import draw_in_status_bar, draw_in_viewport, listen
 from .properties import Marker, markers_of, next_step, sides, state, tool_settings
 
 _KEYS = (

@@ -2,7 +2,7 @@
 
 import bpy
 
-from ..runtime.panels import Sidebar, paragraph
+from ..runtime.interface import Sidebar, paragraph
 from . import properties as names
 from .properties import Marker, state
 

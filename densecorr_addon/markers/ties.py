@@ -7,9 +7,8 @@ from typing import Any
 import bpy
 import numpy as np
 
+from ...core import InputError, Mesh
 from ...core.arrays import Floats, Ints, dot, length, unit
-from ...core.errors import InputError
-from ...core.geometry.mesh import Mesh
 from ...core.geometry.sampling import closest_in_triangles
 from ..scene import bulk
 from ..scene.read import GEOMETRY_TYPES

@@ -5,10 +5,9 @@ from typing import Any
 import bpy
 from mathutils import Vector
 
-from ...core.errors import InputError
+from ...core import InputError
 from .. import markers
-from ..runtime.operators import BaseOperator
-from ..runtime.panels import redraw
+from ..runtime.interface import BaseOperator, redraw
 from . import properties as names
 from .operators import warp_again
 from .properties import Spot, state

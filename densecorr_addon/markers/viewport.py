@@ -12,8 +12,8 @@ from bpy_extras.view3d_utils import location_3d_to_region_2d
 from gpu_extras.batch import batch_for_shader
 from mathutils import Vector
 
+from ...core import InputError
 from ...core.arrays import length
-from ...core.errors import InputError
 from .objects import displayed_points
 from .properties import Spot, markers_of, names_on, numbers, pair_names, sides, state, tool_settings
 from .ties import Shapes

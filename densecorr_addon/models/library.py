@@ -5,23 +5,21 @@ from dataclasses import replace
 
 import bpy
 
+from ...core import InputError, Mesh, Settings, read_labels
 from ...core.bootstrapping.bootstrap import bootstrap_packed
-from ...core.errors import InputError
 from ...core.formats import model_file
-from ...core.formats.labels import read_labels
 from ...core.formats.packed import PackedModel
-from ...core.geometry.colour import vertex_colours
-from ...core.geometry.mesh import Mesh, transformed
+from ...core.geometry.mesh import transformed
+from ...core.geometry.sampling import vertex_colours
 from ...core.jobs import train_packed
-from ...core.morphable.labels import Labels, checked_table, label_table
-from ...core.warp.settings import Settings
+from ...core.morphable.attributes import Labels, checked_table, label_table
 from ..controls import HEAD, Groups
 from ..files.read import model_path
 from ..markers.objects import subject
 from ..markers.properties import markers_of
 from ..runtime.steps import Status, Steps, part, remote
 from ..scene.read import GEOMETRY_TYPES, check_reference, members_of, reading, world_matrix
-from .properties import MODEL_BYTES, ModelSettings
+from .interface import MODEL_BYTES, ModelSettings
 
 
 def keep_model(settings: ModelSettings, model: PackedModel) -> bpy.types.Text:

@@ -5,7 +5,7 @@ from typing import Any
 
 import bpy
 
-from ...core.errors import InputError
+from ...core import InputError
 
 
 def animate(keys: Sequence[bpy.types.ShapeKey], start: int, end: int, back: bool = False) -> None:

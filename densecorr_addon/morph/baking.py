@@ -8,17 +8,17 @@ import bpy
 import numpy as np
 from mathutils import Matrix
 
+from ...core import InputError
 from ...core.arrays import Floats
-from ...core.errors import InputError
 from ...core.geometry.mesh import moved, transformed
 from ...core.transfer.colour_bake import bake_colour_file, has_colour
 from ..runtime.steps import Steps, part, remote
 from ..scene import bulk
-from ..scene.keys import add_shape_key, require_relative_keys
 from ..scene.nodes import has_look, new_material
 from ..scene.read import in_scene, local_mesh, reading, rest_geometry, world_matrix
-from ..scene.write import MOST_UV_MAPS
+from ..scene.write import MOST_UV_MAPS, add_shape_key, require_relative_keys
 from ..warp.results import Outcome
+from .interface import list_morph
 from .material import (
     MOST_COLOURS,
     UV_MAP,
@@ -30,7 +30,6 @@ from .material import (
     paint_node,
     place_node,
 )
-from .properties import list_morph
 
 
 class Baked(NamedTuple):

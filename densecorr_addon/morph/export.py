@@ -10,9 +10,9 @@ import numpy as np
 from mathutils import Vector
 from numpy.typing import NDArray
 
+from ...core import Mesh
 from ...core.arrays import Floats
-from ...core.formats.png import encode_png
-from ...core.geometry.mesh import Mesh
+from ...core.formats.images import encode_png
 from ...core.transfer.colour_bake import BakedColour
 from ..files.session import save_scene, start_afresh
 from ..scene import bulk

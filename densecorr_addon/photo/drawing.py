@@ -10,11 +10,11 @@ from gpu_extras.batch import batch_for_shader
 from mathutils import Vector
 from numpy.typing import NDArray
 
-from ...core.photo.lifting import LINEAR
+from ...core.photo.texture import LINEAR
 from ..files.photo import read_shot
 from ..markers.viewport import INK, PAIRED, WHITE, Colour, fill_disc, write
 from ..runtime.steps import finish
-from .properties import state
+from .interface import state
 
 BANNER = 7  # its height, in discs' radii
 _KEYS = "Drag: move    X: delete    S: skip    Wheel: zoom    Middle button: pan    Esc: finish"

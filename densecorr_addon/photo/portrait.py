@@ -8,23 +8,19 @@ import bpy
 import numpy as np
 from mathutils import Matrix, Vector
 
+from ...core import Camera, InputError, Landmarks, Light, Subject, read_landmarks
 from ...core.arrays import Floats, length
-from ...core.errors import InputError
 from ...core.formats import model_file
-from ...core.formats.landmarks import read_landmarks
 from ...core.formats.packed import PackedModel
-from ...core.geometry.landmarks import Landmarks
-from ...core.jobs import Subject
 from ...core.photo.portrait import PhotoView, Portrait, marked_model, portrait_of, require_few
 from ...core.photo.pose import Shot
-from ...core.photo.scene import Camera, Light
 from ...core.photo.texture import Skin
 from ..files.photo import read_shot
 from ..markers.objects import subject
 from ..markers.properties import markers_of
+from ..models.interface import ModelSettings
 from ..models.library import panel_model
-from ..models.properties import ModelSettings
-from ..runtime.operators import full_path
+from ..runtime.interface import full_path
 from ..runtime.steps import Status, Steps, finish, part, remote
 from ..scene import bulk
 from ..scene.nodes import new_material, packed_image

@@ -6,9 +6,8 @@ import bpy
 from mathutils import Vector
 
 from .. import photo as feature
-from ..runtime.operators import BaseOperator, full_path, settings_of
-from ..runtime.panels import redraw
-from .properties import Tool, guide_for, state
+from ..runtime.interface import BaseOperator, full_path, redraw, settings_of
+from .interface import Tool, guide_for, state
 
 _ZOOM = {"WHEELUPMOUSE": 1.25, "WHEELDOWNMOUSE": 0.8, "NUMPAD_PLUS": 1.25, "NUMPAD_MINUS": 0.8}
 

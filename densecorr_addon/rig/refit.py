@@ -8,14 +8,13 @@ import numpy as np
 from bpy.types import Object
 from mathutils import Matrix
 
+from ...core import InputError, Rigged, refit
 from ...core.arrays import Floats
-from ...core.errors import InputError
 from ...core.geometry.mesh import moved
-from ...core.transfer.assembly import Rigged
-from ...core.transfer.refit import Refit, refit
+from ...core.transfer.refit import Refit
 from ..runtime.steps import Status, Steps, part, remote
-from ..scene.keys import key_offsets, own_morphs, set_shapes
 from ..scene.read import bare_mesh
+from ..scene.write import key_offsets, own_morphs, set_shapes
 from ..warp.results import Outcome
 from .family import family, places_itself, redirect, rest_matrix, rides_on_vertices, socket
 

@@ -11,18 +11,23 @@ from typing import Any
 import numpy as np
 from bpy.types import Object
 
+from ...core import InputError, Landmarks, Layers, Mesh, transfer_layers
 from ...core.arrays import Floats, batches, sum_by
-from ...core.errors import InputError
-from ...core.geometry.landmarks import Landmarks
-from ...core.geometry.mesh import Mesh, moved
-from ...core.transfer.retarget import Layers, transfer_layers
+from ...core.geometry.mesh import moved
 from ..markers.objects import add_markers, object_landmarks
 from ..markers.properties import has
 from ..runtime.steps import Status, Steps, part, remote
 from ..scene import bulk
-from ..scene.keys import add_shape_key, key_offsets, own_morphs, require_relative_keys
 from ..scene.read import bare_mesh, world_matrix
-from ..scene.write import MOST_UV_MAPS, require_writable, set_weights
+from ..scene.write import (
+    MOST_UV_MAPS,
+    add_shape_key,
+    key_offsets,
+    own_morphs,
+    require_relative_keys,
+    require_writable,
+    set_weights,
+)
 from ..warp.results import Outcome, digest
 from .family import driver_targets, drivers
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from importlib import import_module
 from typing import Any, cast
 
-from ...core.errors import InputError
+from ...core import InputError
 from .steps import Call, Status, Step, Steps, relayed
 from .worker import Worker
 

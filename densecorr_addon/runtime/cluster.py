@@ -9,7 +9,8 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from ...core.errors import InputError, failure_reason
+from ...core import InputError
+from ...core.errors import failure_reason
 from .. import version
 from .pool import FileTask, Job, LocalPool, Outcomes
 

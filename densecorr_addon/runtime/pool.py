@@ -12,7 +12,8 @@ from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol, TypeAlias
 
-from ...core.errors import InputError, failure_reason
+from ...core import InputError
+from ...core.errors import failure_reason
 from ...core.progress import Progress
 from ...core.threads import cores
 from .steps import Call, finish

@@ -7,9 +7,8 @@ import bpy
 import numpy as np
 from numpy.typing import NDArray
 
-from ...core.arrays import Floats, Ints, batches, sum_by
-from ...core.geometry.colour import to_srgb
-from ...core.geometry.mesh import Texture
+from ...core import Texture
+from ...core.arrays import Floats, Ints, batches, sum_by, to_srgb
 from ..runtime.steps import Steps, finish
 from . import bulk
 from .nodes import ATTRIBUTE_PREFIX

@@ -7,9 +7,8 @@ from typing import cast
 import bpy
 import numpy as np
 
+from ...core import InputError, Mesh
 from ...core.arrays import Floats
-from ...core.errors import InputError
-from ...core.geometry.mesh import Mesh
 from ..runtime.steps import Steps
 from . import bulk
 from .colour import ImageCache, images_of, textures, vertex_colours

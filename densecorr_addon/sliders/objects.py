@@ -14,20 +14,19 @@ import bpy
 import numpy as np
 from mathutils import Matrix
 
+from ...core import InputError, Mesh
 from ...core.arrays import Floats
-from ...core.errors import InputError
 from ...core.formats.packed import PackedModel
-from ...core.geometry.mesh import Mesh, transformed
+from ...core.geometry.mesh import transformed
 from ...core.geometry.similarity import Similarity
 from ...core.morphable.face import Face
 from ...core.morphable.sliders import FittedFace, Slider, all_sliders, fit_face, sliders_of_region
 from ..runtime.steps import Status, Steps, part, remote
 from ..scene import bulk
-from ..scene.keys import add_shape_key, require_relative_keys
 from ..scene.nodes import ATTRIBUTE_PREFIX, add_node, default_material, drive, feed
 from ..scene.read import GEOMETRY_TYPES, in_scene, local_mesh, reading, world_matrix
-from ..scene.write import add_object, set_attributes
-from .properties import Entry, Record, keep_record, record_of
+from ..scene.write import add_object, add_shape_key, require_relative_keys, set_attributes
+from .interface import Entry, Record, keep_record, record_of
 from .values import RANGE, face_values, set_values, sliders_of
 
 NAME = "Slider Colour"

@@ -7,10 +7,10 @@ from typing import Any
 import bpy
 import numpy as np
 
-from ...core.errors import InputError
+from ...core import InputError
 from ...core.model.model import Attribute
 from ...core.morphable.face import Face
-from .properties import Record, record_of
+from .interface import Record, record_of
 
 RANGE, WIDEST = 3.0, 10.0  # deviations: a slider's usual ends, and the farthest that Blender allows
 

@@ -7,11 +7,8 @@ from typing import Any, TypeAlias, TypeVar
 
 import bpy
 
-from ...core.errors import InputError
+from ...core import InputError, Landmarks, Mesh, Subject
 from ...core.formats.page import write_page
-from ...core.geometry.landmarks import Landmarks
-from ...core.geometry.mesh import Mesh
-from ...core.jobs import Subject
 from ...core.statistics import analysis
 from ...core.statistics.analysis import Analysis, AnalysisOptions
 from ..markers.objects import subject

@@ -12,9 +12,10 @@ import numpy as np
 from gpu_extras.batch import batch_for_shader
 from mathutils import Matrix
 
+from ...core import Mesh
 from ...core.arrays import Floats
 from ...core.formats.packed import PackedModel
-from ...core.geometry.mesh import Mesh, moved, transformed
+from ...core.geometry.mesh import moved, transformed
 from ...core.views.painting import Legend, paint
 from ..controls import FEATURES
 from ..runtime.steps import Steps, remote

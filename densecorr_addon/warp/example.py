@@ -2,8 +2,8 @@
 
 import bpy
 
+from ...core import Mesh
 from ...core.example import example
-from ...core.geometry.mesh import Mesh
 from ..runtime.steps import Status, Steps, remote
 from ..scene.nodes import default_material
 from ..scene.write import add_object

@@ -8,14 +8,13 @@ from typing import Any
 import bpy
 import numpy as np
 
+from ...core import InputError, Mesh, Settings, Subject, Verdict
 from ...core.arrays import Floats
-from ...core.errors import InputError
 from ...core.formats.packed import PackedModel
-from ...core.geometry.mesh import Mesh, moved
-from ...core.jobs import Subject, warp_target
+from ...core.geometry.mesh import moved
+from ...core.jobs import warp_target
 from ...core.warp.pairing import have_pairs
-from ...core.warp.settings import Settings
-from ...core.warp.verdict import WORST, Verdict
+from ...core.warp.verdict import WORST
 from ..controls import Groups
 from ..markers.objects import subject
 from ..runtime.steps import Steps, part, remote

@@ -12,12 +12,11 @@ from bpy.props import (
 )
 from mathutils import Quaternion, Vector
 
-from ...core.errors import InputError
-from ...core.warp.settings import Settings
+from ...core import InputError, Settings
 from ...core.warp.verdict import tally
 from .. import models, warp
 from ..controls import FEATURES, LANDMARK_FORMATS, LANDMARK_ITEMS, VIEWS, Groups
-from ..runtime.operators import (
+from ..runtime.interface import (
     RELATIVE,
     BaseOperator,
     LongOperator,

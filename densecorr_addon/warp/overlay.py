@@ -9,13 +9,13 @@ import bpy
 
 from .. import warp
 from ..runtime import background
-from ..runtime.panels import draw_in_viewport, listen
+from ..runtime.interface import draw_in_viewport, listen
 
 if TYPE_CHECKING:
+    from ...core import Mesh
     from ...core.arrays import Floats
-    from ...core.geometry.mesh import Mesh
     from ...core.views.painting import Legend
-from ..runtime.panels import redraw
+from ..runtime.interface import redraw
 
 
 @dataclass

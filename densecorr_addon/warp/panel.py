@@ -7,8 +7,7 @@ import bpy
 
 from ..controls import FEATURES, VIEWS
 from ..runtime import background
-from ..runtime.operators import settings_of
-from ..runtime.panels import Sidebar, big, job_button, paragraph
+from ..runtime.interface import Sidebar, big, job_button, paragraph, settings_of
 from . import overlay
 from .properties import StoredResult
 

@@ -10,14 +10,11 @@ from typing import Any, NamedTuple
 import bpy
 import numpy as np
 
+from ...core import InputError, Landmarks, Verdict, write_landmarks
 from ...core.arrays import Floats
-from ...core.errors import InputError
-from ...core.formats.landmarks import write_landmarks
-from ...core.geometry.landmarks import Landmarks
 from ...core.geometry.mesh import moved
 from ...core.transfer.landmarks import landmarks_on_fit
 from ...core.warp.fit import MEASURES
-from ...core.warp.verdict import Verdict
 from ..files.outputs import Outputs, distinct_stems
 from ..markers.objects import subject
 from ..runtime.steps import Steps, part, remote

@@ -13,8 +13,8 @@ from scenes import OWN, TRUTH, write_ply
 
 from densecorr.core import InputError
 from densecorr.core.formats import atomic
+from densecorr.core.formats.images import encode_png
 from densecorr.core.formats.obj import ObjWriter
-from densecorr.core.formats.png import encode_png
 from densecorr.core.views.report import Entry, report_page
 from densecorr.densecorr_addon.cli.arguments import parse
 from densecorr.densecorr_addon.cli.main import run

@@ -169,9 +169,7 @@ def test_wrong_usage_and_refused_input_name_their_cause(words, status, cause, ca
 
 def loaded_by(code):
     """The heavy modules that a new Python holds after running the code. It must also exit."""
-    code += (
-        "; import sys; print('loaded', *(name for name in ('bpy', 'scipy') if name in sys.modules))"
-    )
+    code += "; import sys; print('loaded', *(name for name in ('bpy', 'scipy') if name in sys.modules))"
     done = subprocess.run(
         [sys.executable, "-c", code], capture_output=True, text=True, check=True, timeout=300
     )

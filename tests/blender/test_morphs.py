@@ -128,9 +128,7 @@ def test_colour_follows_a_renamed_key_and_leaves_with_a_deleted_one(head):
 
 def test_a_cancelled_bake_leaves_nothing(head):
     before = set(bpy.data.user_map())
-    steps = bake(
-        [outcome(bpy.context.scene.densecorr.result)], True, True, 512
-    )
+    steps = bake([outcome(bpy.context.scene.densecorr.result)], True, True, 512)
     while not next(steps):
         pass
     steps.close()
@@ -216,7 +214,7 @@ def test_keys_and_their_animation_survive_export(head, tmp_path, kind, name):
 @pytest.mark.parametrize(("uvs", "name"), [(True, "all.blend"), (False, "all.glb")])
 def test_the_command_writes_textures_and_a_morph(tmp_path, uvs, name):
     from densecorr.core.formats.obj import ObjWriter
-    from densecorr.core.geometry.colour import vertex_colours
+    from densecorr.core.geometry.sampling import vertex_colours
 
     reference, scan = unwrapped(lump(0)) if uvs else lump(0), coloured(3, GREEN)
     ObjWriter(reference).write(reference.vertices, tmp_path / "base.obj")

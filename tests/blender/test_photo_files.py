@@ -10,8 +10,7 @@ from damage import damaged
 from hypothesis import given, strategies as st
 
 from densecorr.core import InputError
-from densecorr.core.formats.exif import Exif, read_exif
-from densecorr.core.formats.png import SIGNATURE, chunk, encode_png
+from densecorr.core.formats.images import SIGNATURE, Exif, chunk, encode_png, read_exif
 from densecorr.core.geometry.landmarks import Landmarks
 from densecorr.core.photo.pose import working_size
 from densecorr.densecorr_addon.files.photo import read_shot

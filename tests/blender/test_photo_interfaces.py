@@ -11,8 +11,8 @@ from portraits import SIZE, basis, portrait, save_portrait
 from scenes import add, lump, write_ply
 
 from densecorr.core import InputError, Model, load_model
-from densecorr.core.geometry.colour import vertex_colours
 from densecorr.core.geometry.landmarks import Landmarks
+from densecorr.core.geometry.sampling import vertex_colours
 from densecorr.core.jobs import Subject
 from densecorr.core.photo.portrait import marked_model
 from densecorr.core.photo.scene import Camera

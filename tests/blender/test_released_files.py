@@ -12,8 +12,8 @@ from densecorr.core import Solver, load_model
 from densecorr.densecorr_addon.markers.objects import displayed_points
 from densecorr.densecorr_addon.markers.ties import Shapes
 from densecorr.densecorr_addon.models.library import panel_model
+from densecorr.densecorr_addon.morph.interface import morph_keys
 from densecorr.densecorr_addon.morph.material import colour_count
-from densecorr.densecorr_addon.morph.properties import morph_keys
 from densecorr.densecorr_addon.sliders.values import face_of, values_of
 from densecorr.densecorr_addon.warp.results import outcome
 

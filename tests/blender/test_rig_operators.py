@@ -18,8 +18,8 @@ from densecorr.densecorr_addon.markers.objects import object_landmarks, set_mark
 from densecorr.densecorr_addon.rig.refit import refit_objects
 from densecorr.densecorr_addon.rig.transfer import transfer_to_target
 from densecorr.densecorr_addon.runtime.steps import Call
-from densecorr.densecorr_addon.scene.keys import add_shape_key
 from densecorr.densecorr_addon.scene.read import local_mesh
+from densecorr.densecorr_addon.scene.write import add_shape_key
 from densecorr.densecorr_addon.warp.results import NewResult, digest, outcome, packed, store
 
 TOP = np.clip(OWN.vertices[:, 2], 0, None)

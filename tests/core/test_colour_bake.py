@@ -6,11 +6,11 @@ import pytest
 from hypothesis import given, settings, strategies as st
 
 from densecorr.core import InputError, Mesh
-from densecorr.core.formats.png import encode_png
+from densecorr.core.formats.images import encode_png
 from densecorr.core.geometry.mesh import Texture
 from densecorr.core.geometry.raster import rasterise
 from densecorr.core.transfer.colour_bake import bake_colour
-from densecorr.core.transfer.texels import as_words, pad, sample
+from densecorr.core.transfer.colour_source import as_words, pad, sample
 from densecorr.core.transfer.uv_layout import own_layout
 
 RED, BLUE = np.eye(3)[[0, 2]]

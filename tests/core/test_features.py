@@ -8,9 +8,8 @@ from densecorr.core import Mesh
 from densecorr.core.features.fields import DISTANCE, NAMES, NORMAL, TONE, Fields
 from densecorr.core.features.pyramid import FINEST, Pyramid
 from densecorr.core.features.signed_balls import signed_balls
-from densecorr.core.geometry.colour import cloud_colours
 from densecorr.core.geometry.mls import MLSSurface
-from densecorr.core.geometry.sampling import as_cloud, fill
+from densecorr.core.geometry.sampling import as_cloud, cloud_colours, fill
 from densecorr.core.geometry.surface import weld
 
 DIRECTIONS = sphere(300).vertices

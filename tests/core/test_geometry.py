@@ -6,13 +6,18 @@ from hypothesis import given, strategies as st
 from shapes import any_pose, ball, joined, member, soup, sphere, with_faces
 
 from densecorr.core import InputError, Mesh
-from densecorr.core.geometry.cloud import Cloud, oriented
-from densecorr.core.geometry.colour import cloud_colours
-from densecorr.core.geometry.exposure import exposed
+from densecorr.core.geometry.cloud import Cloud, exposed, oriented
 from densecorr.core.geometry.linear import conjugate_gradients, inverse
 from densecorr.core.geometry.mesh import Texture
 from densecorr.core.geometry.rbf import Kernels
-from densecorr.core.geometry.sampling import Locator, as_cloud, closest_in_triangles, fill, scatter
+from densecorr.core.geometry.sampling import (
+    Locator,
+    as_cloud,
+    closest_in_triangles,
+    cloud_colours,
+    fill,
+    scatter,
+)
 from densecorr.core.geometry.similarity import procrustes
 from densecorr.core.geometry.surface import weld
 

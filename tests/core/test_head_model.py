@@ -6,7 +6,7 @@ from scipy.spatial import cKDTree
 
 import densecorr
 from densecorr.core import head_model
-from densecorr.core.geometry.topology import area_vectors
+from densecorr.core.geometry.surface import area_vectors
 
 # iBUG numbers of the points that mirror each other, the head's right first.
 MIRRORED = [(1, 17), (5, 13), (8, 10), (18, 27), (22, 23), (32, 36), (37, 46), (40, 43), (49, 55), (60, 56)]

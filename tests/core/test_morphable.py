@@ -13,9 +13,8 @@ from densecorr.core.formats.labels import read_labels
 from densecorr.core.geometry.similarity import procrustes
 from densecorr.core.geometry.surface import weld
 from densecorr.core.model.components import principal_components
-from densecorr.core.morphable.attributes import with_attributes
+from densecorr.core.morphable.attributes import label_table, with_attributes
 from densecorr.core.morphable.face import Face
-from densecorr.core.morphable.labels import label_table
 from densecorr.core.morphable.morphable import Morphable
 
 

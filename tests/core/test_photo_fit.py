@@ -10,23 +10,18 @@ import pytest
 from scipy.spatial.transform import Rotation
 
 from densecorr.core import InputError, head_model
-from densecorr.core.arrays import length
-from densecorr.core.geometry.colour import to_linear, to_srgb
+from densecorr.core.arrays import length, to_linear, to_srgb
 from densecorr.core.geometry.landmarks import Landmarks
 from densecorr.core.geometry.raster import z_buffer
 from densecorr.core.geometry.similarity import procrustes
 from densecorr.core.model.components import Components
 from densecorr.core.morphable.morphable import Morphable
 from densecorr.core.photo.basis import basis_of
-from densecorr.core.photo.canvas import Canvas
-from densecorr.core.photo.estimate import OWN, Estimate, Sight
-from densecorr.core.photo.fitting import fit_photos
-from densecorr.core.photo.measures import RULES
-from densecorr.core.photo.pixel_term import pixel_term
-from densecorr.core.photo.point_term import landmark_term
+from densecorr.core.photo.estimate import OWN, Canvas, Estimate, Sight
+from densecorr.core.photo.fitting import RULES, fit_photos
 from densecorr.core.photo.pose import first_camera, paired
-from densecorr.core.photo.scene import Camera, Light, Photo, shading
-from densecorr.core.photo.visibility import reached, visible
+from densecorr.core.photo.scene import Camera, Light, Photo, reached, shading, visible
+from densecorr.core.photo.terms import landmark_term, pixel_term
 
 SIZE = 256
 FRONT = np.array([[1.0, 0, 0], [0, 0, -1], [0, 1, 0]])

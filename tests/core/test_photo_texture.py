@@ -7,7 +7,7 @@ import pytest
 from portraits import LIGHT, SIZE, basis, portrait
 
 from densecorr.core import InputError, head_model
-from densecorr.core.formats.exif import Exif
+from densecorr.core.formats.images import Exif
 from densecorr.core.geometry.landmarks import Landmarks
 from densecorr.core.photo.fitting import PhotoFit, View
 from densecorr.core.photo.pose import Shot, photo_of

@@ -21,7 +21,7 @@ from densecorr.core import InputError, Solver, train
 from densecorr.core.features.fields import DISTANCE
 from densecorr.core.geometry.similarity import Similarity
 from densecorr.core.model.components import principal_components
-from densecorr.core.model.weights import oriented_pca
+from densecorr.core.model.model import oriented_pca
 from densecorr.core.progress import silent
 from densecorr.core.training.collection import collect
 

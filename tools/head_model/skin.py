@@ -3,7 +3,7 @@
 import numpy as np
 
 from densecorr.core.arrays import Bools, Floats, Ints
-from densecorr.core.geometry.topology import label_components
+from densecorr.core.geometry.surface import label_components
 
 from .makehuman import MakeHuman
 from .subdivision import subdivide

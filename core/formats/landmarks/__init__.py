@@ -1,7 +1,6 @@
 """Landmark files: tables, Slicer, MeshLab, Wrap, Scalismo, menpo, Morpho and TPS."""
 
-from .reading import MAX_BYTES, SUFFIXES, read_landmarks, read_specimens
-from .tps import Specimen
+from .reading import MAX_BYTES, SUFFIXES, Specimen, read_landmarks, read_specimens
 from .writing import WRITTEN_SUFFIXES, write_landmarks
 
 __all__ = [

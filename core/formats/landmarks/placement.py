@@ -10,7 +10,7 @@ from ...errors import InputError
 from ...geometry.cloud import kd_tree
 from ...geometry.landmarks import Landmarks
 from ...geometry.mesh import Mesh
-from ...geometry.topology import area_vectors
+from ...geometry.surface import area_vectors
 
 FAR = 0.03  # of the mesh's diagonal
 _TOUCHING = 0.005  # about what the spacing of the samples can resolve

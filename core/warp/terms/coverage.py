@@ -5,7 +5,7 @@ import numpy as np
 from ...arrays import dot, length, sum_by, weighted_median
 from ...features.fields import DISTANCE
 from ...geometry.linear import times
-from ...model.weights import noise_floor
+from ...model.model import noise_floor
 from ..matching import Matcher
 from ..step import Quadratic
 from .base import Iterate, Term

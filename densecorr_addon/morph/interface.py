@@ -1,17 +1,106 @@
-"""Operators that turn the results of a warp into morphs."""
+"""The Morph panel: its settings, the baked keys that it lists, and its operators."""
 
 from functools import partial
 from typing import Any
 
 import bpy
+from bpy.props import BoolProperty, EnumProperty, IntProperty
 
-from ...core.errors import InputError
+from ...core import InputError
 from .. import morph, scene as adapter, warp
-from ..runtime.operators import BaseOperator, chosen, name_argument, settings_of
+from ..runtime import background
+from ..runtime.interface import (
+    BaseOperator,
+    Sidebar,
+    big,
+    chosen,
+    job_button,
+    name_argument,
+    paragraph,
+    settings_of,
+)
 from ..runtime.steps import Steps
 from ..warp import overlay
 from ..warp.operators import ResultOperator
-from .properties import AnimateOptions, BakeOptions, baked_key, morph_keys, morphing
+from ..warp.properties import StoredResult
+
+_NAMES = "densecorr_morphs"  # a custom property of the shape keys, with a name a line
+_MOST_SLIDERS = 6
+
+
+class BakeOptions:
+    """Properties that the panel and the Bake operator both have."""
+
+    mode: EnumProperty(
+        name="Bake As",
+        description="What the fit becomes",
+        items=(
+            ("KEY", "Shape Key", "A shape key on the reference, which morphs into the target's shape"),
+            ("OBJECT", "Object", "A new object with the reference's topology, lying on the target"),
+        ),
+        options=set(),
+    )
+    colour: BoolProperty(
+        name="Colour",
+        description="Bake the target's texture or colours too. The material blends them in with the key",
+        default=True,
+        options=set(),
+    )
+    size: EnumProperty(
+        name="Size",
+        description="The width and height of the baked image",
+        items=(
+            ("AUTO", "Automatic", "As sharp as the target, up to 4096 pixels"),
+            *((str(side), str(side), f"{side} by {side} pixels") for side in (512, 1024, 2048, 4096, 8192)),
+        ),
+        options=set(),
+    )
+
+
+class AnimateOptions:
+    """Properties that the panel and the Animate Morph operator both have."""
+
+    frame_start: IntProperty(
+        name="Start", description="The frame at which the morph leaves the basis", default=1, options=set()
+    )
+    frame_end: IntProperty(name="End", description="The frame at which it ends", default=48, options=set())
+    back: BoolProperty(name="And Back", description="End on the basis again, so that it loops", options=set())
+    every: BoolProperty(
+        name="All Morphs",
+        description="Go through every baked key in turn, rather than to the selected result's alone",
+        default=True,
+        options=set(),
+    )
+
+
+class MorphSettings(BakeOptions, AnimateOptions, bpy.types.PropertyGroup):
+    pass
+
+
+def morph_keys(obj: bpy.types.Object | None) -> list[bpy.types.ShapeKey]:
+    """In the order of the object's list of shape keys."""
+    keys = obj.data.shape_keys if obj and obj.type == "MESH" else None
+    if keys is None:
+        return []
+    names = set(keys.get(_NAMES, "").split("\n"))
+    return [key for key in keys.key_blocks[1:] if key.name in names]
+
+
+def list_morph(obj: bpy.types.Object, key: bpy.types.ShapeKey) -> None:
+    keys: Any = key.id_data
+    keys[_NAMES] = "\n".join(known.name for known in (*morph_keys(obj), key))
+
+
+def baked_key(result: StoredResult | None) -> bpy.types.ShapeKey | None:
+    keys = result and result.reference and result.reference.data.shape_keys
+    return keys.key_blocks.get(result.key) if keys and result else None
+
+
+def morphing(context: bpy.types.Context) -> bpy.types.Object | None:
+    """The object whose morphs the panel shows."""
+    settings = settings_of(context)
+    warped = settings.result.reference if settings.result else None
+    return warped if morph_keys(warped) else settings.reference
 
 
 class Bake(BakeOptions, ResultOperator):
@@ -126,3 +215,54 @@ class StoreMeasures(ResultOperator):
         measures = {f"densecorr_{name}": values for name, values in outcome.measures.items()}
         adapter.write.set_attributes(outcome.reference, measures)
         self.report({"INFO"}, f"Stored {', '.join(measures)}")
+
+
+class MorphPanel(Sidebar):
+    bl_idname = "DENSECORR_PT_morph"
+    bl_label = "Morph"
+
+    def draw(self, context: bpy.types.Context) -> None:
+        settings = settings_of(context)
+        layout, morph, many = self.layout, settings.morph, len(settings.results) > 1
+        layout.row().prop(morph, "mode", expand=True)
+        row = layout.row()
+        row.prop(morph, "colour")
+        size = row.row()
+        size.active = morph.colour
+        size.prop(morph, "size", text="")
+        icon = "SHAPEKEY_DATA" if morph.mode == "KEY" else "OUTLINER_OB_MESH"
+        job_button(big(layout), "bake", text="Bake All" if many else "Bake", icon=icon)
+        if many and settings.result and not background.now.run:
+            layout.operator("densecorr.bake", text="Bake Selected").target = settings.result.name
+
+        keys = morph_keys(morphing(context))
+        selected = baked_key(settings.result)
+        shown = keys if len(keys) <= _MOST_SLIDERS else [selected or keys[-1]]
+        column = layout.column(align=True)
+        for key in shown:
+            column.prop(key, "value", text=key.name, slider=True, translate=False)
+
+        if keys and morph.colour and context.space_data.shading.type == "SOLID":
+            paragraph(layout, "Colour shows in Material Preview.", context)
+
+        layout.separator()
+        column = layout.column()
+        column.active = bool(keys)
+        row = column.row(align=True)
+        row.prop(morph, "frame_start")
+        row.prop(morph, "frame_end")
+        row = column.row()
+        row.prop(morph, "back")
+        if len(keys) > 1:
+            row.prop(morph, "every")
+        layout.operator("densecorr.animate", icon="ANIM")
+
+
+class MeasuresPanel(Sidebar):
+    bl_idname = "DENSECORR_PT_measures"
+    bl_parent_id = MorphPanel.bl_idname
+    bl_label = "Measures"
+    bl_options = {"DEFAULT_CLOSED"}
+
+    def draw(self, context: bpy.types.Context) -> None:
+        self.layout.operator("densecorr.store_measures")

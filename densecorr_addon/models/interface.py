@@ -1,30 +1,72 @@
-"""Operators that learn, load, save, delete and show a model."""
+"""The Model panel, and its operators, which learn, load, save, delete and show a model."""
 
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import bpy
-from bpy.props import StringProperty
+from bpy.props import (
+    EnumProperty,
+    PointerProperty,
+    StringProperty,
+)
 from bpy_extras.io_utils import ExportHelper, ImportHelper
 
 from ... import core
+from ...core import Settings
 from ...core.formats.atomic import atomic
-from ...core.warp.settings import Settings
 from .. import markers, models, scene as adapter
 from ..controls import Groups
 from ..files.outputs import Outputs
-from ..runtime.operators import (
+from ..runtime.interface import (
     RELATIVE,
     BaseOperator,
     LongOperator,
+    Sidebar,
     chosen,
     full_path,
+    job_button,
     name_argument,
     settings_of,
 )
 from ..runtime.steps import Steps, remote
-from .properties import LABELS
+
+MODEL_BYTES = "densecorr_model"  # the custom property of a text data-block that holds a model file
+LABELS = (
+    "A CSV file with a row for each mesh. Each column of numbers or two categories becomes a slider, "
+    "as each of the objects' custom properties does"
+)
+
+
+def _is_model(_: object, text: bpy.types.Text) -> bool:
+    return text.get(MODEL_BYTES) is not None
+
+
+class ModelSettings:
+    """The part of the scene's settings that the Model panel shows."""
+
+    collection: PointerProperty(
+        name="Collection",
+        description="Three or more of one class: meshes in correspondence to train, any scans to bootstrap",
+        type=bpy.types.Collection,
+    )
+    model_source: EnumProperty(
+        name="Model",
+        description="What is known about how such objects vary",
+        items=(
+            ("NONE", "None", "Go by the reference alone, for any kind of object"),
+            ("HEAD", "Head", "The bundled model of human heads"),
+            ("OWN", "Own", "A model that was trained or loaded, and is kept in this file"),
+        ),
+        options=set(),
+    )
+    model: PointerProperty(
+        name="Model", description="One of the models kept in this file", type=bpy.types.Text, poll=_is_model
+    )
+
+
+def model_name(settings: ModelSettings) -> str:
+    return "Head" if settings.model_source == "HEAD" else settings.model.name
 
 
 class _Learning(LongOperator):
@@ -182,3 +224,26 @@ class AddModelLandmarks(ModelOperator, LongOperator):
             {"INFO"},
             f"Added {markers.editing.add_model_landmarks(reference, mean)} markers to '{reference.name}'",
         )
+
+
+class ModelPanel(Sidebar):
+    bl_idname = "DENSECORR_PT_model"
+    bl_label = "Model"
+    bl_order = 1
+
+    def draw(self, context: bpy.types.Context) -> None:
+        layout, settings = self.layout, settings_of(context)
+        layout.row().prop(settings, "model_source", expand=True)
+        if settings.model_source == "OWN":
+            self.form().prop(settings, "collection")
+            self.form().prop(settings.sliders, "labels")
+            row = layout.row(align=True)
+            job_button(row, "train")
+            job_button(row, "bootstrap")
+            self.form().prop(settings, "model")
+            row = layout.row(align=True)
+            row.operator("densecorr.load_model", text="Load")
+            row.operator("densecorr.save_model", text="Save")
+            row.operator("densecorr.delete_model", text="Delete")
+        if settings.model_source != "NONE":
+            job_button(layout, "add_model_mesh", icon="ADD")

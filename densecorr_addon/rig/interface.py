@@ -1,0 +1,103 @@
+"""The Rig panel, and its operators, which carry a rig across the last warp in either direction."""
+
+import bpy
+from bpy.props import BoolProperty
+
+from .. import rig
+from ..controls import FAMILY, LAYERS, layer_summary
+from ..runtime.interface import Sidebar, big, job_button, settings_of
+from ..runtime.steps import Steps
+from ..warp.operators import ResultOperator
+
+
+def _layer(kind: str) -> object:
+    label, purpose = LAYERS[kind]
+    return BoolProperty(name=label, description=purpose, default=True, options={"SKIP_SAVE"})
+
+
+class RefitOptions:
+    """Properties that the panel and the Refit operator both have."""
+
+    family: BoolProperty(
+        name="Armature and Children", description=FAMILY, default=True, options={"SKIP_SAVE"}
+    )
+
+
+class TransferOptions:
+    """Properties that the panel and the Transfer operator both have."""
+
+    shape_keys: _layer("shape_keys")
+    uvs: _layer("uvs")
+    groups: _layer("groups")
+    colours: _layer("colours")
+    markers: _layer("markers")
+
+
+class RigSettings(RefitOptions, TransferOptions, bpy.types.PropertyGroup):
+    pass
+
+
+class _RigOperator(ResultOperator):
+    bl_options = {"UNDO"}
+
+    @classmethod
+    def poll(cls, context: bpy.types.Context) -> bool:
+        return super().poll(context) and cls.needs(context.mode == "OBJECT", "Switch to Object Mode first")
+
+    def conclude(self, message: str, verdict: str) -> None:
+        if verdict == "failed":
+            self.report({"WARNING"}, f"{message}, from a fit that failed")
+        else:
+            self.report({"INFO"}, message)
+
+
+class Refit(RefitOptions, _RigOperator):
+    """Make a copy of the reference and its rig in the target's shape and place, with its keys adapted"""
+
+    bl_idname = "densecorr.refit"
+    bl_label = "Refit"
+
+    def steps(self, context: bpy.types.Context) -> Steps[None]:
+        outcome = self.outcome(context)
+        copies = yield from rig.refit.refit_objects(
+            outcome, whole=self.option(settings_of(context).rig, "family")
+        )
+        others = f" and {len(copies) - 1} more" if len(copies) > 1 else ""
+        self.conclude(f"Made '{copies[outcome.reference].name}'{others}", outcome.verdict)
+
+
+class Transfer(TransferOptions, _RigOperator):
+    """Put the reference's shape keys, UV maps, vertex groups, colours and markers on the target's own mesh"""
+
+    bl_idname = "densecorr.transfer"
+    bl_label = "Transfer"
+
+    def steps(self, context: bpy.types.Context) -> Steps[None]:
+        outcome = self.outcome(context)
+        counts = yield from rig.transfer.transfer_to_target(
+            outcome, [kind for kind in LAYERS if self.option(settings_of(context).rig, kind)]
+        )
+        self.conclude(f"Gave '{outcome.name}' {layer_summary(counts)}", outcome.verdict)
+
+
+class RigPanel(Sidebar):
+    bl_idname = "DENSECORR_PT_rig"
+    bl_label = "Rig"
+
+    def draw(self, context: bpy.types.Context) -> None:
+        job_button(big(self.layout), "refit", text="Refit Rig to Target", icon="ARMATURE_DATA")
+        job_button(self.layout.row(), "transfer", text="Transfer to Target's Mesh", icon="MOD_DATA_TRANSFER")
+
+
+class RigOptionsPanel(Sidebar):
+    bl_idname = "DENSECORR_PT_rig_options"
+    bl_parent_id = RigPanel.bl_idname
+    bl_label = "Advanced"
+    bl_options = {"DEFAULT_CLOSED"}
+
+    def draw(self, context: bpy.types.Context) -> None:
+        settings = settings_of(context).rig
+        for heading, names in (("Refit", ["family"]), ("Transfer", LAYERS)):
+            column = self.layout.column(heading=heading, align=True)
+            for name in names:
+                column.prop(settings, name)

@@ -1,0 +1,339 @@
+"""The Sliders panel, the record of an object's sliders, and the operators that make, set and fit them."""
+
+import json
+from functools import lru_cache
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import bpy
+from bpy.props import BoolProperty, EnumProperty, FloatProperty, IntProperty, PointerProperty, StringProperty
+
+from ...core import InputError
+from .. import models, sliders
+from ..models.interface import LABELS, model_name
+from ..runtime.interface import RELATIVE, name_argument
+
+if TYPE_CHECKING:
+    from ...core.morphable.sliders import FittedFace
+
+
+from ..models.interface import ModelOperator
+from ..runtime.interface import (
+    BaseOperator,
+    LongOperator,
+    Sidebar,
+    big,
+    chosen,
+    job_button,
+    paragraph,
+    settings_of,
+)
+from ..runtime.steps import Steps, part
+
+_RECORD = "densecorr_sliders"  # a custom property of the mesh, as JSON
+_NONE = {
+    "attribute": "The model was trained without labels.",
+    "colour": "The model was trained without colour.",
+}
+
+
+class SliderSettings(bpy.types.PropertyGroup):
+    labels: StringProperty(name="Labels", description=LABELS, subtype="FILE_PATH", options=RELATIVE)
+    object: PointerProperty(
+        description="The object with sliders that was last worked on", type=bpy.types.Object
+    )
+    shown: EnumProperty(
+        name="Sliders",
+        description="Which sliders to list",
+        items=(
+            ("attribute", "Attributes", "One for each label that the model was trained with"),
+            ("shape", "Shape", "The components of shape, the largest first"),
+            ("colour", "Colour", "The components of colour, the largest first"),
+            ("region", "Regions", "Those that move one vertex group alone"),
+        ),
+        default="shape",
+        options=set(),
+    )
+    row: IntProperty(name="Slider", description="The chosen row of the list", options=set())
+    region: StringProperty(name="Region", description="A vertex group of the object, to get its own sliders")
+    seed: IntProperty(name="Seed", description="Of the next random face. It counts up", min=0, options=set())
+    spread: FloatProperty(
+        name="Spread",
+        description="How widely random faces vary; at 1, as the model's members do",
+        default=1,
+        min=0,
+        max=3,
+        options=set(),
+    )
+    factor: FloatProperty(
+        name="Factor",
+        description="How many times as far from the mean a caricature is. Below 0 it is the opposite face",
+        default=1.5,
+        min=-5,
+        max=5,
+        options=set(),
+    )
+    move: BoolProperty(
+        name="Move onto Target",
+        description="Let Fit also set the object's place, rotation and scale",
+        default=True,
+        options=set(),
+    )
+
+
+class Entry(NamedTuple):
+    key: str
+    kind: str  # attribute, shape, colour or region
+    direction: list[float]  # the shape and colour weights of one deviation; empty for a component's own
+    region: str = ""
+    label: tuple[str, float, float, list[float]] | None = (
+        None  # an attribute's name, mean, deviation, evidence
+    )
+
+
+class Record(NamedTuple):
+    model: str  # a digest of its file
+    entries: tuple[Entry, ...]
+
+    def of_kind(self, kind: str) -> list[Entry]:
+        return [entry for entry in self.entries if entry.kind == kind]
+
+
+def record_of(obj: bpy.types.Object | None) -> Record | None:
+    data: Any = obj.data if obj and obj.type == "MESH" else None
+    return _parsed(data[_RECORD]) if data and data.shape_keys and _RECORD in data else None
+
+
+def keep_record(obj: bpy.types.Object, record: Record) -> None:
+    data: Any = obj.data
+    data[_RECORD] = json.dumps(record)
+
+
+def slider_object(context: bpy.types.Context) -> bpy.types.Object | None:
+    """The active object if it has sliders, or else the one last worked on."""
+    last = context.scene.densecorr.sliders.object
+    found = (obj for obj in (context.view_layer.objects.active, last) if record_of(obj) and obj.users_scene)
+    return next(found, None)
+
+
+@lru_cache(maxsize=4)
+def _parsed(text: str) -> Record:
+    model, entries = json.loads(text)
+    return Record(model, tuple(Entry(*entry) for entry in entries))
+
+
+def _work_on(obj: bpy.types.Object) -> None:
+    settings_of(bpy.context).sliders.object = obj
+    objects = bpy.context.view_layer.objects
+    if bpy.context.mode == "OBJECT" and obj.name in objects:
+        for other in objects:
+            other.select_set(other == obj)
+        objects.active = obj
+
+
+def _name(context: bpy.types.Context) -> str:
+    return f"{model_name(settings_of(context))} Sliders"
+
+
+class AddSliders(ModelOperator, LongOperator):
+    """Add an object whose shape keys are the model's attributes and components, in standard deviations"""
+
+    bl_idname = "densecorr.add_sliders"
+    bl_label = "Add Sliders"
+    bl_options = {"UNDO"}
+
+    def steps(self, context: bpy.types.Context) -> Steps[None]:
+        scene, model = context.scene, models.library.panel_model(settings_of(context))
+        obj = yield from sliders.objects.add_sliders(model, _name(context), scene.collection)
+        obj.location = scene.cursor.location
+        _work_on(obj)
+
+
+class _SliderOperator(BaseOperator):
+    bl_options = {"UNDO"}
+
+    @classmethod
+    def poll(cls, context: bpy.types.Context) -> bool:
+        return cls.needs(slider_object(context), "Add an object with sliders first") and super().poll(context)
+
+    def object(self, context: bpy.types.Context) -> bpy.types.Object:
+        obj = settings_of(context).sliders.object = chosen("", (), slider_object(context), "slider object")
+        return obj
+
+
+class Randomise(_SliderOperator):
+    """Draw a random face. Attributes whose sliders you have moved are kept"""
+
+    bl_idname = "densecorr.randomise"
+    bl_label = "Randomise"
+
+    def run(self, context: bpy.types.Context) -> None:
+        settings = settings_of(context).sliders
+        sliders.values.randomise(self.object(context), settings.seed, settings.spread)
+        settings.seed += 1
+
+
+class Caricature(_SliderOperator):
+    """Multiply every slider by the factor, which exaggerates how the face differs from the mean"""
+
+    bl_idname = "densecorr.caricature"
+    bl_label = "Caricature"
+
+    def run(self, context: bpy.types.Context) -> None:
+        obj, factor = self.object(context), settings_of(context).sliders.factor
+        sliders.values.set_values(
+            obj, {key: factor * value for key, value in sliders.values.values_of(obj).items()}
+        )
+
+
+class ResetSliders(_SliderOperator):
+    """Set every slider to 0, which is the mean"""
+
+    bl_idname = "densecorr.reset_sliders"
+    bl_label = "Reset"
+
+    def run(self, context: bpy.types.Context) -> None:
+        sliders.values.set_values(self.object(context), {})
+
+
+class AddRegion(_SliderOperator, ModelOperator, LongOperator):
+    """Add sliders that move only this vertex group, and blend into the rest without a seam"""
+
+    bl_idname = "densecorr.add_region"
+    bl_label = "Add Region"
+
+    group: name_argument("Group", "Vertex group name")
+
+    def steps(self, context: bpy.types.Context) -> Steps[None]:
+        settings = settings_of(context)
+        if not (group := self.group or settings.sliders.region):
+            raise InputError("Choose a vertex group first")
+        yield from sliders.objects.add_region(
+            self.object(context), models.library.panel_model(settings), group
+        )
+
+
+class _ScanOperator(ModelOperator, LongOperator):
+    bl_options = {"UNDO"}
+
+    target: name_argument("Target")
+
+    def scan(self, context: bpy.types.Context) -> bpy.types.Object:
+        return chosen(self.target, bpy.data.objects, settings_of(context).target, "target")
+
+    def report_fit(self, fit: "FittedFace") -> None:
+        grade = fit.verdict.grade
+        words = f"{grade.capitalize()}: {fit.verdict.reason}. Plausibility {fit.face.plausibility:.0%}"
+        self.report({"INFO" if grade == "good" else "WARNING"}, words)
+
+
+class FitSliders(_ScanOperator):
+    """Set the sliders to the model's best likeness of the target, in shape and colour"""
+
+    bl_idname = "densecorr.fit_sliders"
+    bl_label = "Fit"
+
+    def steps(self, context: bpy.types.Context) -> Steps[None]:
+        scene, name, scan = context.scene, _name(context), self.scan(context)
+        model, obj = models.library.panel_model(settings_of(context)), slider_object(context)
+        obj = obj if obj != scan and sliders.objects.made_from(obj, model) else None
+        fit = yield from part(sliders.objects.fitted_face(model, scan, obj), "", 0, 1 if obj else 0.8)
+        obj = obj or (yield from part(sliders.objects.add_sliders(model, name, scene.collection), "", 0.8, 1))
+        sliders.values.set_values(obj, sliders.values.face_values(sliders.values.sliders_of(obj), fit.face))
+        if scene.densecorr.sliders.move:
+            sliders.objects.place(obj, fit.pose)
+        _work_on(obj)
+        self.report_fit(fit)
+
+
+class CompleteScan(_ScanOperator):
+    """Add a copy of the target in which the model fills what is missing, with its uncertainty"""
+
+    bl_idname = "densecorr.complete_scan"
+    bl_label = "Complete"
+
+    def steps(self, context: bpy.types.Context) -> Steps[None]:
+        scene, scan = context.scene, self.scan(context)
+        name = f"{scan.name} Completed"
+        fit = yield from sliders.objects.fitted_face(models.library.panel_model(settings_of(context)), scan)
+        sliders.objects.add_completed(fit, name, scene.collection)
+        self.report_fit(fit)
+
+
+class SliderList(bpy.types.UIList):
+    bl_idname = "DENSECORR_UL_sliders"
+
+    def draw_item(  # type: ignore[override]
+        self,
+        context: bpy.types.Context,
+        layout: bpy.types.UILayout,
+        keys: object,
+        key: bpy.types.ShapeKey,
+        icon: int,
+        settings: object,
+        chosen: str,
+    ) -> None:
+        layout.prop(key, "value", text=key.name, slider=True, translate=False)
+
+    def filter_items(self, context: bpy.types.Context, keys: Any, name: str) -> tuple[list[int], list[int]]:  # type: ignore[override]  # noqa: ANN401
+        record, kind = record_of(slider_object(context)), settings_of(context).sliders.shown
+        wanted = self.filter_name.casefold()
+        shown = (
+            {entry.key for entry in record.of_kind(kind) if wanted in entry.key.casefold()} if record else ()
+        )
+        return [self.bitflag_filter_item * (key.name in shown) for key in keys.key_blocks], []
+
+
+class SlidersPanel(Sidebar):
+    bl_idname = "DENSECORR_PT_sliders"
+    bl_label = "Sliders"
+    bl_options = {"DEFAULT_CLOSED"}
+
+    def draw(self, context: bpy.types.Context) -> None:
+        layout, settings, obj = self.layout, settings_of(context).sliders, slider_object(context)
+        job_button(big(layout), "add_sliders", icon="ADD")
+        if obj is None or (record := record_of(obj)) is None:
+            return
+        layout.label(text=obj.name, icon="OBJECT_DATA", translate=False)
+        layout.grid_flow(columns=2, row_major=True, align=True).prop(settings, "shown", expand=True)
+        if settings.shown == "region":
+            row = layout.row(align=True)
+            row.prop_search(settings, "region", obj, "vertex_groups", text="")
+            job_button(row, "add_region", text="Add")
+        if record.of_kind(settings.shown):
+            layout.template_list(
+                SliderList.bl_idname, "", obj.data.shape_keys, "key_blocks", settings, "row", rows=6
+            )
+        elif settings.shown in _NONE:
+            paragraph(layout, _NONE[settings.shown], context)
+        _readings(layout, obj)
+        column = layout.column(align=True)
+        for operator, option in (("randomise", "spread"), ("caricature", "factor")):
+            row = column.row(align=True)
+            row.operator(f"densecorr.{operator}")
+            row.prop(settings, option)
+        column.operator("densecorr.reset_sliders")
+        shading = context.space_data.shading
+        if record.of_kind("colour") and shading.type == "SOLID" and shading.color_type != "VERTEX":
+            paragraph(layout, "Colour shows in Material Preview.", context)
+
+
+def _readings(layout: bpy.types.UILayout, obj: bpy.types.Object) -> None:
+    face, column = sliders.values.face_of(obj), layout.column(align=True)
+    column.progress(text=f"Plausibility {face.plausibility:.0%}", factor=face.plausibility)
+    column.label(text=f"Distance {face.distance:.1f}, usually {len(face.weights) ** 0.5:.1f}")
+    for name, value in face.labels(sliders.values.attributes_of(sliders.values.sliders_of(obj))).items():
+        column.label(text=f"{name}: {value:.3g}", translate=False)
+
+
+class ScanPanel(Sidebar):
+    bl_idname = "DENSECORR_PT_sliders_scan"
+    bl_parent_id = SlidersPanel.bl_idname
+    bl_label = "From a Scan"
+
+    def draw(self, context: bpy.types.Context) -> None:
+        form, settings = self.form(), settings_of(context)
+        form.prop(settings, "target")
+        self.layout.prop(settings.sliders, "move")
+        column = self.layout.column(align=True)
+        job_button(column, "fit_sliders")
+        job_button(column, "complete_scan")
