@@ -3,39 +3,10 @@
 Each is loaded when it is first used, so importing the package costs nothing.
 """
 
+from functools import partial
 from typing import TYPE_CHECKING
 
-from .lazy import on_demand
-
-_NAMES = {
-    ".errors": "InputError",
-    ".geometry.mesh": "Mesh Texture",
-    ".geometry.landmarks": "Landmarks Markers",
-    ".model.model": "Model",
-    ".formats.mesh_file": "read_mesh",
-    ".formats.model_file": "head_model load_model save_model",
-    ".formats.landmarks": "read_landmarks read_specimens write_landmarks",
-    ".formats.labels": "read_labels",
-    ".formats.statismo": "import_model",
-    ".warp.settings": "Settings",
-    ".warp.solver": "Solver",
-    ".warp.fit": "Fit",
-    ".warp.verdict": "Verdict",
-    ".warp.pairing": "pair_markers",
-    ".training.train": "train",
-    ".jobs": "Subject",
-    ".bootstrapping.bootstrap": "bootstrap",
-    ".transfer.colour_bake": "bake_colour",
-    ".transfer.assembly": "Rigged",
-    ".transfer.refit": "refit",
-    ".transfer.retarget": "Layers transfer_layers",
-    ".morphable.morphable": "Morphable",
-    ".morphable.attributes": "with_attributes",
-    ".photo.fitting": "fit_photos",
-    ".photo.scene": "Camera Light Photo",
-    ".statistics.distribution": "PointDistributionModel",
-}
-_HOMES = {name: module for module, names in _NAMES.items() for name in names.split()}
+from .lazy import exported, on_demand
 
 if TYPE_CHECKING:
     from . import formats as formats, jobs as jobs
@@ -74,9 +45,6 @@ if TYPE_CHECKING:
     from .warp.solver import Solver as Solver
     from .warp.verdict import Verdict as Verdict
 else:
-    __all__ = sorted(_HOMES)
-    __getattr__ = on_demand(__name__, _HOMES)
-
-
-def __dir__() -> list[str]:
-    return sorted({*globals(), *_HOMES})
+    _HOMES = exported(__file__)
+    __all__, __getattr__ = sorted(_HOMES), on_demand(__name__, _HOMES)
+    __dir__ = partial(sorted, _HOMES)

@@ -1,12 +1,22 @@
 """Things that are made when they are first asked for: a package's modules and names, and a list's items."""
 
+import ast
 import sys
 from collections.abc import Callable, Mapping, Sequence
 from importlib import import_module
 from importlib.util import find_spec
+from pathlib import Path
 from typing import TypeVar
 
 Item = TypeVar("Item")
+
+
+def exported(file: str) -> dict[str, str]:
+    """The module of each name that a package's file imports, for type checkers alone, as `name as name`."""
+    imports = (
+        n for n in ast.walk(ast.parse(Path(file).read_bytes())) if isinstance(n, ast.ImportFrom) and n.module
+    )
+    return {each.name: f".{node.module}" for node in imports for each in node.names if each.asname}
 
 
 def on_demand(package: str, homes: Mapping[str, str] = {}) -> Callable[[str], object]:

@@ -15,7 +15,7 @@ from ..model.model import Statistics, Tuning, generic_moments
 from ..model.template import Template
 from ..progress import Progress, silent
 from ..threads import in_threads
-from ..warp.deformations.pose import pose_of
+from ..warp.deformations.base import pose_of
 from ..warp.optimiser import Optimiser
 
 RANDOM_POINTS = 100  # for each member and stage, as in the paper

@@ -41,8 +41,8 @@ def carry(model: Model, mesh: Mesh, smooth_fit: Callable[[Model, Mesh], Fit]) ->
     ours = model.mesh
     if onto := _in_correspondence(ours, mesh):
         shape = model.shape.offsets @ _linear(onto)
-        carried = _rebuilt(model, mesh, onto, onto(ours.vertices), ours.colours, shape, model.colour.offsets)
-        return Carried(carried, np.zeros(len(mesh.vertices)))
+        mean = _painted(mesh, onto(ours.vertices), ours.colours)
+        return Carried(_rebuilt(model, mean, onto, shape, model.colour.offsets), np.zeros(len(mesh.vertices)))
 
     # The mesh's own fine relief stays with it, so only the smooth warp is undone.
     fit = smooth_fit(model, mesh)
@@ -76,7 +76,7 @@ def _across(model: Model, mesh: Mesh, warp: Warp) -> Carried:
     # Colour has no meaning off the surface, so it is simply the closest place's.
     colours = None if model.mesh.colours is None else interpolation @ model.mesh.colours[rest.source]
     tints = np.array([interpolation @ tint[rest.source] for tint in model.colour.offsets], np.float32)
-    carried = _rebuilt(model, mesh, onto, mean, colours, offsets, tints.reshape(-1, len(points), 3))
+    carried = _rebuilt(model, _painted(mesh, mean, colours), onto, offsets, tints.reshape(-1, len(points), 3))
     return Carried(carried, np.clip(2 * gaps / BEYOND - 1, 0, 1))
 
 
@@ -108,24 +108,20 @@ def _linear(onto: Similarity) -> Floats:
     return (onto.scale * onto.rotation.T).astype(np.float32)
 
 
-def _rebuilt(
-    model: Model,
-    mesh: Mesh,
-    onto: Similarity,
-    mean: Floats,
-    colours: Floats | None,
-    shape: Floats,
-    tints: Floats,
-) -> Model:
-    """The model with these arrays on the mesh, and the rest of it taken there by `onto`."""
-    painted = mesh if colours is None else replace(mesh, colours=colours, textures=())
+def _rebuilt(model: Model, mean: Mesh, onto: Similarity, shape: Floats, tints: Floats) -> Model:
+    """The model with this mean and these components, and the rest of it taken there by `onto`."""
     marks = model.landmarks
     return replace(
         model,
-        mesh=replace(painted, vertices=mean),
+        mesh=mean,
         shape=Components(shape, model.shape.variance * onto.scale**2),
         colour=Components(tints, model.colour.variance),
         statistics=tuple(stage.moved(onto) for stage in model.statistics),
         summary=None,
         landmarks=marks and Landmarks(onto(marks.points), marks.names),
     )
+
+
+def _painted(mesh: Mesh, vertices: Floats, colours: Floats | None) -> Mesh:
+    mesh = replace(mesh, vertices=vertices)
+    return mesh if colours is None else replace(mesh, colours=colours, textures=())

@@ -9,7 +9,7 @@ import numpy as np
 from ..arrays import Floats, length
 from ..features.fields import Fields
 from ..geometry.cloud import Cloud
-from .deformations.pose import pose_of
+from .deformations.base import pose_of
 from .matching import Attempt, Pairs
 from .measures import CurvatureCorrelation
 from .optimiser import Optimiser
@@ -86,10 +86,10 @@ def _same(setup: Setup, one: Proposal, other: Proposal) -> bool:
 
 
 def _differ(optimiser: Optimiser, one: Attempt, other: Attempt) -> bool:
+    trial = optimiser.schedule.trial
+
     def placed(attempt: Attempt) -> Floats:
-        samples = optimiser.deformed(
-            attempt.matches[0].matcher.probes, attempt.state, optimiser.schedule.trial
-        )
-        return attempt.frame.after(pose_of(attempt.state))(samples.points)
+        probes, state = attempt.matches[0].matcher.probes, attempt.state
+        return attempt.frame.after(pose_of(state))(optimiser.deformed(probes, state, trial).points)
 
     return bool(length(placed(one) - placed(other)).mean() > APART * one.frame.scale)

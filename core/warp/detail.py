@@ -17,26 +17,22 @@ from ..geometry.mls import MLSSurface, MLSValues
 from ..geometry.similarity import Similarity
 from ..geometry.smoothing import Springs
 from ..geometry.surface import Surface
-from ..model.template import Template
 from ..threads import beside
-from .settings import Settings
+from .setup import Setup
 
 STRETCHED = np.log(2)  # an edge that is halved or doubled
 CREASED = np.radians(60)  # a hinge that has become so much sharper
 NEARLY_STRETCHED, NEARLY_CREASED = 0.9 * STRETCHED, 0.8 * CREASED  # where a further step must stop
 WORSE = 0.1  # logarithm or radians that a step may add to a place that was beyond those already
-TIPPED = 0.5  # cosine by which a step may turn a triangle
 SLIVER = 1e-6  # of the mean area; such a triangle has no direction to speak of
 # Lengths are in diameters.
 COARSEST, FINEST = 0.03, 0.0003  # the relief that is smoothed away, at no detail and at full detail
 FADE = 0.03  # where nothing pulls, the relief dies away over this length
 LEAST_GAP, USUAL_GAPS = 0.004, 8  # a vertex is believed within the first, or this many median gaps
-ASKEW, SQUARE = 1 / 3, 2 / 3  # cosines to the target's normal, between which a vertex comes to be believed
 SPACING, DENSE = 0.008, 300_000  # at which the target is read; the points from which it is thinned first
 PASSES, REPAIRS = 2, 3  # looks at the target, and solves after the second while any vertex is harmed
-LONE = 1.5  # times its neighbours' inlier weight, which a vertex may have; more would raise a spike
 LETTING_GO, LEAST_HOLD = 3, 0.02  # how firmly a harmed vertex's neighbours let go too, and what stays
-SLIDING, PINNED = 0.01, 1e3  # the hold along the target, and that of a pin, against the pull across it
+PINNED = 1e3  # the hold of a pin, against the pull of the target
 # Pulls spread one edge an iteration, so a finer mesh needs more: so many a smoothing length, within bounds.
 SPREADING, ITERATIONS, TOLERANCE = 8, (20, 100), 0.02
 FOLLOWED = 6  # vertices whose mean a loose part's vertex takes
@@ -75,15 +71,12 @@ class Distortion:
         """A test for the vertices that a further step has brought near to tearing or folding."""
         most_stretch = np.maximum(NEARLY_STRETCHED, np.abs(self.stretch(before)) + WORSE)
         most_bend = np.maximum(NEARLY_CREASED, self.bend(before) + WORSE)
-        facing = unit(before.area_vectors)
 
         def harmed(after: Surface) -> Bools:
             flags = np.zeros(len(after.vertices), bool)
             flags[self._rest.edges[np.abs(self.stretch(after)) > most_stretch]] = True
             flags[self._hinge_ends[self.bend(after) > most_bend]] = True
-            flags[after.triangles[dot(facing, after.area_vectors) < TIPPED * length(after.area_vectors)]] = (
-                True
-            )
+
             return flags
 
         return harmed
@@ -111,13 +104,10 @@ class Contact:
 class DetailRefinement:
     """Adds to a smooth warp the relief that it is too coarse for."""
 
-    def __init__(self, template: Template, distortion: Distortion, settings: Settings) -> None:
-        surface = template.surface
-        self._matched, self._distortion, self._passes = (
-            template.matched,
-            distortion,
-            PASSES * (settings.detail > 0),
-        )
+    def __init__(self, setup: Setup) -> None:
+        template, settings, surface = setup.template, setup.settings, setup.template.surface
+        self._matched, self._held, self.distortion = template.matched, setup.pin, Distortion(surface)
+        self._passes = PASSES if settings.detail > 0 else 0
         self._smoothing = COARSEST * (FINEST / COARSEST) ** settings.detail * np.sqrt(settings.stiffness)
         springs = Springs(surface)
         self._areas, self._averaging = springs.areas, springs.averaging
@@ -125,9 +115,8 @@ class DetailRefinement:
         self._stiffness = springs.laplacian * np.float32(self._smoothing**2)
         self._followers, leaders = np.flatnonzero(template.loose), np.flatnonzero(~template.loose)
         nearest = range(1, min(FOLLOWED, len(leaders)) + 1)
-        self._leaders = leaders[
-            kd_tree(surface.vertices[leaders]).query(surface.vertices[self._followers], nearest)[1]
-        ]
+        near = kd_tree(surface.vertices[leaders]).query(surface.vertices[self._followers], nearest)[1]
+        self._leaders = leaders[near]
 
     def target(self, cloud: Cloud) -> MLSSurface:
         cloud = replace(cloud, values=cloud.values[:, :0])
@@ -136,31 +125,25 @@ class DetailRefinement:
         return MLSSurface(cloud, SPACING)
 
     def settle(
-        self,
-        smooth: Surface,
-        target: MLSSurface,
-        pose: Similarity,
-        clutter: Floats | float,
-        held: Floats | None,
+        self, smooth: Surface, target: MLSSurface, pose: Similarity, clutter: Floats | float
     ) -> tuple[Surface, Contact]:
-        """`pose` takes `smooth` onto the target; `held`, (m,) from 0 to 1, keeps vertices still."""
+        """`pose` takes `smooth` onto the target."""
 
         def read(surface: Surface) -> MLSValues:
             seen = target.read(pose(surface.vertices), pose.turn(surface.normals))
             normal, scale = pose.inverse().turn(seen.normal).astype(np.float32), pose.scale
             return replace(seen, distance=seen.distance / scale, normal=normal, nearest=seen.nearest / scale)
 
-        since = beside(lambda: self._distortion.since(smooth))
-        surface, contact = smooth, self._contact(smooth, read(smooth), clutter)
+        since = beside(lambda: self.distortion.since(smooth))
+        surface, contact = smooth, self._contact(read(smooth), clutter)
         offsets, allowed = np.zeros((len(self._areas), 3), np.float32), np.ones(len(self._areas))
         harm = since()
         for turn in range(self._passes):
             if turn:
-                contact = self._contact(surface, read(surface), clutter)
-            inliers = np.minimum(contact.inliers, LONE * (self._averaging @ contact.inliers))
+                contact = self._contact(read(surface), clutter)
             goals = dot(contact.normals, offsets) - contact.distance
             for _ in range(REPAIRS if turn else 1):
-                offsets = self._solve(offsets, contact.normals, goals, inliers * allowed, held)
+                offsets = self._solve(offsets, contact.normals, goals, contact.inliers * allowed)
                 surface = smooth.moved_to(smooth.vertices + offsets)
                 if not (harmed := harm(surface)).any():
                     break
@@ -171,19 +154,16 @@ class DetailRefinement:
             contact = replace(contact, distance=distance, gap=gap)
         return surface, contact
 
-    def _contact(self, surface: Surface, seen: MLSValues, clutter: Floats | float) -> Contact:
+    def _contact(self, seen: MLSValues, clutter: Floats | float) -> Contact:
         gap = np.where(seen.support > 0.5, np.abs(seen.distance), seen.nearest)
         support = seen.support * (1 - clutter * (seen.distance < -LEAST_GAP / 2))
         weights = support * self._matched
         usual = max(USUAL_GAPS * min(weighted_median(gap, weights * self._areas), LEAST_GAP), LEAST_GAP)
-        facing = np.clip((dot(seen.normal, surface.normals) - ASKEW) / (SQUARE - ASKEW), 0, 1)
-        return Contact(seen.distance, gap, seen.normal, support, weights * facing / (1 + (gap / usual) ** 4))
+        return Contact(seen.distance, gap, seen.normal, support, weights / (1 + (gap / usual) ** 4))
 
-    def _solve(
-        self, start: Floats, normals: Floats, goals: Floats, inliers: Floats, held: Floats | None
-    ) -> Floats:
+    def _solve(self, start: Floats, normals: Floats, goals: Floats, inliers: Floats) -> Floats:
         pull = (self._areas * inliers).astype(np.float32)[:, None]
-        rest = (self._smoothing / FADE) ** 2 + SLIDING * inliers + (0 if held is None else PINNED * held**2)
+        rest = (self._smoothing / FADE) ** 2 + (0 if self._held is None else PINNED * self._held**2)
         system = self._stiffness + diags((self._areas * rest).astype(np.float32))
         own, pulling = system.diagonal()[:, None], normals * pull
         easing = pulling / (own * (own + pull))

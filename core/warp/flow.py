@@ -28,12 +28,16 @@ DESCRIBED = 0.8  # share of the reference that the cylinder must show
 
 @dataclass(frozen=True, eq=False)
 class Chart:
+    """A surface as a rotating laser scanner records it, over height and angle."""
+
     values: Floats  # (channels, rows, columns): radius and, if there is colour, log brightness
     known: Floats  # (rows, columns) 0 to 1
 
 
 @dataclass(frozen=True, eq=False)
 class Cylinder:
+    """The axis around which charts are taken."""
+
     axes: Floats  # (3, 3) as rows; the last is its own
     centre: Floats
     lowest: float
@@ -47,45 +51,43 @@ class Cylinder:
         rows = int((np.ptp(heights) + 2 * MARGIN) / STEP)
         return cls(np.array([across, np.cross(axis, across), axis]), centre, heights.min() - MARGIN, rows)
 
-    def places(self, points: Floats) -> tuple[Floats, Floats]:
+    def positions(self, points: Floats) -> tuple[Floats, Floats]:
         """(2, n) rows and columns, and (n,) radii."""
         x, y, z = self.axes @ (points - self.centre).T
         columns = np.arctan2(y, x) / (2 * np.pi) % 1 * COLUMNS
         return np.array([(z - self.lowest) / STEP, columns]), np.hypot(x, y)
 
-    def points(self, places: Floats, radii: Floats) -> Floats:
-        angles = places[1] * (2 * np.pi / COLUMNS)
-        own = np.c_[radii * np.cos(angles), radii * np.sin(angles), self.lowest + STEP * places[0]]
+    def points(self, positions: Floats, radii: Floats) -> Floats:
+        angles = positions[1] * (2 * np.pi / COLUMNS)
+        own = np.c_[radii * np.cos(angles), radii * np.sin(angles), self.lowest + STEP * positions[0]]
         return own @ self.axes + self.centre
 
     def shows(self, cloud: Cloud) -> Bools:
         """(n,) the points that face the scanner, with nothing before them."""
-        places, radii = self.places(cloud.points)
-        rays = unit(self.points(places, radii + 1) - cloud.points)
-        row, column = self._cells(places)
+        positions, radii = self.positions(cloud.points)
+        rays = unit(self.points(positions, radii + 1) - cloud.points)
+        row, column = self._cells(positions)
         outermost = np.zeros((self.rows, COLUMNS))
         np.maximum.at(outermost, (row, column), radii)
         outer = radii > maximum_filter(outermost, 5, mode=EDGES)[row, column] - LAYER
-        return outer & (dot(rays, cloud.normals) > FACING) & (places[0] >= 0) & (places[0] < self.rows - 1)
+        return (
+            outer & (dot(rays, cloud.normals) > FACING) & (positions[0] >= 0) & (positions[0] < self.rows - 1)
+        )
 
     def chart(self, cloud: Cloud) -> Chart:
         cloud = cloud[self.shows(cloud)]
-        places, radii = self.places(cloud.points)
+        positions, radii = self.positions(cloud.points)
         tone = [np.log(np.maximum(cloud.values @ LUMA, 0) + BLACK)] if cloud.values.shape[1] else []
-        row, column = self._cells(places)
+        row, column = self._cells(positions)
         cells = COLUMNS * row + column
-        sums: Floats = np.array(
-            [
-                np.bincount(cells, cloud.areas * each, self.rows * COLUMNS)
-                for each in (radii, *tone, 1 / radii, 1)
-            ]
-        )
+        channels = (radii, *tone, 1 / radii, 1)
+        sums: Floats = np.array([np.bincount(cells, cloud.areas * c, self.rows * COLUMNS) for c in channels])
         *values, density, mass = blurred(sums.reshape(-1, self.rows, COLUMNS), 1.0)
         full = STEP * 2 * np.pi / COLUMNS  # a cell's area at radius 1
         return Chart(np.array(values) / (mass + 1e-30), np.clip(3 * density / full - 0.5, 0, 1))
 
-    def _cells(self, places: Floats) -> tuple[Ints, Ints]:
-        row, column = np.rint(places).astype(np.intp)
+    def _cells(self, positions: Floats) -> tuple[Ints, Ints]:
+        row, column = np.rint(positions).astype(np.intp)
         return row.clip(0, self.rows - 1), column % COLUMNS
 
 
@@ -104,10 +106,10 @@ def blurred(images: Floats, sigma: float) -> Floats:
     return gaussian_filter(images, sigma, mode=EDGES, axes=(-2, -1), truncate=3)
 
 
-def read(images: Floats, places: Floats) -> Floats:
-    """(c, ...) values of (c, rows, columns) images at (2, ...) places."""
-    places = np.array([places[0].clip(0, images.shape[1] - 1), places[1]])
-    return np.array([map_coordinates(image, places, order=1, mode="grid-wrap") for image in images])
+def read(images: Floats, positions: Floats) -> Floats:
+    """(c, ...) values of (c, rows, columns) images at (2, ...) positions."""
+    positions = np.array([positions[0].clip(0, images.shape[1] - 1), positions[1]])
+    return np.array([map_coordinates(image, positions, order=1, mode="grid-wrap") for image in images])
 
 
 def optical_flow(start: Chart, goal: Chart) -> Floats:
@@ -126,9 +128,8 @@ def optical_flow(start: Chart, goal: Chart) -> Floats:
 
 def _band(chart: Chart, channels: int, stride: int) -> tuple[Floats, Floats]:
     """One level of a Laplacian pyramid, at a usual contrast, so that size and skin tone drop out."""
-    fine = blurred(np.r_[chart.values[:channels] * chart.known, chart.known[None]], stride / 2)[
-        :, ::stride, ::stride
-    ]
+    masked = np.r_[chart.values[:channels] * chart.known, chart.known[None]]
+    fine = blurred(masked, stride / 2)[:, ::stride, ::stride]
     broad = blurred(fine, 2.5)
     band = fine[:-1] / (fine[-1] + 1e-9) - broad[:-1] / (broad[-1] + 1e-9)
     known = np.clip(5 * np.minimum(fine[-1], broad[-1]) - 3.5, 0, 1)  # by a boundary the band is one-sided
@@ -154,6 +155,8 @@ def _improved(flow: Floats, ours: Floats, theirs: Floats, weights: Floats) -> Fl
 
 
 class Flow:
+    """Optical flow from one reference."""
+
     def __init__(self, template: Template) -> None:
         self._surface = surface = template.surface
         self._cylinder, share = best_cylinder(template.skin)
@@ -173,11 +176,11 @@ class Flow:
         radius, known = read(np.r_[theirs.values[:1], theirs.known[None]], np.indices(flow.shape[1:]) + flow)
         weights = ours.known * known
         rise, weights = blurred(np.array([(radius - ours.values[0]) * weights, weights]), 1.5)
-        places, radii = self._cylinder.places(self._surface.vertices)
-        *steps, rises, trust = read(np.r_[flow, [rise / (weights + 1e-9), weights]], places)
+        positions, radii = self._cylinder.positions(self._surface.vertices)
+        *steps, rises, trust = read(np.r_[flow, [rise / (weights + 1e-9), weights]], positions)
         if not (found := self._shown & (trust > 0.8)).any():
             raise InputError(
                 "Seen from the reference's axis, the target shows nothing for the flow to follow"
             )
-        offsets = self._cylinder.points(places + steps, radii + rises) - self._surface.vertices
+        offsets = self._cylinder.points(positions + steps, radii + rises) - self._surface.vertices
         return replace(self._surface, vertices=self._surface.vertices + filled(self._surface, offsets, found))

@@ -7,7 +7,7 @@ import numpy as np
 from ..arrays import Floats, correlation, length
 from ..features.fields import FINE_BALL
 from ..geometry.surface import Surface
-from .deformations.pose import pose_of
+from .deformations.base import pose_of
 from .detail import CREASED, STRETCHED, Contact, Distortion
 from .matching import Attempt, Match
 from .optimiser import Optimiser

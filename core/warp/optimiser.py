@@ -13,20 +13,16 @@ from ..geometry.similarity import Similarity
 from ..geometry.surface import Surface
 from ..model.model import Tuning
 from ..threads import in_threads
-from .deformations.base import Deformation, Deformed, State, deformed
-from .deformations.pose import pose_of
+from .deformations.base import Deformation, Deformed, State, deformed, pose_of
 from .matching import Attempt, Matcher, Pairs, Stage
 from .setup import Probes, Setup
 from .starts.base import Start
 from .step import Priors, preconditioner, step, summed
 from .terms.base import Iterate, Term, Weigher
 
-FOUND = 0.1  # inlier weight from which a sample's motion counts for whether a stage has settled
-MOVING = 0.97  # the quantile of that motion, since one small part, such as a lip, may be all that still moves
+MOVING = 0.97  # the quantile of the samples' motion that counts, as a lip may be all that is still on its way
 
-Review: TypeAlias = Callable[
-    ["Optimiser", Attempt], Attempt
-]  # looks at an attempt, and may change its course
+Review: TypeAlias = Callable[["Optimiser", Attempt], Attempt]  # it may change the attempt's course
 
 
 @dataclass(frozen=True)
@@ -74,9 +70,8 @@ class Optimiser:
 
     def start(self, fields: Fields, frame: Similarity, markers: Pairs | None = None) -> Attempt:
         """`fields` are those of the target as it lies in the frame."""
-        return Attempt(
-            frame, fields, self.at_rest(), fields.present & self.setup.template.fields.present, markers
-        )
+        present = fields.present & self.setup.template.fields.present
+        return Attempt(frame, fields, self.at_rest(), present, markers)
 
     def advanced(self, attempt: Attempt, last: Stage | None = None) -> Attempt:
         """Through the stages that are left, up to `last` or else to the end."""
@@ -110,7 +105,8 @@ class Optimiser:
             attempt = replace(attempt, state=self._stepped(state, step(priors, quadratics, precondition)))
             attempt.stepped(attempt)
             samples = self.deformed(matcher.probes, attempt.state, stage)
-            if stage.settled and _motion(now, pose_of(attempt.state)(samples.points)) < stage.settled:
+            motion = length(pose_of(attempt.state)(samples.points) - now.pose(now.samples.points))
+            if np.quantile(motion, MOVING) < stage.settled:
                 break
         return attempt if stage.led else replace(attempt, matches=(*attempt.matches, now.match))
 
@@ -120,9 +116,7 @@ class Optimiser:
 
     def priors(self, state: State, stage: Stage) -> Priors:
         free = _taking_part(self.schedule.deformations, stage)
-        return {
-            kind: self._deformations[kind].prior(state.values[kind], state, stage.scales) for kind in free
-        }
+        return {k: self._deformations[k].prior(state.values[k], state, stage.scales) for k in free}
 
     def surface(self, state: State) -> Surface:
         """The deformed reference, before its pose."""
@@ -149,9 +143,3 @@ Part = TypeVar("Part")
 
 def _taking_part(parts: Mapping[Part, Sequence[Stage]], stage: Stage) -> list[Part]:
     return [part for part, stages in parts.items() if stage in stages]
-
-
-def _motion(before: Iterate, points: Floats) -> float:
-    """How far a step has moved the samples that have found the target, in diameters."""
-    motion = length(points - before.pose(before.samples.points))[before.match.inliers > FOUND]
-    return float(np.quantile(motion, MOVING)) if len(motion) else 0.0

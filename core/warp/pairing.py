@@ -53,9 +53,8 @@ def pair_markers(
 def have_pairs(left: Sequence[str], right: Sequence[str]) -> bool:
     """Whether `pair_markers` would pair any of these names."""
     left_keys, right_keys = _keys(left, right)
-    return bool(left_keys.keys() & right_keys.keys()) or bool(
-        _numbers(left).keys() == _numbers(right).keys() != set()
-    )
+    numbered = _numbers(left).keys()
+    return bool(left_keys.keys() & right_keys.keys() or (numbered and numbered == _numbers(right).keys()))
 
 
 def _by_order(left: int, right: int, reference: Mesh, target: Mesh) -> list[int]:

@@ -7,8 +7,8 @@ import numpy as np
 from ..arrays import Floats, length, weighted_median
 from ..features.fields import DISTANCE, FINE_BALL, IS_COLOUR, TONE
 from ..geometry.linear import times
+from .deformations.base import pose_of
 from .deformations.kernels import Smooth
-from .deformations.pose import pose_of
 from .matching import CLUTTER_SCALE, Attempt, Match
 from .optimiser import Optimiser
 from .settings import DETAIL
@@ -16,17 +16,13 @@ from .settings import DETAIL
 # The slack is how far the model expects its kernels to move a point.
 MARKER_SHARE = 0.4  # of the markers' usual gap, that the loosened slack must reach
 USUAL_MOTION = 2.0  # slacks; a target that needs more is less like the reference than the model expects
-LOOSENINGS, LOOSEST = 2, 6.0  # how often the prior is loosened at most, and how far
+LOOSEST = 6.0  # the greatest factor by which the prior is then loosened
 WORTH_LOOSENING = 1.3  # the least factor for which a stage is run again
-COLOUR_AGREES = (
-    0.3  # share of the reference's pattern, below which the two are taken to be painted differently
-)
+COLOUR_AGREES = 0.3  # share of the reference's pattern, below which the target is painted differently
 
 FAR = 2.0  # looseness from which markers lead out of the class, where roughness is no sign of hair
 NOISE = 0.007  # of the fine signed ball, on clean skin
 PLAIN = 2.0  # times the typical variance, below which the class is the same in everyone
-OUTLIER = 25.0  # variances: the most that one sample adds to its region's mismatch
-THIN = 0.05  # of the usual region's area; keeps one that hardly meets the target from counting
 CLEANEST = 0.1  # the share of regions that shows how noisy the scan is all over
 SKIN, HAIR = 2.0, 3.5  # mean squared mismatch, in variances, between which a region turns into clutter
 LITTLE_CLUTTER = 0.02  # share of the surface that is not worth starting again for
@@ -40,18 +36,14 @@ def loosen_for_markers(optimiser: Optimiser, attempt: Attempt) -> Attempt:
 
 def loosen_for_target(optimiser: Optimiser, attempt: Attempt) -> Attempt:
     """A target that needed much motion gets a prior to suit it, and the last stage again."""
-    stage = optimiser.last_stage(attempt)
-    for _ in range(LOOSENINGS):
-        match, state = attempt.matches[-1], attempt.state
-        if (kernels := optimiser.deformed(match.matcher.probes, state, stage).jacobians.get(Smooth)) is None:
-            break
-        motion = length(kernels.times(state.values[Smooth]))
-        usual = weighted_median(motion, match.matcher.samples.areas * match.inliers)
-        looseness = min(usual / (USUAL_MOTION * _slack(attempt)), LOOSEST)
-        if looseness < WORTH_LOOSENING * state.looseness:
-            break
-        attempt = optimiser.solved(_loosened(attempt, looseness), stage)
-    return attempt
+    stage, match, state = optimiser.last_stage(attempt), attempt.matches[-1], attempt.state
+    kernels = optimiser.deformed(match.matcher.probes, state, stage).jacobians.get(Smooth)
+    motion = length(kernels.times(state.values[Smooth])) if kernels else np.zeros(len(match.inliers))
+    usual = weighted_median(motion, match.matcher.samples.areas * match.inliers)
+    looseness = min(usual / (USUAL_MOTION * _slack(attempt)), LOOSEST)
+    if looseness < WORTH_LOOSENING * state.looseness:
+        return attempt
+    return optimiser.solved(_loosened(attempt, looseness), stage)
 
 
 def marker_gaps(optimiser: Optimiser, attempt: Attempt) -> Floats:
@@ -107,11 +99,10 @@ def _clutter(match: Match, patience: float) -> Floats:
     matcher, regions = match.matcher, match.matcher.probes.kernels(CLUTTER_SCALE).T
     variances = matcher.moments[0][:, FINE_BALL, FINE_BALL] + NOISE**2
     plain = variances < PLAIN * weighted_median(variances, matcher.samples.areas)
-    mismatch = np.minimum((match.seen - matcher.expected)[:, FINE_BALL] ** 2 / variances, OUTLIER)
+    mismatch = (match.seen - matcher.expected)[:, FINE_BALL] ** 2 / variances
 
     def regional(weights: Floats) -> Floats:
-        mass = regions @ weights
-        return regions @ (weights * mismatch) / (mass + THIN * mass.mean() + 1e-30)
+        return regions @ (weights * mismatch) / (regions @ weights + 1e-30)
 
     everywhere = regional(areas := matcher.samples.areas * match.support)
     # Lids and lips differ from person to person, so the plain surface around them must be rough too.

@@ -106,9 +106,8 @@ class Scan:
             filling = fill(self._surface, SPACINGS[FINEST] / frame.scale)
             cloud = as_cloud(self._surface, filling, cloud_colours(self.mesh, self._surface, filling[0]))
             if not self._solid.all():
-                cloud = cloud[
-                    np.r_[self._solid, self._solid[self._surface.triangles[filling[0].triangle, 0]]]
-                ]
+                corners = self._surface.triangles[filling[0].triangle, 0]
+                cloud = cloud[np.r_[self._solid, self._solid[corners]]]
         cloud = cloud.moved(frame)
         if self._side < 0:
             cloud = replace(cloud, normals=-cloud.normals)

@@ -21,8 +21,8 @@ from ..progress import Progress, silent, within
 from ..threads import beside
 from .carry import carry
 from .competition import best_trial
-from .deformations.pose import pose_of
-from .detail import STRETCHED, Contact, DetailRefinement, Distortion
+from .deformations.base import pose_of
+from .detail import STRETCHED, Contact, DetailRefinement
 from .fit import Fit, Warp, Watch
 from .matching import CLUTTER_SCALE, Attempt
 from .measures import disagreement, marker_measures, measure, verdict_on
@@ -69,9 +69,8 @@ class Solver:
             model = Model.from_mesh(reference)
         elif reference is not model.mesh and not carried:
             # A fit has no use for colour components, and on a dense mesh they are large.
-            across = carry(
-                replace(model, colour=Components.none(len(model.mesh.vertices))), reference, smooth_fit
-            )
+            plain = replace(model, colour=Components.none(len(model.mesh.vertices)))
+            across = carry(plain, reference, smooth_fit)
             model, self._notes = across.model, across.notes
             exclude = across.beyond if exclude is None else np.maximum(exclude, across.beyond)
         unmatched = [weights for weights in (exclude, pin) if weights is not None]
@@ -94,9 +93,8 @@ class Solver:
         optimiser = beside(partial(Optimiser, setup, self._schedule))
         flow = package.flow.Flow(setup.template) if settings.method == "flow" else None
         setup.once(Search.of)
-        distortion = Distortion(setup.template.surface)
-        self._detail = DetailRefinement(setup.template, distortion, settings)
-        self._setup, self._optimiser, self._flow, self._distortion = setup, optimiser(), flow, distortion
+        self._detail = DetailRefinement(setup)
+        self._setup, self._optimiser, self._flow = setup, optimiser(), flow
 
     def fit(
         self,
@@ -123,9 +121,8 @@ class Solver:
         feet = matcher.samples.interpolation @ setup.own.surface.vertices
         gaps, near = kd_tree(feet).query(setup.template.to_unit(points), nearest)
         nearness = (gaps[:, -1:] - gaps + 1e-9) ** 2
-        return np.einsum(
-            "qk,qkf->qf", nearness / nearness.sum(axis=1, keepdims=True), matcher.importance()[near]
-        )
+        nearness /= nearness.sum(axis=1, keepdims=True)
+        return np.einsum("qk,qkf->qf", nearness, matcher.importance()[near])
 
     def _one_way(self, scan: Scan, markers: Markers | None, progress: Progress, watch: Watch | None) -> Fit:
         setup, optimiser, steps = self._setup, self._optimiser, count(1)
@@ -148,12 +145,10 @@ class Solver:
         progress("Fitting detail", STAGES_SHARE)
         pose = attempt.frame.after(inner)
         clutter = attempt.clutter_under(setup.template.rbf.at_vertices[CLUTTER_SCALE])
-        surface, contact = self._detail.settle(
-            self._pinned(smooth, pose), target(), inner, clutter, setup.pin
-        )
+        surface, contact = self._detail.settle(self._pinned(smooth, pose), target(), inner, clutter)
         surface = self._pinned(surface, pose)
 
-        measures = measure(optimiser, attempt, self._distortion, surface, contact)
+        measures = measure(optimiser, attempt, self._detail.distortion, surface, contact)
         measures |= {"rival": rival, **marker_measures(optimiser, attempt)}
         if self._flow:
             measures["disagreement"] = disagreement(optimiser, attempt, surface, contact)
@@ -172,7 +167,7 @@ class Solver:
         self, surface: Surface, pose: Similarity, contact: Contact, verdict: Verdict, notes: tuple[str, ...]
     ) -> Fit:
         own, to_unit = self._setup.own, self._setup.template.to_unit
-        rest, stretch = own.surface, self._distortion.at_vertices(surface)
+        rest, stretch = own.surface, self._detail.distortion.at_vertices(surface)
         warp = Warp(to_unit, own, surface.vertices - rest.vertices, pose)
         shape = vertices = warp.move_vertices(self.reference.vertices)
         if not self.settings.keep_placement:
@@ -181,16 +176,10 @@ class Solver:
                 shape = procrustes(rest.vertices, surface.vertices, rest.vertex_areas).inverse()(shape)
             shape = to_unit.inverse()(shape)
         confidence = contact.inliers / (1 + (np.log(stretch) / STRETCHED) ** 4)
-        # A vertex that no face uses takes the last entry: it is unseen, and follows undistorted.
-        columns = (
-            (contact.gap * pose.scale, 0),
-            (stretch, 1),
-            (confidence, 0),
-            (contact.inliers < UNSEEN, True),
-        )
-        return Fit(
-            vertices, shape, warp, verdict, notes, *(np.append(*each)[rest.of_vertex] for each in columns)
-        )
+        # A vertex that no face uses takes the last row: it is unseen, and follows undistorted.
+        distance, unseen = contact.gap * pose.scale, contact.inliers < UNSEEN
+        rows = np.r_[np.c_[distance, stretch, confidence, unseen], [[0, 1, 0, 1]]][rest.of_vertex].T
+        return Fit(vertices, shape, warp, verdict, notes, rows[0], rows[1], rows[2], rows[3] > 0)
 
     def _round_trip(self, fit: Fit) -> float:
         """The mean distance from home, in diameters, after warping the result back with no model's help."""

@@ -3,9 +3,9 @@
 `benchmarks/ablation.py` takes each line out in turn, and measures what it gains.
 """
 
+from .deformations.base import Pose
 from .deformations.kernels import Smooth
 from .deformations.modes import Identity, Stretch
-from .deformations.pose import Pose
 from .matching import Stage
 from .optimiser import Schedule
 from .reviews import drop_unlike_colour, loosen_for_markers, loosen_for_target, restart_beneath_clutter

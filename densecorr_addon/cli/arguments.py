@@ -20,22 +20,17 @@ _MODEL = f"A model file, or '{HEAD}' for the bundled one"
 _SPREAD = Range(1.0, 0.0, 10.0, "How widely the faces vary; at 1, as the model's members do")
 _CARICATURE = Range(1.0, -10.0, 10.0, "Put each face this many times as far from the mean")
 _TEXTURE_SIZES = 16, 8192
+_COMMANDS: dict[str, type["Command"]] = {}  # by name, in the order of this file
 
 
 def option(purpose: str, metavar: str | None = None, *flags: str, group: str = "", **more: Any) -> Any:  # noqa: ANN401
-    """A field that is filled from `--its-name`, or from `flags`. The rest is argparse's."""
+    """A field that is filled from `--its-name`, or from `flags`; an empty flag makes it positional."""
     spec = {"help": purpose, **({"metavar": metavar} if metavar else {}), **more}
     return field(metadata={"flags": flags, "group": group, "spec": spec})
 
 
 def positional(purpose: str, metavar: str, kind: type = Path, **more: Any) -> Any:  # noqa: ANN401
-    return field(
-        metadata={
-            "flags": None,
-            "group": "",
-            "spec": {"help": purpose, "metavar": metavar, "type": kind, **more},
-        }
-    )
+    return option(purpose, metavar, "", type=kind, **more)
 
 
 path = partial(option, type=Path)
@@ -99,6 +94,8 @@ class Command:
     def __init_subclass__(cls, runs: str = "") -> None:
         cls.runs = runs
         dataclass(frozen=True)(cls)
+        if runs:
+            _COMMANDS[cls.__name__.removesuffix("Command").lower()] = cls
 
     def fault(self) -> str | None:
         """What is wrong with its options together."""
@@ -111,9 +108,7 @@ class Fitting(Command):
     stiffness: float = ranged(STIFFNESS, "fit")
     detail: float = ranged(DETAIL, "fit")
     keep_placement: bool = switch(controls.KEEP_PLACEMENT, group="fit")
-    method: str = option(
-        "flow: optical flow on a cylinder, for heads", choices=METHODS, default="features", group="fit"
-    )
+    method: str = option("flow: optical flow, for heads", choices=METHODS, default="features", group="fit")
     two_way: bool = switch(controls.TWO_WAY, group="fit")
 
     @property
@@ -125,14 +120,10 @@ class Batch(Fitting):
     """A command that gives its scans to workers."""
 
     targets: list[Path] = positional(
-        "A mesh file (OBJ, PLY, STL, glTF, FBX, USD or .blend), a folder, or a pattern like 'a/**/*.ply'",
-        "TARGET",
-        nargs="+",
+        "A mesh file, a folder, or a pattern like 'a/**/*.ply'", "TARGET", nargs="+"
     )
     reference: Path | None = path("The mesh to fit (default: the model's own)", "MESH")
-    jobs: int | None = option(
-        "Files to fit at once (default: one a core, within memory)", "N", type=_whole, group="workers"
-    )
+    jobs: int | None = option("Files to fit at once (default: one a core)", "N", type=_whole, group="workers")
     scheduler: str | None = option("Fit on the Dask cluster at this address", "ADDRESS", group="workers")
     target_markers: str | None = option(
         "Landmarks on each target, as in '{dir}/{stem}.json' (default: the file of its name beside it)",
@@ -158,9 +149,7 @@ class Batch(Fitting):
 class DemoCommand(Command, runs="demo.run"):
     """Train on generated heads, warp onto an unseen one, and render the morph"""
 
-    output: Path = destination(
-        "Folder for demo.blend and demo.png (default: %(default)s)", default=Path("densecorr-demo")
-    )
+    output: Path = destination("Folder for its files (default: %(default)s)", default=Path("densecorr-demo"))
 
 
 class TrainCommand(Command, runs="models.train"):
@@ -168,12 +157,8 @@ class TrainCommand(Command, runs="models.train"):
 
     collection: Path = positional("Three or more mesh files", "COLLECTION_DIR")
     output: Path = destination("The model file to write", "NAME.densecorr")
-    labels: Path | None = path(
-        "A row for each mesh. Each column of numbers or two categories becomes an attribute", "CSV"
-    )
-    landmarks: Path | None = path(
-        "Points on the first mesh by name, which the model keeps as its landmarks", "FILE"
-    )
+    labels: Path | None = path("A row for each mesh, whose columns become attributes", "CSV")
+    landmarks: Path | None = path("Points on the first mesh by name, which the model keeps", "FILE")
 
 
 class BootstrapCommand(Batch, runs="bootstrap.run"):
@@ -213,7 +198,7 @@ class WarpCommand(Batch, runs="warp.run"):
         group="morphs",
     )
     morph: Path | None = path(
-        "Also write one .blend or .glb with an animated shape key for each target", "FILE", group="morphs"
+        "Also write a .blend or .glb with a key for each target", "FILE", group="morphs"
     )
     markers: Path | None = path(
         "Landmarks on the reference (default: the model's own)", "FILE", group="markers"
@@ -248,9 +233,8 @@ class RefitCommand(Fitting, runs="rig.refit"):
     model: str | None = option(f"A model file, or '{HEAD}' (default: none)")
 
     def fault(self) -> str | None:
-        return (
-            None if self.output.suffix in controls.SCENE_SUFFIXES else "the output must end in .blend or .glb"
-        )
+        known = self.output.suffix in controls.SCENE_SUFFIXES
+        return None if known else "the output must end in .blend or .glb"
 
 
 class TransferCommand(RefitCommand, runs="rig.transfer"):
@@ -272,12 +256,10 @@ class SampleCommand(OfFaces, runs="models.sample"):
 
     output: Path = destination("Folder for the OBJ files, and samples.csv")
     n: int = option("How many (default: %(default)s)", "N", "-n", type=_whole, default=10)
-    seed: int = option(
-        "The same seed gives the same faces (default: 0)", type=partial(_whole, least=0), default=0
-    )
+    seed: int = option("The same seed gives the same faces", type=partial(_whole, least=0), default=0)
     spread: float = ranged(_SPREAD)
     set: list[tuple[str, str]] = repeated(
-        "Give every face this value of an attribute, as in age=60 or sex=male", "NAME=VALUE", type=_assignment
+        "An attribute, as in age=60 or sex=male", "NAME=VALUE", type=_assignment
     )
 
 
@@ -360,23 +342,6 @@ class ImportCommand(Command, runs="models.convert"):
     output: Path = destination("The model file to write", "NAME.densecorr")
 
 
-COMMANDS = (
-    DemoCommand,
-    TrainCommand,
-    BootstrapCommand,
-    WarpCommand,
-    RefitCommand,
-    TransferCommand,
-    SampleCommand,
-    FitCommand,
-    PhotoCommand,
-    InfoCommand,
-    ProjectCommand,
-    ProcrustesCommand,
-    ImportCommand,
-)
-
-
 def parse(words: Sequence[str]) -> Command:
     """Ends by SystemExit after `--help` or wrong usage."""
     parser = argparse.ArgumentParser(
@@ -385,13 +350,11 @@ def parse(words: Sequence[str]) -> Command:
         epilog="Exit status: 0 if no target failed, 1 if one did or an input was refused, 2 for wrong usage.",
     )
     parsers = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
-    kinds = {kind.__name__.removesuffix("Command").lower(): kind for kind in COMMANDS}
-    for name, kind in kinds.items():
-        _add_options(
-            parsers.add_parser(name, help=kind.__doc__, description=kind.__doc__, allow_abbrev=False), kind
-        )
+    for name, kind in _COMMANDS.items():
+        purpose = kind.__doc__
+        _add_options(parsers.add_parser(name, help=purpose, description=purpose, allow_abbrev=False), kind)
     values = vars(parser.parse_args(words))
-    command = kinds[name := values.pop("command")](**values)
+    command = _COMMANDS[name := values.pop("command")](**values)
     if fault := command.fault():
         parsers.choices[name].error(fault)
     return command
@@ -401,5 +364,5 @@ def _add_options(parser: argparse.ArgumentParser, kind: type[Command]) -> None:
     titled = cache(parser.add_argument_group)
     for each in fields(kind):
         flags, group, spec = each.metadata.values()
-        flags = [each.name] if flags is None else flags or [f"--{each.name.replace('_', '-')}"]
+        flags = [flag or each.name for flag in flags] or [f"--{each.name.replace('_', '-')}"]
         (titled(group) if group else parser).add_argument(*flags, **spec)

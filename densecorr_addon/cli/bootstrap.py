@@ -1,7 +1,7 @@
 """`densecorr bootstrap`. Workers read the scans and make the first fits, and the rounds run here."""
 
 import shutil
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -66,16 +66,13 @@ class FirstFitter:
         except InputError as error:
             return Read(key, failure=str(error))
         yield None
-        store(
-            file,
-            (Specimen.of(target, fit), photographer.pictures(target.scan, fit) if self._command.fits else []),
-        )
+        pictures = photographer.pictures(target.scan, fit) if self._command.fits else []
+        store(file, (Specimen.of(target, fit), pictures))
         return Read(key, file)
 
     def _subject(self, source: Path) -> Subject:
-        return read_subject(
-            source, marker_file(self._command.target_markers, source), self._command.target_exclude
-        )
+        marks = marker_file(self._command.target_markers, source)
+        return read_subject(source, marks, self._command.target_exclude)
 
     def _tools_for(self, base: Subject) -> tuple[Subject, Solver, Photographer]:
         return base, first_solver(base, self._command.settings), Photographer(base.mesh)
@@ -126,11 +123,12 @@ def run(command: BootstrapCommand, console: Console, pool: Pool) -> int:
             if kept := sum(read.kept for read in reads):
                 console.warn(f"The first fits of {kept} scans were kept from an interrupted run")
             firsts = [stored(read.file) if read.file else (InputError(read.failure), ()) for read in reads]
-            found = from_first_fits(
-                base, [first for first, _ in firsts], settings, rounds, labels, console.progress
-            )
+            specimens, pictures = zip(*firsts, strict=True)
+            found = from_first_fits(base, specimens, settings, rounds, labels, console.progress)
             save_model(found.model, command.output)
-            written = _write_fits(command, found, scans, fits, [shown for _, shown in firsts]) if fits else []
+            written = (
+                _write_fits(command, found, dict(zip(scans, fits, strict=True)), pictures) if fits else []
+            )
             ending = _ending(found, scans, command.output)
             ledger.enter(name, key(reads), [command.output, *written], ending)
     ledger.sweep()
@@ -175,29 +173,23 @@ def _kept_if_interrupted(work: Path) -> Iterator[None]:
 
 
 def _write_fits(
-    command: BootstrapCommand,
-    found: Bootstrap,
-    scans: list[Path],
-    fits: list[Path],
-    pictures: list[Sequence[str]],
+    command: BootstrapCommand, found: Bootstrap, fits: Mapping[Path, Path], pictures: Sequence[Sequence[str]]
 ) -> list[Path]:
-    """Returns the files that were written."""
+    """`fits` has each scan's file. Returns those that were written."""
     writer, members = ObjWriter(found.model.mesh), iter(found.members)
-    ledger, report = Ledger(fits[0].parent), Report(fits[0].parent, scans)
+    assert command.fits
+    ledger, report = Ledger(command.fits), Report(command.fits, list(fits))
     written = [report.table, report.page]
-    for index, (fit, scan) in enumerate(zip(fits, found.scans, strict=True)):
-        entry = Entry(
-            scan.verdict, scan.reason, " ".join(scan.notes), severity=scan.severity, pictures=pictures[index]
-        )
+    for index, ((source, fit), scan) in enumerate(zip(fits.items(), found.scans, strict=True)):
+        entry = Entry(scan.verdict, scan.reason, " ".join(scan.notes), "", {}, scan.severity, pictures[index])
         if scan.verdict == "good":
             member, entry = next(members), replace(entry, result=fit.name)
-            ledger.claim(fit.stem, scans[index], [fit])
+            ledger.claim(fit.stem, source, [fit])
             writer.write(member.vertices, fit, colours=member.colours)
             written.append(fit)
         report.add(index, entry)
-    report.write(
-        "Bootstrap report", command, {"Reference": found.reference, "Pictures": "Of each scan's first fit"}
-    )
+    facts = {"Reference": found.reference, "Pictures": "Of each scan's first fit"}
+    report.write("Bootstrap report", command, facts)
     ledger.sweep()
     return written
 

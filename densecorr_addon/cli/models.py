@@ -39,9 +39,7 @@ def train(command: TrainCommand, console: Console) -> int:
     if labels:
         console.say(f"Attributes: {', '.join(each.name for each in model.attributes)}")
     save_model(model, command.output)
-    console.say(
-        f"Trained on {model.members} meshes of {len(model.mesh.vertices):,} vertices: {command.output}"
-    )
+    console.say(f"Trained on {len(paths)} meshes of {len(model.mesh.vertices):,} vertices: {command.output}")
     return 0
 
 
@@ -98,17 +96,15 @@ def _label(model: Model, name: str, word: str) -> tuple[str, float]:
 def fit(command: FitCommand, console: Console) -> int:
     morphable = Morphable(load_model(model_path(command.model)), command.region)
     targets, table = find_files(command.targets, "mesh"), command.output / "fits.csv"
-    files = {
-        stem: [command.output / f"{stem}.{end}" for end in _FIT_ENDINGS] for stem in distinct_stems(targets)
-    }
+    stems = distinct_stems(targets)
+    files = {stem: [command.output / f"{stem}.{ending}" for ending in _FIT_ENDINGS] for stem in stems}
     Outputs([*targets, model_path(command.model)]).derived(chain([table], *files.values()))
     rows: list[dict[str, str | float]] = []
     try:
         for target, (stem, paths) in zip(targets, files.items(), strict=True):
             try:
-                row = _written(
-                    morphable, morphable.fit(read_mesh(target), console.progress), command.caricature, *paths
-                )
+                found = morphable.fit(read_mesh(target), console.progress)
+                row = _written(morphable, found, command.caricature, *paths)
             except InputError as error:  # one bad scan must not cost the rest
                 row = {"verdict": "failed", "reason": str(error)}
             rows.append({"target": stem, **row})

@@ -40,10 +40,8 @@ class Source(NamedTuple):
 def run(command: PhotoCommand, console: Console) -> int:
     images, marks = find_files(command.images, "image"), find_files(command.landmarks, "landmark")
     sources = list(map(Source, images, marks, (command.output / f"{s}.obj" for s in distinct_stems(images))))
-    people, report = (
-        [[each] for each in sources] if command.separate else [sources],
-        Report(command.output, images),
-    )
+    people = [[each] for each in sources] if command.separate else [sources]
+    report = Report(command.output, images)
     require_few(len(people[0]))
     files = [path for s in sources for path in (s.result, *texture_files(s.result), s.beside("fit.png"))]
     outputs = Outputs([*images, *marks, model_path(command.model), command.markers])
@@ -91,11 +89,10 @@ def _person(model: PackedModel, sources: list[Source], console: Console) -> list
 
 
 def _write(model: PackedModel, portrait: Portrait, sources: list[Source]) -> dict[Source, Entry]:
-    entries, writer, skin = {}, ObjWriter(portrait.mesh), portrait.skin
+    entries, writer, png = {}, ObjWriter(portrait.mesh), portrait.skin.png
+    colours = None if png else portrait.skin.colours
     for source, view in zip(sources, portrait.views, strict=True):
-        writer.write(
-            portrait.mesh.vertices, source.result, colours=None if skin.png else skin.colours, png=skin.png
-        )
+        writer.write(portrait.mesh.vertices, source.result, colours=colours, png=png)
         with atomic(source.beside("fit.png")) as scratch:
             scratch.write_bytes(view.overlay)
         measures = {**view.verdict.measures, **face_columns(model.model, portrait.face)}

@@ -34,9 +34,8 @@ class Report:
 
     def announce(self, console: Console, entry: Entry, remark: str = "") -> None:
         name = Path(entry.result).stem or entry.target
-        console.say(
-            f"[{len(self.entries)}/{len(self._sources)}] {name}: {entry.verdict}. {entry.reason}{remark}"
-        )
+        count = f"[{len(self.entries)}/{len(self._sources)}]"
+        console.say(f"{count} {name}: {entry.verdict}. {entry.reason}{remark}")
         if entry.notes:
             console.say(f"  {entry.notes}")
 

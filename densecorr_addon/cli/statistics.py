@@ -24,18 +24,16 @@ def info(command: InfoCommand, console: Console) -> int:
     path = model_path(command.model)
     page = Outputs([path]).named(command.output, *_PAGES) if command.output else None
     options = AnalysisOptions(command.components, title=path.stem if page else "")
-    return _deliver(
-        analysis.describe(PackedModel.from_file(path), options, console.progress), None, page, console
-    )
+    found = analysis.describe(PackedModel.from_file(path), options, console.progress)
+    return _deliver(found, None, page, console)
 
 
 def project(command: ProjectCommand, console: Console) -> int:
     model, paths = model_path(command.model), find_files(command.meshes, "mesh")
     table = Outputs([model, *paths]).named(command.output, ".csv")
     options = AnalysisOptions(command.components, command.normalised)
-    found = analysis.project(
-        PackedModel.from_file(model), _named_meshes(paths), len(paths), options, console.progress
-    )
+    packed, meshes = PackedModel.from_file(model), _named_meshes(paths)
+    found = analysis.project(packed, meshes, len(paths), options, console.progress)
     return _deliver(found, table, None, console)
 
 
@@ -45,10 +43,8 @@ def procrustes(command: ProcrustesCommand, console: Console) -> int:
         raise InputError("There are both meshes and landmark files; name the files to analyse")
     outputs = Outputs(paths)
     table, page = outputs.named(command.output, ".csv"), command.page and outputs.named(command.page, *_PAGES)
-    title = page.stem if page else ""
-    options = AnalysisOptions(
-        command.components, command.normalised, not command.keep_size, command.common, title
-    )
+    scaling, title = not command.keep_size, page.stem if page else ""
+    options = AnalysisOptions(command.components, command.normalised, scaling, command.common, title)
     if kinds == {True}:
         found = analysis.analyse_meshes(_named_meshes(paths), len(paths), options, console.progress)
     else:

@@ -4,7 +4,7 @@ from contextlib import closing
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -30,6 +30,8 @@ from ..runtime.steps import Call, Steps
 from .arguments import WarpCommand
 from .console import Console
 from .report import Report
+
+_Baked: TypeAlias = tuple[BakedColour | None, NDArray[np.uint8] | None, tuple[str, ...]]
 
 
 class Files(NamedTuple):
@@ -61,9 +63,7 @@ def run(command: WarpCommand, console: Console, pool: Pool) -> int:
     report = Report(command.output, targets)
     stems = _reserved(command, targets, ledger, report)
     job = Job(Call(Warper, (command,)), Call(Warper.set_up))
-    tasks = [
-        FileTask(each, Call(Warper.warp, (each, stem))) for each, stem in zip(targets, stems, strict=True)
-    ]
+    tasks = [FileTask(pair[0], Call(Warper.warp, pair)) for pair in zip(targets, stems, strict=True)]
     try:
         with closing(pool):
             for index, outcome in pool.run(job, tasks):
@@ -97,9 +97,8 @@ def _reserved(command: WarpCommand, targets: list[Path], ledger: Ledger, report:
 def _model_and_reference(command: WarpCommand) -> tuple[Model | None, Mesh]:
     model = load_model(model_path(command.model)) if command.model else None
     if command.reference:
-        return model, read_mesh(
-            command.reference, groups=bool(command.exclude or command.pin), as_reference=True
-        )
+        groups = bool(command.exclude or command.pin)
+        return model, read_mesh(command.reference, groups=groups, as_reference=True)
     assert model
     return model, model.mesh
 
@@ -127,7 +126,7 @@ class Warper:
         markers = self._wanted = None
         if pattern := command.target_markers:
             beside = (
-                marker_file(pattern, command.reference) if pattern == BESIDE and command.reference else None
+                marker_file(BESIDE, command.reference) if pattern == BESIDE and command.reference else None
             )
             markers = reference_landmarks(command.markers or beside, mesh, model, "--markers")
         if command.landmarks or command.landmark_format:
@@ -154,21 +153,14 @@ class Warper:
         yield None
         baked, pictures = self._colour(fit, subject.mesh), self._photographer.pictures(target.scan, fit)
         self._ledger.claim(stem, source, filter(None, files))
-        notes = (*fit.notes, *self._write(files, source, fit, *baked))
+        notes = (*fit.notes, *self._write(files, source, fit, baked))
         entry = replace(Entry.of(fit.verdict, notes, files.result), pictures=pictures)
         self._ledger.enter(stem, key, filter(None, files), vars(entry))
         return entry, False
 
-    def _write(
-        self,
-        files: Files,
-        source: Path,
-        fit: Fit,
-        colour: BakedColour | None,
-        png: NDArray[np.uint8] | None,
-        notes: tuple[str, ...],
-    ) -> tuple[str, ...]:
-        """Returns the notes, with its own."""
+    def _write(self, files: Files, source: Path, fit: Fit, baked: _Baked) -> tuple[str, ...]:
+        """Returns the notes on the colour and on the landmarks."""
+        colour, png, notes = baked
         usable = fit.verdict.grade != "failed"
         if colour and png is not None and colour.uvs is None:
             self._writer.write(fit.vertices, files.result, png=png.tobytes())
@@ -186,9 +178,7 @@ class Warper:
             write_vertex_table(files.measures, fit.measures)
         return notes
 
-    def _colour(
-        self, fit: Fit, target: Mesh
-    ) -> tuple[BakedColour | None, NDArray[np.uint8] | None, tuple[str, ...]]:
+    def _colour(self, fit: Fit, target: Mesh) -> _Baked:
         """The colour, its image's file, and remarks. A shape is worth having without them."""
         if self._command.texture is None:
             return None, None, ()
@@ -205,10 +195,8 @@ class Warper:
 
     @cached_property
     def _key(self) -> bytes:
-        command = self._command
-        return digest(
-            (version(), self._model, self._reference, self._wanted, command.settings, command.texture)
-        )
+        given = self._model, self._reference, self._wanted, self._command.settings, self._command.texture
+        return digest((version(), *given))
 
     @cached_property
     def _writer(self) -> ObjWriter:

@@ -2,6 +2,7 @@
 
 import shutil
 from collections.abc import Callable
+from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -36,12 +37,8 @@ def imported(path: Path, *, groups: bool = False, at_rest: bool = False) -> Mesh
         objects = [obj for obj in set(bpy.data.objects) - before if obj.type in GEOMETRY_TYPES]
         objects.sort(key=lambda obj: obj.name if path.suffix.lower() == ".blend" else obj.session_uid)
         images: ImageCache = {}
-        parts = [
-            transformed(
-                local_mesh(obj, at_rest=at_rest, groups=groups, images=images), to_file @ world_matrix(obj)
-            )
-            for obj in objects
-        ]
+        read = partial(local_mesh, at_rest=at_rest, groups=groups, images=images)
+        parts = [transformed(read(obj), to_file @ world_matrix(obj)) for obj in objects]
     if not any(len(part.vertices) for part in parts):
         raise InputError("the file holds no mesh")
     return joined(parts)

@@ -67,9 +67,8 @@ class Cluster:
 async def _knock(address: str) -> None:
     """A client that fails to connect leaves its thread behind, and with it bpy 4.5 hangs at exit."""
     security: Any = distributed.Security
-    await (
-        await distributed.comm.connect(address, PATIENCE, **security().get_connection_args("client"))
-    ).close()
+    link = await distributed.comm.connect(address, PATIENCE, **security().get_connection_args("client"))
+    await link.close()
 
 
 def _run(job: Job, folder: Path, batch: str, wanted: str, task: FileTask) -> object:

@@ -110,12 +110,8 @@ class LocalPool:
         self, folder: Path, jobs: int | None, reference: Path | None = None, threads: int | None = None
     ) -> None:
         """Relative paths start from `folder`. The workers share `threads`, or else all cores."""
-        self._folder, self._jobs, self._threads, self._room = (
-            folder,
-            jobs,
-            threads or cores(),
-            available_memory(),
-        )
+        self._folder, self._jobs, self._threads = folder, jobs, threads or cores()
+        self._room = available_memory()
         self._each = WORKER_BYTES + REFERENCE_BYTES * _size(reference and folder / reference)
         self._hired, self._false_starts = [_Hired(folder)], 0
 

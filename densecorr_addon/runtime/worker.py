@@ -36,6 +36,8 @@ PAUSE = 0.03  # seconds between reports; the screen shows no more
 
 
 class Worker:
+    """One process, which does the calls that it is sent."""
+
     def __init__(self, *, with_blender: bool = False, cwd: Path | None = None) -> None:
         """`with_blender` is for one that reads files, as only Blender can."""
         # A killed process cannot clear its temporary files, so they go into this folder too.

@@ -14,12 +14,7 @@ from ..step import SparseJacobian, SparsePrior
 from .base import Deformation, Mover, State, linear
 
 # For each scale, coarse to fine:
-SWELLING = (
-    1.5,
-    3.5,
-    3.5,
-    1.0,
-)  # more freedom along the normal, as surfaces differ by swelling more than sliding
+SWELLING = (3.5, 3.5, 3.5, 1)  # more freedom along the normal: surfaces differ by swelling more than sliding
 YIELDING = (1, 1, 0.7, 0.4)  # the exponent by which it follows a loosening
 STIFFENING = (1, 2, 2, 2)  # that of a stiffness above 1: local shape is kept sooner than proportions
 SOFTENING = 0.5  # that of a stiffness below 1
@@ -44,9 +39,8 @@ class Smooth(Deformation[Floats]):
         return np.zeros((self._ends[-1], 3), np.float32)
 
     def bind(self, probes: Probes, scales: int) -> Mover[Floats]:
-        return linear(
-            SparseJacobian(hstack([probes.kernels(scale) for scale in range(scales)], format="csr"))
-        )
+        weights = hstack([probes.kernels(scale) for scale in range(scales)], format="csr")
+        return linear(SparseJacobian(weights))
 
     def move_vertices(self, values: Floats, vertices: Floats) -> Floats:
         scales = zip(self.setup.template.rbf.at_vertices, np.split(values, self._ends[1:-1]), strict=True)

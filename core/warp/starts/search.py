@@ -3,9 +3,10 @@
 Lengths are in diameters: the reference's on its side, the target's on the other.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Protocol
+from typing import TypeAlias
 
 import numpy as np
 import scipy  # its ndimage loads on first use, which aligned input never makes
@@ -25,11 +26,7 @@ DAMPING = 2e-3 * np.diag([1, 1, 1, 0.1, 0.1, 0.1, 0.1])  # on shift, turn and gr
 MOST_GROWTH = 0.2  # logarithm, in one step
 SKIN_SPACING, TARGET_SPACING = 0.025, 0.0125  # between the points that the search uses
 GIVEN_SPACING = 0.02  # the target's, where only the given pose is refined
-PROBES, FEW_PROBES, KEY_PROBES = (
-    600,
-    160,
-    48,
-)  # that score a pose: in the end, at first, and around a keypoint
+PROBES, FEW_PROBES, KEY_PROBES = 600, 160, 48  # that score a pose: at last, at first, and by a keypoint
 ROUGH_RADIUS, SMOOTH_INTEREST = 0.1, 0.05  # within which roughness is measured; what a smooth place counts
 KEY_RADIUS = 0.16  # the size of a tip or a hollow
 KEY_POINTS, KEYS_APART = 3.5, 0.7  # points to that radius, and radii between keypoints
@@ -64,9 +61,8 @@ class Poses:
 
     @classmethod
     def joined(cls, groups: list["Poses"]) -> "Poses":
-        return cls(
-            *map(np.concatenate, zip(*((g.rotations, g.scales, g.shifts) for g in groups), strict=True))
-        )
+        parts = zip(*((each.rotations, each.scales, each.shifts) for each in groups), strict=True)
+        return cls(*map(np.concatenate, parts))
 
     def __len__(self) -> int:
         return len(self.scales)
@@ -84,9 +80,8 @@ class Poses:
         return turned.reshape(len(self), 3, -1) + self.shifts[:, :, None]
 
 
-class Nearest(Protocol):
-    def __call__(self, points: Floats) -> Floats:
-        """For (h, 3, n) points, the (6, h, n) position and normal of a nearest point of the target."""
+# For (h, 3, n) points, the (6, h, n) position and normal of a nearest point of the target.
+Nearest: TypeAlias = Callable[[Floats], Floats]
 
 
 def _table(cloud: Cloud) -> Floats:
@@ -112,9 +107,8 @@ def by_grid(cloud: Cloud) -> Nearest:
 
     owner = np.full(int(shape.prod()), -1, np.int32)
     owner[index(cloud.points.T[None])[0]] = np.arange(len(cloud))
-    filled = scipy.ndimage.distance_transform_edt(
-        (owner < 0).reshape(shape), return_distances=False, return_indices=True
-    )
+    empty = (owner < 0).reshape(shape)
+    filled = scipy.ndimage.distance_transform_edt(empty, return_distances=False, return_indices=True)
     owner = owner[np.ravel_multi_index(tuple(filled.reshape(3, -1)), tuple(shape))]
     table = _table(cloud)
     return lambda points: table.take(owner.take(index(points)), axis=1)
@@ -243,9 +237,8 @@ class Search:
         for (probes, nearest), (tolerances, kept) in zip(means, ROUNDS, strict=True):
             poses = improved(poses, probes, nearest, tolerances)
             scores = self._score(poses, probes, nearest, SCORING * tolerances[-1])
-            best = distinct(
-                poses, scores, self._few.points[::10], APART / 2 if kept else APART, kept or count
-            )
+            apart = APART / 2 if kept else APART  # until the last round, near poses may still part
+            best = distinct(poses, scores, self._few.points[::10], apart, kept or count)
             poses, scores = poses[best], scores[best]
         return [(poses.one(index), float(score)) for index, score in enumerate(scores)]
 

@@ -9,7 +9,7 @@ from ...errors import InputError
 from ...geometry.landmarks import Markers
 from ...geometry.rbf import RADII, wendland
 from ...geometry.similarity import procrustes
-from ..deformations.pose import Pose
+from ..deformations.base import Pose
 from ..matching import Pairs
 from ..setup import Probes, Setup
 from ..step import Jacobian, Quadratic

@@ -14,8 +14,7 @@ from ...features.fields import DISTANCE, IS_COLOUR, NAMES, NORMAL, OF_SHAPE, Fea
 from ...geometry.cloud import kd_tree
 from ...geometry.similarity import Similarity
 from ...threads import unlocked_property
-from ..deformations.base import Deformed
-from ..deformations.pose import pose_of
+from ..deformations.base import Deformed, pose_of
 from ..matching import CLUTTER_SCALE, Attempt, Match, Matcher, Stage
 from ..setup import Probes
 from ..step import Quadratic

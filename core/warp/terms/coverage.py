@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ...arrays import dot, length, sum_by, weighted_median
+from ...arrays import length, sum_by, weighted_median
 from ...features.fields import DISTANCE
 from ...geometry.linear import times
 from ...model.model import noise_floor
@@ -12,7 +12,6 @@ from .base import Iterate, Term
 
 INLAND = 1.5  # spacings from the reference's boundary, within which nothing pulls: the target may go on there
 COVERED = 0.5  # of a sample's width, within which it covers the target
-OPPOSED = -0.25  # cosine between the normals at which a pull ends; it is whole at 0.25
 REACH = 3.0  # times the usual displacement, beyond which an uncovered part is taken for clutter
 LEAST_MOTION = 0.0035  # diameters: the usual displacement is taken to be at least this
 SLIDING = 0.1  # weight of a pull along the target's surface, against one across it
@@ -35,7 +34,6 @@ class CoverageTerm(Term):
         reach = REACH * max(weighted_median(moved, samples.areas), LEAST_MOTION)
         weights = target.areas * self._inland[near] / (1 + (gaps / reach) ** 2) ** 2
         weights *= np.clip(gaps / np.sqrt(samples.areas[near]) - COVERED, 0, 1)
-        weights *= np.clip(2 * (dot(target.normals, now.facing[near]) - OPPOSED), 0, 1)
         blocks = target.normals[:, :, None] * target.normals[:, None] + SLIDING * np.eye(3)
         blocks *= weights[:, None, None]
         sums = sum_by(near, np.c_[blocks.reshape(-1, 9), times(blocks, away)], count)

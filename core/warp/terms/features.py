@@ -28,10 +28,8 @@ class FeatureTerm(Term):
 
 def redescending(now: Iterate) -> Floats:
     """A sample that fits far worse than most has probably not found its partner."""
-    mismatch, surprise = (
-        dot(now.residuals, now.residuals),
-        1 if now.matcher.setup.model.statistics else UNTRAINED,
-    )
+    mismatch = dot(now.residuals, now.residuals)
+    surprise = 1 if now.matcher.setup.model.statistics else UNTRAINED
     typical = max(weighted_median(mismatch, now.seen.support * now.matcher.samples.areas), 1)
     tolerated: float = TOLERATED * typical * (surprise * now.attempt.state.looseness) ** 2
     return 1 / (1 + mismatch / tolerated) ** 2

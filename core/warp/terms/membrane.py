@@ -26,11 +26,8 @@ class MembraneTerm(Term):
 
     def __init__(self, matcher: Matcher) -> None:
         super().__init__(matcher)
-        chosen, points, normals = (
-            np.flatnonzero(matcher.samples.heights == 0),
-            matcher.probes.rest,
-            matcher.normals,
-        )
+        points, normals = matcher.probes.rest, matcher.normals
+        chosen = np.flatnonzero(matcher.samples.heights == 0)
         count = min(NEIGHBOURS + 1, len(chosen))
         near = kd_tree(points[chosen]).query(points[chosen], range(1, count + 1))[1]
         pairs = np.unique(np.sort(np.c_[np.repeat(chosen, count), chosen[near.ravel()]]), axis=0)
