@@ -10,9 +10,9 @@ PAGES = {path: path.read_text("utf-8") for path in [ROOT / "README.md", *sorted(
 
 
 def examples(*, in_blender):
-    """Each block of Python, as a test's parameter."""
+    """Each block of Python with the name of its page, as a test's parameters."""
     return [
-        pytest.param(code, id=path.stem)
+        pytest.param(path.stem.replace("-", "_"), code, id=path.stem)
         for path, text in PAGES.items()
         for code in re.findall(r"```python\n(.*?)```", text, re.DOTALL)
         if ("bpy" in code) == in_blender

@@ -4,6 +4,7 @@ It needs Linux with xvfb-run. The window opens on a virtual screen.
 """
 
 import argparse
+import platform
 import re
 import shutil
 import subprocess
@@ -23,12 +24,12 @@ def call(*words: str | Path) -> None:
         sys.exit(status)  # it has said why
 
 
-def debian_mirror() -> str:
-    apt = Path("/etc/apt")
-    for path in [*sorted(apt.glob("sources.list.d/debian*")), *apt.glob("sources.list")]:
-        if found := re.search(r"(?m)^(?:URIs:|deb)\s+(?:\[.*?\]\s+)?(\S+)", path.read_text("utf-8")):
-            return found[1]
-    sys.exit("This machine's apt sources name no Debian mirror; give --blender instead")
+def debian_mirror() -> list[str]:
+    """This machine's own, if it runs Debian. Elsewhere debootstrap chooses."""
+    apt, source = Path("/etc/apt"), r"(?m)^(?:URIs:|deb)\s+(?:\[.*?\]\s+)?(\S+)"
+    lists = [*sorted(apt.glob("sources.list.d/debian*")), *apt.glob("sources.list")]
+    mirrors = [mirror for path in lists for mirror in re.findall(source, path.read_text("utf-8"))]
+    return mirrors[:1] if platform.freedesktop_os_release()["ID"] == "debian" else []
 
 
 def build_chroot(root: Path) -> None:
@@ -36,10 +37,9 @@ def build_chroot(root: Path) -> None:
     if root.exists() and any(root.iterdir()):
         sys.exit(f"{root} holds no Blender and is not empty; name a new folder")
     install = ("apt-get", "install", "--yes", "--no-install-recommends")
-    mirror = debian_mirror()
     call("apt-get", "update")
-    call(*install, "debootstrap", "xvfb", "xauth")
-    call("debootstrap", "--variant=minbase", "trixie", root, mirror)
+    call(*install, "debootstrap", "debian-archive-keyring", "xvfb", "xauth")
+    call("debootstrap", "--variant=minbase", "trixie", root, *debian_mirror())
     call("chroot", root, *install, *PACKAGES)
 
 

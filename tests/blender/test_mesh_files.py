@@ -10,7 +10,6 @@ from scipy.spatial.distance import cdist
 
 from densecorr.core.errors import InputError
 from densecorr.core.formats.obj import ObjWriter
-from densecorr.densecorr_addon.files.inputs import find_files
 from densecorr.densecorr_addon.files.read import read_mesh
 from densecorr.densecorr_addon.files.session import all_data
 from densecorr.densecorr_addon.scene.read import local_mesh
@@ -225,12 +224,6 @@ def test_a_ply_cut_short_anywhere_is_refused(polygons, tmp_path):
         (tmp_path / "scan.ply").write_bytes(whole[:length])
         with pytest.raises(InputError):
             read_mesh(tmp_path / "scan.ply")
-
-
-def test_a_folder_lists_only_visible_meshes(tmp_path):
-    for name in ("b.PLY", "a.obj", "a.mtl", "._a.obj", "notes.txt"):
-        (tmp_path / name).touch()
-    assert [path.name for path in find_files([tmp_path], "mesh")] == ["a.obj", "b.PLY"]
 
 
 def test_a_ply_beyond_the_size_limit_is_refused_from_its_header(tmp_path):

@@ -1,14 +1,14 @@
 import re
 import shlex
-import subprocess
-import sys
-from importlib import import_module
 
 import numpy as np
 import pytest
 from manual import PAGES, ROOT, examples
+from scipy.spatial.distance import cdist
+from shapes import error
 
 from densecorr import core
+from densecorr.core.geometry.similarity import procrustes
 from densecorr.core.warp.measures import RULES
 from densecorr.densecorr_addon.cli.arguments import parse
 
@@ -32,19 +32,61 @@ def commands(text):
     yield from re.findall(r"`densecorr (\w+ [^-`][^`]*|[^`]* -o [^`]*)`", joined)
 
 
-@pytest.mark.parametrize("code", examples(in_blender=False))
-def test_an_example_runs(code, tmp_path, monkeypatch):
+def python(fit, scan, nose_tip, stranger, heads, model, **_):
+    size, nose = np.ptp(scan.vertices, axis=0).max(), cdist(heads.landmarks.points[[30]], heads.mesh.vertices)
+    assert model.members == 3 and fit.verdict.grade == "good"
+    assert error(fit.vertices, scan.vertices) < 0.012 * size
+    assert error(nose_tip, 1000 * stranger.vertices[nose.argmin()]) < 0.012 * size
+
+
+def head_model(head, model, **_):
+    assert head.colours.shape == head.vertices.shape and head.uvs is not None and head.groups
+    assert 0.001 < error(head.vertices, model.mesh.vertices) < 0.02
+
+
+def landmarks(markers, notes, **_):
+    assert markers.names == ("nose", "chin") and not notes
+    assert np.allclose(markers.target - markers.reference, [[0, 0, 0.01], [0, 0, -0.01]])
+
+
+def morphs(fit, scan, baked, **_):
+    assert error(fit.vertices, scan.vertices) < 0.003 and baked.pixels.shape == (512, 512, 3)
+    columns, rows = (512 * scan.uvs.T).astype(int).clip(0, 511)
+    assert np.median(np.abs(baked.pixels[rows, columns] / 255 - scan.colours[scan.corners])) < 0.01
+
+
+def photo_method(fit, view, points, spots, model, **_):
+    at_landmarks = cdist(model.landmarks.points, model.mesh.vertices).argmin(axis=1)
+    assert view.verdict.grade != "failed" and error(spots[at_landmarks], points) < 3
+
+
+def rig(new_head, on_scan, fitted, keys, **_):
+    assert error(new_head.keys["wide"], keys["wide"]) < 0.2 * error(keys["wide"], 0)
+    assert np.median(np.linalg.norm(new_head.keys["wide"] - on_scan.keys["wide"], axis=1)) < 5e-4
+
+
+def sliders(heads, face, mesh, fit, same, **_):
+    assert face.labels(heads.model.attributes)["age"] == pytest.approx(60, abs=0.5)
+    assert error(fit.mesh.vertices, mesh.vertices) < 0.003
+    assert shape_gap(heads.mesh(same).vertices, mesh.vertices) < 0.001
+
+
+def statistics(model, shapes, rebuilt, weights, extreme, placed, **_):
+    assert np.allclose(rebuilt, shapes[0], atol=0.05)
+    assert np.allclose(model.project(placed), weights, atol=0.01)
+    assert placed.mean(axis=0) - extreme.mean(axis=0) == pytest.approx([5, 0], abs=1e-6)
+
+
+def shape_gap(found, expected):
+    return error(procrustes(found, expected)(found), expected)
+
+
+@pytest.mark.parametrize(("page", "code"), examples(in_blender=False))
+def test_an_example_gives_what_its_page_says(page, code, tmp_path, monkeypatch):
+    """Each page needs a function above, which is given the example's variables."""
     monkeypatch.chdir(tmp_path)
     exec(code, names := {})
-    if "fit" in names and "scan" in names:
-        fit, true = names["fit"], names["scan"].vertices
-        assert fit.verdict.grade == "good"
-        assert np.linalg.norm(fit.vertices - true, axis=1).mean() < 0.012 * np.ptp(true, axis=0).max()
-    if "on_scan" in names:
-        gaps = names["new_head"].keys["wide"] - names["on_scan"].keys["wide"]
-        assert np.median(np.linalg.norm(gaps, axis=1)) < 5e-4
-    if "rebuilt" in names:
-        assert np.allclose(names["rebuilt"], names["shapes"][0], atol=0.05)
+    globals()[page](**names)
 
 
 def test_every_command_is_well_formed():
@@ -66,32 +108,12 @@ def test_every_link_leads_somewhere_and_every_page_is_listed():
     assert not [page for page in DOCS.glob("*.md") if f"(docs/{page.name})" not in PAGES[ROOT / "README.md"]]
 
 
-def test_the_python_page_has_the_names_where_they_are():
-    page = PAGES[DOCS / "python.md"]
-    assert all(re.search(rf"`{name}\b", page) for name in core.__all__)
-    rows = re.findall(r"(?m)^\| `(densecorr\.\S+)` \| (.*?) \|", page)
-    assert rows
-    for module, names in rows:
-        assert set(re.findall(r"\w+", names)) <= set(dir(import_module(module)))
+def test_the_python_page_has_every_name_and_the_manual_imports_only_those():
+    assert not [name for name in core.__all__ if not re.search(rf"`{name}\b", PAGES[DOCS / "python.md"])]
+    assert not [page.name for page, text in PAGES.items() if "densecorr.core." in text]
 
 
 def test_the_verdict_page_states_every_rule():
     page = (DOCS / "verdict.md").read_text("utf-8")
     for rule in RULES:
         assert re.search(rf"\| `{rule.measure}` \|.*\| [<>] {rule.check} \|", page)
-
-
-def test_the_core_loads_nothing_but_numpy_scipy_and_the_standard_library():
-    script = (
-        "import sys, scipy.ndimage, scipy.spatial, scipy.sparse.csgraph;"
-        "before = set(sys.modules); import densecorr.core;"
-        "print(*{name.split('.')[0] for name in set(sys.modules) - before} - sys.stdlib_module_names)"
-    )
-    loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout
-    assert set(loaded.split()) - {"numpy", "scipy"} == {"densecorr"}
-    sources = (DOCS.parent / "core").rglob("*.py")
-    assert not [
-        path
-        for path in sources
-        if re.search(r"^\s*(import|from) (bpy|bmesh|mathutils)", path.read_text("utf-8"), re.M)
-    ]

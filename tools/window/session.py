@@ -5,7 +5,7 @@ import time
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
-from . import marking, mishaps, workflow
+from . import marking, mishaps, photographing, workflow
 from .hands import Action, Hands, drive
 
 STEPS = (
@@ -21,6 +21,8 @@ STEPS = (
     workflow.bake_and_undo,
     workflow.animate,
     workflow.refit,
+    photographing.click_photo,
+    photographing.fit_photo,
     mishaps.kill_worker,
     mishaps.undo_during_run,
     mishaps.delete_target_during_run,
