@@ -14,6 +14,8 @@ from .progress import Progress, silent
 
 @dataclass(frozen=True, eq=False)
 class Example:
+    """The mean head, a new head to fit it to, and a collection to train on."""
+
     mean: Mesh
     stranger: Mesh  # none of the members
     scan: Mesh  # the stranger with other vertices and faces

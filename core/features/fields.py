@@ -23,6 +23,8 @@ OF_SHAPE = np.array([index not in (DISTANCE, TONE) for index in range(len(NAMES)
 
 @dataclass(frozen=True, eq=False)
 class Features:
+    """The features at q points."""
+
     values: Floats  # (q, F) in the order of NAMES
     gradients: Floats  # (q, 3, F)
     support: Floats  # (q,) 0 where the surface gives the features no meaning, as beyond a boundary
@@ -57,7 +59,6 @@ class Fields:
     def _surface(self, level: int) -> MLSSurface:
         if level not in self._surfaces:
             values = np.hstack([self.pyramid.resample(bands, f.level, level) for f, bands in self._bands])
-            self._surfaces[level] = MLSSurface(
-                replace(self.pyramid.clouds[level], values=values), SPACINGS[level]
-            )
+            cloud = replace(self.pyramid.clouds[level], values=values)
+            self._surfaces[level] = MLSSurface(cloud, SPACINGS[level])
         return self._surfaces[level]

@@ -18,6 +18,8 @@ FINEST = len(SPACINGS) - 1
 
 
 class Pyramid:
+    """A cloud thinned to each of the SPACINGS, and the means to carry values between the levels."""
+
     def __init__(self, cloud: Cloud) -> None:
         self.clouds = [cloud.thinned(SPACINGS[FINEST])]
         self._down: list[csr_matrix] = []
@@ -44,30 +46,24 @@ class Pyramid:
 
 
 def _interpolation(coarse: Cloud, fine: Cloud, spacing: float) -> csr_matrix:
-    """Exact for linear functions; a plain blend would print the thinning grid onto every gradient."""
+    """Exact for linear functions; a plain mean would print the thinning grid onto every gradient."""
     count = min(7, len(coarse))
     gaps, near = coarse.tree.query(fine.points, range(1, count + 1))
     rows = np.c_[coarse.points, coarse.normals].astype(np.float32).take(near, axis=0)
     normals = fine.normals.astype(np.float32)
     alike = (rows[:, :, 3:] @ normals[:, :, None])[:, :, 0]
-    weights = (
-        ((gaps[:, -1:] ** 2 - gaps**2) / spacing**2 + 1e-4) ** 2
-        * coarse.areas[near]
-        * np.clip(2 * alike, 1e-3, 1)
-    )
+    kernel = ((gaps[:, -1:] ** 2 - gaps**2) / spacing**2 + 1e-4) ** 2
+    weights = kernel * coarse.areas[near] * np.clip(2 * alike, 1e-3, 1)
     weights = (weights / weights.sum(axis=1, keepdims=True)).astype(np.float32)
     middle = weights[:, None] @ rows[:, :, :3]
     spread = rows[:, :, :3] - middle
     moments = (spread * weights[:, :, None]).transpose(0, 2, 1) @ spread
-    slope = (
-        tangent_inverse(moments, normals, 0.03 * spacing**2)
-        @ (fine.points.astype(np.float32) - middle[:, 0])[:, :, None]
-    )
+    offsets = fine.points.astype(np.float32) - middle[:, 0]
+    slope = tangent_inverse(moments, normals, 0.03 * spacing**2) @ offsets[:, :, None]
     weights *= 1 + np.clip((spread @ slope)[:, :, 0], -1, 2)
     weights /= weights.sum(axis=1, keepdims=True)
-    return csr_matrix(
-        (weights.ravel(), near.ravel(), np.arange(0, near.size + 1, count)), (len(fine), len(coarse))
-    )
+    starts = np.arange(0, near.size + 1, count)
+    return csr_matrix((weights.ravel(), near.ravel(), starts), (len(fine), len(coarse)))
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,6 @@
 """A surface as oriented points: the one form in which meshes and point clouds are matched."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -22,6 +22,8 @@ GRAZING = 0.35  # cosine below which a view does not count
 
 @dataclass(frozen=True, eq=False)
 class Cloud:
+    """Points that sample a surface, each with its normal and its share of the area."""
+
     points: Floats  # (n, 3)
     normals: Floats  # (n, 3) outward
     areas: Floats  # (n,) how much surface each point stands for
@@ -38,9 +40,7 @@ class Cloud:
         return kd_tree(self.points)
 
     def moved(self, by: Similarity) -> "Cloud":
-        return replace(
-            self, points=by(self.points), normals=by.turn(self.normals), areas=self.areas * by.scale**2
-        )
+        return Cloud(by(self.points), by.turn(self.normals), self.areas * by.scale**2, self.values)
 
     def thinned(self, spacing: float) -> "Cloud":
         """One averaged point for each cell of a grid and each side of a sheet within it."""
@@ -48,7 +48,7 @@ class Cloud:
 
     def cells(self, spacing: float) -> Ints:
         """(n,) labels from 0 up, shared by the points that thinning merges."""
-        cell = grid_cells(self.points, spacing)
+        cell = _grid_cells(self.points, spacing)
         # Any one point's normal tells the two sides of a sheet apart, where their mean would cancel.
         witness = np.empty(cell.max() + 1, np.intp)
         witness[cell] = np.arange(len(cell))
@@ -59,9 +59,8 @@ class Cloud:
     def averaging(self, labels: Ints) -> csc_matrix:
         """Multiplies values at the points into their means, by area, over each label."""
         weights = self.areas + 1e-30
-        return csc_matrix(
-            (weights / np.bincount(labels, weights)[labels], labels, np.arange(len(labels) + 1))
-        )
+        weights = weights / np.bincount(labels, weights)[labels]
+        return csc_matrix((weights, labels, np.arange(len(labels) + 1)))
 
     def merged(self, averaging: csc_matrix) -> "Cloud":
         areas = np.bincount(averaging.indices, self.areas + 1e-30).astype(float)
@@ -73,11 +72,17 @@ def kd_tree(points: Floats) -> cKDTree:
     return cKDTree(points, leafsize=24, balanced_tree=False)
 
 
-def grid_cells(points: Floats, spacing: float) -> Ints:
+def _grid_cells(points: Floats, spacing: float) -> Ints:
     """(n,) labels from 0 up, shared by the points in one cell of a cubic grid."""
     x, y, z = np.clip(np.floor(points / spacing), -(2**20), 2**20 - 1).astype(np.int64).T
     labels: Ints = np.unique((x << 42) + (y << 21) + z, return_inverse=True)[1]
     return labels
+
+
+def plane_normals(neighbours: Floats) -> Floats:
+    """(n, 3) normals, of either sign, of the planes that best fit (n, k, 3) points."""
+    spread = neighbours - neighbours.mean(axis=1, keepdims=True)
+    return np.linalg.eigh(spread.transpose(0, 2, 1) @ spread)[1][:, :, 0]
 
 
 def oriented(points: Floats, values: Floats) -> Cloud:
@@ -85,8 +90,7 @@ def oriented(points: Floats, values: Floats) -> Cloud:
     points, values = _evened(points, values)
     count = len(points)
     gaps, near = kd_tree(points).query(points, min(NEIGHBOURS, count), workers=limit())
-    spread = points[near] - points[near].mean(axis=1, keepdims=True)
-    normals = np.linalg.eigh(spread.transpose(0, 2, 1) @ spread)[1][:, :, 0]
+    normals = plane_normals(points[near])
     # A stray point's neighbours are far away, but it stands for no surface.
     reach = np.minimum(gaps[:, -1], 3 * np.median(gaps[:, -1]))
     areas = np.pi * reach**2 / near.shape[1]
@@ -113,7 +117,7 @@ def _evened(points: Floats, values: Floats) -> tuple[Floats, Floats]:
     cell = 1e-3 * float(np.median(length(some - centre)))
     cloud = Cloud(points - centre, np.zeros_like(points), np.ones(len(points)), values)
     while True:
-        cloud = cloud.merged(cloud.averaging(grid_cells(cloud.points, cell)))
+        cloud = cloud.merged(cloud.averaging(_grid_cells(cloud.points, cell)))
         if len(cloud) <= MOST_POINTS:
             return cloud.points + centre, cloud.values
         cell *= 1.5
@@ -135,16 +139,15 @@ def exposed(cloud: Cloud, spacing: float) -> Bools:
     views = np.zeros(len(thin), np.intp)
     for direction in sphere_directions(VIEWS):
         right = unit(np.cross(direction, [0.0, 0.0, 1.0]))
-        across, up, nearness = (
-            np.stack([right, np.cross(direction, right), direction]) @ thin.points.T / pixel
-        )
+        axes = np.stack([right, np.cross(direction, right), direction])
+        across, up, nearness = axes @ thin.points.T / pixel
         column, row = (across - across.min()).astype(np.intp), (up - up.min()).astype(np.intp)
-        place = column * (row.max() + 1) + row
+        spot = column * (row.max() + 1) + row
         order = np.argsort(nearness)
-        front = np.empty(place.max() + 1)
-        front[place[order]] = nearness[order]
+        front = np.empty(spot.max() + 1)
+        front[spot[order]] = nearness[order]
         facing = thin.normals @ direction
         # A slanted surface spans some depth within its own pixel.
-        views += (facing > GRAZING) & ((front[place] - nearness) * facing < 1.15)
+        views += (facing > GRAZING) & ((front[spot] - nearness) * facing < 1.15)
     seen: Bools = (views >= ENOUGH_VIEWS)[cell]
     return seen

@@ -58,14 +58,8 @@ def times(blocks: Floats, vectors: Floats) -> Floats:
 def inverse(blocks: Floats) -> Floats:
     """Of (n, 3, 3) symmetric blocks, by cofactors."""
     a, b, c, _, d, e, _, _, f = blocks.reshape(-1, 9).T.astype(np.float64)
-    xx, xy, xz, yy, yz, zz = (
-        d * f - e * e,
-        c * e - b * f,
-        b * e - c * d,
-        a * f - c * c,
-        b * c - a * e,
-        a * d - b * b,
-    )
+    xx, xy, xz = d * f - e * e, c * e - b * f, b * e - c * d
+    yy, yz, zz = a * f - c * c, b * c - a * e, a * d - b * b
     cofactors = np.stack([xx, xy, xz, xy, yy, yz, xz, yz, zz], axis=1) / (a * xx + b * xy + c * xz)[:, None]
     return cofactors.reshape(-1, 3, 3).astype(blocks.dtype)
 
@@ -73,6 +67,5 @@ def inverse(blocks: Floats) -> Floats:
 def factorised(system: spmatrix) -> Callable[[Floats], Floats]:
     """The solver of a system that is symmetric and positive definite, or nearly so."""
     # Unless `relax` is 1, SuperLU pads columns with zeros, which on a subdivided mesh is 20 times slower.
-    return splu(
-        system.tocsc(), "MMD_AT_PLUS_A", diag_pivot_thresh=0, relax=1, options={"SymmetricMode": True}
-    ).solve
+    options = {"SymmetricMode": True}
+    return splu(system.tocsc(), "MMD_AT_PLUS_A", diag_pivot_thresh=0, relax=1, options=options).solve

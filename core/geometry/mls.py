@@ -20,14 +20,12 @@ class MLSValues:
     normal: Floats  # (q, 3) the gradient of the distance
     values: Floats  # (q, 3 + c) the normal, then the cloud's values
     gradients: Floats  # (q, 3, 3 + c) of those values
-    support: (
-        Floats  # (q,) 1 over the surface, falling to 0 beyond a boundary or where no side faces the right way
-    )
+    support: Floats  # (q,) 1 over the surface, fading to 0 past a boundary or where all sides face away
     nearest: Floats  # (q,) the distance to the nearest of the cloud's points
 
 
 class MLSSurface:
-    """Reads a cloud whose points lie about `spacing` apart."""
+    """The smooth surface through a cloud whose points lie about `spacing` apart."""
 
     def __init__(self, cloud: Cloud, spacing: float) -> None:
         self.cloud, self.spacing, self._tree = cloud, spacing, cloud.tree
@@ -38,15 +36,10 @@ class MLSSurface:
         """With `facing`, (q, 3) normals, only the side of a thin sheet that faces the same way counts."""
         if len(points) < SHARED:
             return self._read(points, facing)
-        shares = batches(len(points), min(BATCH, len(points) // 2 + 1))
-        parts = list(
-            in_threads(
-                lambda some: self._read(points[some], None if facing is None else facing[some]), shares
-            )
-        )
-        return MLSValues(
-            *(np.concatenate([getattr(part, f.name) for part in parts]) for f in fields(MLSValues))
-        )
+        pieces = batches(len(points), min(BATCH, len(points) // 2 + 1))
+        queries = ((points[some], None if facing is None else facing[some]) for some in pieces)
+        found = list(in_threads(lambda query: self._read(*query), queries))
+        return MLSValues(*(np.concatenate([getattr(one, f.name) for one in found]) for f in fields(found[0])))
 
     def _read(self, points: Floats, facing: Floats | None) -> MLSValues:
         count = min(NEIGHBOURS + 1, len(self.cloud))
@@ -98,16 +91,11 @@ def tangent_inverse(spread: Floats, normal: Floats, ridge: float) -> Floats:
     sign = np.where(z < 0, np.float32(-1), np.float32(1))
     fold = -1 / (sign + z)
     shear = x * y * fold
-    u, v = (
-        np.array([1 + sign * x * x * fold, sign * shear, -sign * x]),
-        np.array([shear, sign + y * y * fold, -y]),
-    )
+    u = np.array([1 + sign * x * x * fold, sign * shear, -sign * x])
+    v = np.array([shear, sign + y * y * fold, -y])
     along_u, along_v = (entries * u).sum(axis=1), (entries * v).sum(axis=1)
-    uu, uv, vv = (
-        (along_u * u).sum(axis=0) + ridge,
-        (along_u * v).sum(axis=0),
-        (along_v * v).sum(axis=0) + ridge,
-    )
+    uu, vv = (along_u * u).sum(axis=0) + ridge, (along_v * v).sum(axis=0) + ridge
+    uv = (along_u * v).sum(axis=0)
     scale = 1 / np.maximum(uu * vv - uv * uv, ridge**2)
     inverse = u[:, None] * (scale * (vv * u - uv * v)) + v[:, None] * (scale * (uu * v - uv * u))
     return np.ascontiguousarray(inverse.transpose(2, 0, 1))

@@ -27,10 +27,8 @@ class Spans:
 
     def interpolate(self, values: Floats) -> Floats:
         """(c, q) at the texels, from (t, 3, c) values at the corners of all triangles."""
-        own = values.take(self.triangle, axis=0)
-        start, slope = (
-            (np.stack([self.weights, self.slopes], axis=1) @ own).astype(np.float32).transpose(1, 2, 0)
-        )
+        lines = np.stack([self.weights, self.slopes], axis=1) @ values.take(self.triangle, axis=0)
+        start, slope = lines.astype(np.float32).transpose(1, 2, 0)
         result: Floats = np.repeat(slope, self.count, axis=1)
         result *= _ranks(self.count).astype(np.float32)
         result += np.repeat(start, self.count, axis=1)
@@ -54,6 +52,24 @@ def rasterise(uvs: Floats, size: int) -> Iterator[Spans]:
             weights, slopes = _barycentric(corners[triangle[batch]], left[batch], row[batch])
             first = row[batch] * size + left[batch]
             yield Spans(triangle[batch], first, right[batch] - left[batch], weights, slopes)
+
+
+def z_buffer(points: Floats, triangles: Ints, values: Floats, size: int) -> Floats:
+    """(size, size, c) of (n, c) values on the nearest surface, or NaN.
+
+    `points` are across and up the picture from 0 to 1, and nearness.
+    """
+    corners = np.c_[points[:, 2], values].astype(np.float32)[triangles]
+    nearness = np.full(size * size, -np.inf, np.float32)
+    picture = np.full((size * size, values.shape[1]), np.nan, np.float32)
+    for spans in rasterise(points[triangles, :2], size):
+        pixels, found = spans.texels(), spans.interpolate(corners)
+        left = np.arange(len(pixels))
+        while len(left := left[found[0, left] > nearness[pixels[left]]]):  # of several on a pixel, one stays
+            nearness[pixels[left]] = found[0, left]
+        shown = np.flatnonzero(found[0] == nearness[pixels])
+        picture[pixels[shown]] = found[1:, shown].T
+    return picture.reshape(size, size, -1)
 
 
 def signed_areas(corners: Floats) -> Floats:
@@ -82,9 +98,8 @@ def _crossings(corners: Floats, row: Ints) -> tuple[Floats, Floats]:
 def _barycentric(corners: Floats, column: Ints, row: Ints) -> tuple[Floats, Floats]:
     x, y = corners[:, :, 0] - column[:, None], corners[:, :, 1] - row[:, None]
     after, before, twice = [1, 2, 0], [2, 0, 1], 2 * signed_areas(corners)[:, None]
-    return (x[:, after] * y[:, before] - x[:, before] * y[:, after]) / twice, (
-        y[:, after] - y[:, before]
-    ) / twice
+    weights = (x[:, after] * y[:, before] - x[:, before] * y[:, after]) / twice
+    return weights, (y[:, after] - y[:, before]) / twice
 
 
 def _ranks(counts: Ints) -> Ints:
@@ -96,21 +111,3 @@ def _groups(sizes: Ints, most: int) -> list[Ints]:
     """The items' indices, in runs whose sizes add up to about `most`."""
     ends = np.flatnonzero(np.diff(np.cumsum(sizes) // most)) + 1
     return np.split(np.arange(len(sizes)), ends) if len(sizes) else []
-
-
-def z_buffer(points: Floats, triangles: Ints, values: Floats, size: int) -> Floats:
-    """(size, size, c) of (n, c) values on the nearest surface, or NaN.
-
-    `points` are across and up the picture from 0 to 1, and nearness.
-    """
-    corners = np.c_[points[:, 2], values].astype(np.float32)[triangles]
-    nearness = np.full(size * size, -np.inf, np.float32)
-    picture = np.full((size * size, values.shape[1]), np.nan, np.float32)
-    for spans in rasterise(points[triangles, :2], size):
-        pixels, found = spans.texels(), spans.interpolate(corners)
-        left = np.arange(len(pixels))
-        while len(left := left[found[0, left] > nearness[pixels[left]]]):  # of several on a pixel, one stays
-            nearness[pixels[left]] = found[0, left]
-        shown = np.flatnonzero(found[0] == nearness[pixels])
-        picture[pixels[shown]] = found[1:, shown].T
-    return picture.reshape(size, size, -1)

@@ -114,11 +114,11 @@ class Extension:
         surface = self._rbf.surface
         interpolation = self._rbf.locator.closest(points, normals).interpolation(surface)
         gaps = length(points - interpolation @ surface.vertices)
-        # On the surface the closest place says all, which spares a dense mesh the kernels.
+        # On the surface the closest point says all, which spares a dense mesh the kernels.
         off = np.clip((gaps - ON_SURFACE) / (2 * ON_SURFACE), 0, 1).astype(np.float32)
         values: Floats = (diags(1 - off) @ interpolation).astype(np.float32) @ self._values
         far = np.flatnonzero(off)
-        # What the kernels are too smooth to hold is taken from the closest place, and reaches less far.
+        # What the kernels are too smooth to hold comes from the closest surface point, and reaches less far.
         fade = np.exp(-((2 * gaps[far] / RADII[-1]) ** 2))
         expansion = (diags(fade) @ interpolation[far]).astype(np.float32) @ self._rest
         for scale, alphas in zip(self._rbf.kernels, self._alphas, strict=True):

@@ -11,7 +11,7 @@ from ..arrays import Bools, Floats, Ints, batches, dot, length, unit
 from ..threads import limit
 from .cloud import Cloud, kd_tree
 from .mesh import Mesh
-from .surface import Surface
+from .surface import Surface, area_vectors
 
 CREASE = 0.8  # cosine beyond which a large face keeps its own normal
 MAX_ADDED = 400_000  # points added to fill large faces
@@ -48,6 +48,18 @@ def scatter(counts: Ints) -> SurfacePoints:
     return SurfacePoints(triangle, np.stack([1 - reach, reach * across, reach * (1 - across)], axis=1))
 
 
+def random_points(vertices: Floats, triangles: Ints, count: int, rng: np.random.Generator) -> Floats:
+    """(count, 3) points drawn by area from the finite triangles, or none if those have no area."""
+    areas = np.zeros(len(triangles))
+    with np.errstate(invalid="ignore"):
+        for some in batches(len(triangles), BATCH):
+            areas[some] = np.nan_to_num(length(area_vectors(vertices, triangles[some])), posinf=0)
+    if not areas.any():
+        return np.zeros((0, 3))
+    chosen = triangles[rng.choice(len(areas), count, p=areas / areas.sum())]
+    return np.einsum("nc,ncd->nd", rng.dirichlet(np.ones(3), count), vertices[chosen])
+
+
 def fill(surface: Surface, spacing: float) -> tuple[SurfacePoints, Floats]:
     """Points within the faces too large for their corners to stand for them, and the area of each."""
     areas = length(surface.area_vectors)
@@ -68,9 +80,8 @@ def as_cloud(surface: Surface, filling: tuple[SurfacePoints, Floats], values: Fl
     smooth, flat = unit(interpolation @ surface.normals), unit(surface.area_vectors[surface_points.triangle])
     normals = np.where((dot(smooth, flat) > CREASE)[:, None], smooth, flat)
     # A corner of filled faces keeps the weight of one point.
-    left = np.maximum(
-        surface.vertex_areas - interpolation.T @ areas, np.minimum(surface.vertex_areas, areas.mean())
-    )
+    least = np.minimum(surface.vertex_areas, areas.mean())
+    left = np.maximum(surface.vertex_areas - interpolation.T @ areas, least)
     points = np.r_[surface.vertices, interpolation @ surface.vertices]
     return Cloud(points, np.r_[surface.normals, normals], np.r_[left, areas], values)
 
@@ -91,15 +102,11 @@ class Locator:
 
     def closest(self, points: Floats, normals: Floats | None = None) -> SurfacePoints:
         """With `normals`, a triangle that faces the same way is preferred to one that merely touches."""
-        found = [
-            self._closest(points[some], None if normals is None else normals[some])
-            for some in batches(len(points), BATCH)
-        ]
-        return SurfacePoints(
-            np.concatenate([f.triangle for f in found]), np.concatenate([f.weights for f in found])
-        )
+        pieces = batches(len(points), BATCH)
+        found = [self._closest(points[some], None if normals is None else normals[some]) for some in pieces]
+        return SurfacePoints(*map(np.concatenate, zip(*found, strict=True)))
 
-    def _closest(self, points: Floats, normals: Floats | None) -> SurfacePoints:
+    def _closest(self, points: Floats, normals: Floats | None) -> tuple[Ints, Floats]:
         count = min(CANDIDATES, len(self._stand_ins))
         gaps, near = self._tree.query(points, range(1, count + 1), workers=limit())
         triangle: Ints = self._stand_ins.triangle[near]
@@ -109,11 +116,11 @@ class Locator:
             alike = dot(unit(self.surface.area_vectors.take(triangle, axis=0)), normals[:, None])
             cost = cost + gaps[:, -1:] ** 2 * np.clip(0.3 - alike, 0, 1)
         rows, best = np.arange(len(points)), cost.argmin(axis=1)
-        return SurfacePoints(triangle[rows, best], weights[rows, best])
+        return triangle[rows, best], weights[rows, best]
 
 
 def closest_in_triangles(corners: Floats) -> tuple[Floats, Floats]:
-    """For (..., 3, 3) triangles, the barycentric point nearest the origin and its squared distance."""
+    """For (..., 3, 3) triangles, the nearest point to the origin: barycentric weights, squared distance."""
     a, b, c = corners[..., 0, :], corners[..., 1, :], corners[..., 2, :]
     aa, bb, cc, ab, bc, ca = dot(a, a), dot(b, b), dot(c, c), dot(a, b), dot(b, c), dot(c, a)
     uu, vv, uv, au, av = bb - 2 * ab + aa, cc - 2 * ca + aa, bc - ab - ca + aa, ab - aa, ca - aa
@@ -153,9 +160,8 @@ def cloud_colours(mesh: Mesh, surface: Surface, surface_points: SurfacePoints) -
     if mesh.textures and mesh.uvs is not None:
         triangle = surface.source_triangle[surface_points.triangle]
         corners = mesh.triangle_corners[triangle]
-        turned = (
-            surface.of_vertex[mesh.corners[corners[:, 0]]] != surface.triangles[surface_points.triangle, 0]
-        )
+        first = surface.triangles[surface_points.triangle, 0]
+        turned = surface.of_vertex[mesh.corners[corners[:, 0]]] != first
         weights = np.where(turned[:, None], surface_points.weights[:, ::-1], surface_points.weights)
         polygon = np.searchsorted(np.cumsum(mesh.face_sizes - 2), triangle, side="right")
         seen = _looked_up(mesh, polygon, np.einsum("kc,kcd->kd", weights, mesh.uvs[corners]))

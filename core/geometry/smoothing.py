@@ -3,13 +3,15 @@
 import numpy as np
 from scipy.sparse import coo_matrix, csr_matrix, diags
 
-from ..arrays import Bools, Floats, length
+from ..arrays import Bools, Floats, length, sum_by
 from .cloud import kd_tree
 from .linear import factorised
 from .surface import Surface
 
 
 class Springs:
+    """A spring along each edge of a surface, as a Laplacian and as a mean over neighbours."""
+
     def __init__(self, surface: Surface) -> None:
         self.areas = areas = surface.vertex_areas + 1e-3 * surface.vertex_areas.mean()
         one, other = surface.edges.T
@@ -25,17 +27,15 @@ class Springs:
 def filled(surface: Surface, values: Floats, known: Bools) -> Floats:
     """(m, c) values with those not `known` made as smooth as can be. At least one must be known.
 
-    They spread along edges, never across a gap such as that between lips. Only a loose part on which
-    nothing is known takes the mean of the known values nearest to it.
+    They spread along edges, never across a gap such as that between lips. Only a connected component
+    on which nothing is known takes the mean of the known values nearest to it.
     """
     result, components = values.astype(np.float64), surface.components
     alone = np.bincount(components, known)[components] == 0
     if alone.any():
         nearest = kd_tree(surface.vertices[known]).query(surface.vertices[alone], eps=0.5)[1]
-        sums = [np.bincount(components[alone], column) for column in result[known][nearest].T]
-        result[alone] = (
-            np.stack(sums, axis=1)[components[alone]] / np.bincount(components)[components[alone], None]
-        )
+        own, sizes = components[alone], np.bincount(components)
+        result[alone] = sum_by(own, result[known][nearest], len(sizes))[own] / sizes[own, None]
     if (free := ~known & ~alone).any():
         rows = Springs(surface).laplacian.astype(np.float64).tocsr()[free]
         system = rows[:, free]

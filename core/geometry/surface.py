@@ -26,70 +26,10 @@ class Edges:
     crowded: bool  # some edge has more than two
 
 
-def find_edges(triangles: Ints) -> Edges:
-    start, end = triangles.ravel(), triangles[:, [1, 2, 0]].ravel()
-    keys = (np.minimum(start, end).astype(np.int64) << 32) | np.maximum(start, end)
-    order = np.argsort(keys).astype(np.int32)
-    keys = keys[order]
-    first = np.flatnonzero(np.r_[True, keys[1:] != keys[:-1]])
-    uses = np.diff(first, append=len(keys))
-    paired, keys = first[uses == 2], keys[first]
-    return Edges(
-        np.stack([(keys >> 32).astype(np.int32), keys.astype(np.int32)], axis=1),
-        np.stack([order[paired], order[paired + 1]], axis=1),
-        order[first[uses == 1]],
-        bool((uses > 2).any()),
-    )
-
-
-def label_components(links: Ints, count: int) -> Ints:
-    """A label for each of `count` items, equal where the (k, 2) links connect them."""
-    graph = coo_matrix((np.ones(len(links), bool), (links[:, 0], links[:, 1])), (count, count))
-    labels: Ints = connected_components(graph, directed=False)[1]
-    return labels
-
-
-def area_vectors(vertices: Floats, triangles: Ints) -> Floats:
-    """(t, 3) triangle normals, as long as the triangles' areas."""
-    vectors = np.empty((len(triangles), 3))
-    for some in batches(len(triangles), BATCH):
-        a, b, c = (vertices.take(corner, axis=0) for corner in triangles[some].T)
-        vectors[some] = np.cross(b - a, c - a) / 2
-    return vectors
-
-
-def wound_alike(triangles: Ints, edges: Edges) -> Ints:
-    """The triangles, each turned to agree with most of its connected sheet."""
-    start = triangles.ravel()
-    clash = start[edges.twins[:, 0]] == start[edges.twins[:, 1]]
-    if not clash.any():
-        return triangles
-    turn = agreeing_turns(edges.twins // 3, clash, len(triangles))
-    return np.where(turn[:, None], triangles[:, ::-1], triangles)
-
-
-def agreeing_turns(links: Ints, clash: Bools, count: int) -> Bools:
-    """The fewest of `count` items to turn over so that none of the (k, 2) links clashes."""
-    # Each item stands twice, as given and turned; an agreeing sheet is a component of this doubled graph.
-    one, other = links.T
-    doubled = np.r_[np.c_[one, other + count * clash], np.c_[one + count, other + count * ~clash]]
-    given, turned = label_components(doubled, 2 * count).reshape(2, count)
-    votes = np.bincount(given, minlength=2 * count) + np.arange(2 * count) / (2 * count)
-    turn: Bools = votes[turned] > votes[given]
-    return turn
-
-
-def bulge(points: Floats, area_normals: Floats, components: Ints) -> Floats:
-    """For each component, three times its volume about its own centre; negative if it is inside out."""
-    count, areas = int(components.max()) + 1, length(area_normals)
-    centres = sum_by(components, points * areas[:, None], count) / (
-        np.bincount(components, areas)[:, None] + 1e-300
-    )
-    return sum_by(components, dot(points - centres[components], area_normals)[:, None], count)[:, 0]
-
-
 @dataclass(frozen=True, eq=False)
 class Surface:
+    """A mesh's triangles, welded and facing outward, with the way back to its own vertices."""
+
     vertices: Floats  # (m, 3), each used by a triangle
     triangles: Ints  # (t, 3)
     edges: Ints  # (e, 2)
@@ -130,9 +70,8 @@ class Surface:
 
     def picking(self, chosen: Ints) -> csr_matrix:
         """(k, m): multiplies values at the vertices into those at the chosen ones."""
-        return csr_matrix(
-            (np.ones(len(chosen)), chosen, np.arange(len(chosen) + 1)), (len(chosen), len(self.vertices))
-        )
+        count = len(chosen)
+        return csr_matrix((np.ones(count), chosen, np.arange(count + 1)), (count, len(self.vertices)))
 
     def moved_to(self, vertices: Floats) -> "Surface":
         return replace(self, vertices=vertices)
@@ -159,7 +98,7 @@ def weld(mesh: Mesh, keep: Bools | None = None) -> Surface:
     source = np.flatnonzero(used)
     index = np.where(used, np.cumsum(used, dtype=np.int32) - 1, -1)
     boundary = index[triangles.ravel()[edges.boundary]]
-    triangles = index[wound_alike(triangles, edges)]
+    triangles = index[_wound_alike(triangles, edges)]
     surface = Surface(mesh.vertices[source], triangles, index[edges.ends], index[joined], source, kept)
     if not surface.diameter > 0:
         raise InputError(f"{mesh.name}: its faces have no area")
@@ -192,13 +131,23 @@ def _seam_twins(vertices: Floats, triangles: Ints, edges: Edges, grid_offset: fl
     cell = WELD_DISTANCE * np.median(length(vertices[some[:, 0]] - vertices[some[:, 1]]))
     if not len(boundary) or not cell > 0:
         return None
-    places = np.clip((vertices[boundary] - vertices[boundary[0]]) / cell + grid_offset + 0.25, -1e18, 1e18)
-    _, first, place = np.unique(_hashed(np.floor(places)), return_index=True, return_inverse=True)
+    cells = np.clip((vertices[boundary] - vertices[boundary[0]]) / cell + grid_offset + 0.25, -1e18, 1e18)
+    _, first, label = np.unique(_hashed(np.floor(cells)), return_index=True, return_inverse=True)
     if len(first) == len(boundary):
         return None
     twin = np.arange(len(vertices), dtype=np.int32)
-    twin[boundary] = boundary[first[place]]
+    twin[boundary] = boundary[first[label]]
     return twin
+
+
+def _wound_alike(triangles: Ints, edges: Edges) -> Ints:
+    """The triangles, each turned to agree with most of its connected sheet."""
+    start = triangles.ravel()
+    clash = start[edges.twins[:, 0]] == start[edges.twins[:, 1]]
+    if not clash.any():
+        return triangles
+    turn = agreeing_turns(edges.twins // 3, clash, len(triangles))
+    return np.where(turn[:, None], triangles[:, ::-1], triangles)
 
 
 def _facing_outward(surface: Surface, boundary: Ints) -> Surface:
@@ -216,3 +165,51 @@ def _facing_outward(surface: Surface, boundary: Ints) -> Surface:
     turn = inward[components[surface.triangles[:, 0]]]
     triangles = np.where(turn[:, None], surface.triangles[:, ::-1], surface.triangles)
     return replace(surface, triangles=triangles)
+
+
+def find_edges(triangles: Ints) -> Edges:
+    start, end = triangles.ravel(), triangles[:, [1, 2, 0]].ravel()
+    keys = (np.minimum(start, end).astype(np.int64) << 32) | np.maximum(start, end)
+    order = np.argsort(keys).astype(np.int32)
+    keys = keys[order]
+    first = np.flatnonzero(np.r_[True, keys[1:] != keys[:-1]])
+    uses = np.diff(first, append=len(keys))
+    paired, keys = first[uses == 2], keys[first]
+    ends = np.stack([(keys >> 32).astype(np.int32), keys.astype(np.int32)], axis=1)
+    twins = np.stack([order[paired], order[paired + 1]], axis=1)
+    return Edges(ends, twins, order[first[uses == 1]], bool((uses > 2).any()))
+
+
+def label_components(links: Ints, count: int) -> Ints:
+    """A label for each of `count` items, equal where the (k, 2) links connect them."""
+    graph = coo_matrix((np.ones(len(links), bool), (links[:, 0], links[:, 1])), (count, count))
+    labels: Ints = connected_components(graph, directed=False)[1]
+    return labels
+
+
+def area_vectors(vertices: Floats, triangles: Ints) -> Floats:
+    """(t, 3) triangle normals, as long as the triangles' areas."""
+    vectors = np.empty((len(triangles), 3))
+    for some in batches(len(triangles), BATCH):
+        a, b, c = (vertices.take(corner, axis=0) for corner in triangles[some].T)
+        vectors[some] = np.cross(b - a, c - a) / 2
+    return vectors
+
+
+def agreeing_turns(links: Ints, clash: Bools, count: int) -> Bools:
+    """The fewest of `count` items to turn over so that none of the (k, 2) links clashes."""
+    # Each item stands twice, as given and turned; an agreeing sheet is a component of this doubled graph.
+    one, other = links.T
+    doubled = np.r_[np.c_[one, other + count * clash], np.c_[one + count, other + count * ~clash]]
+    given, turned = label_components(doubled, 2 * count).reshape(2, count)
+    votes = np.bincount(given, minlength=2 * count) + np.arange(2 * count) / (2 * count)
+    turn: Bools = votes[turned] > votes[given]
+    return turn
+
+
+def bulge(points: Floats, area_normals: Floats, components: Ints) -> Floats:
+    """For each component, three times its volume about its own centre; negative if it is inside out."""
+    count, areas = int(components.max()) + 1, length(area_normals)
+    totals = np.bincount(components, areas)[:, None] + 1e-300
+    centres = sum_by(components, points * areas[:, None], count) / totals
+    return sum_by(components, dot(points - centres[components], area_normals)[:, None], count)[:, 0]

@@ -7,9 +7,9 @@ import numpy as np
 from ..arrays import Floats, dot, length, unit
 from ..errors import InputError
 from ..progress import Progress, silent
-from .cloud import kd_tree, sphere_directions
+from .cloud import kd_tree, plane_normals, sphere_directions
 from .mesh import Mesh
-from .surface import area_vectors
+from .sampling import random_points
 
 SAMPLES = 6000
 MAX_TRIANGLES = 200_000
@@ -20,6 +20,8 @@ ROUNDS = ((90, 80, 5, 0.3), (16, 300, 6, 0.1), (4, 2000, 6, 0.04))
 
 @dataclass(frozen=True, eq=False)
 class Symmetry:
+    """A mirror plane."""
+
     normal: Floats  # (3,) of the plane
     offset: float  # the plane's distance from the origin, along the normal
 
@@ -55,8 +57,7 @@ class _Sampled:
     def __init__(self, points: Floats) -> None:
         self.points, self.tree = points, kd_tree(points)
         gaps, near = self.tree.query(points, range(1, min(9, len(points) + 1)))
-        spokes = points[near] - points[near].mean(axis=1, keepdims=True)
-        self.normals = np.linalg.eigh(spokes.transpose(0, 2, 1) @ spokes)[1][..., 0]
+        self.normals = plane_normals(points[near])
         self.spacing = float(np.median(gaps[:, -1]))
 
     def step(
@@ -87,11 +88,9 @@ def _samples(mesh: Mesh) -> Floats:
     triangles = mesh.triangles
     if len(triangles) > MAX_TRIANGLES:
         triangles = triangles[rng.integers(len(triangles), size=MAX_TRIANGLES)]
-    with np.errstate(invalid="ignore"):
-        areas = np.nan_to_num(length(area_vectors(mesh.vertices, triangles)), posinf=0)
-    if areas.any():
-        chosen = triangles[rng.choice(len(areas), SAMPLES, p=areas / areas.sum())]
-        return np.einsum("nc,ncd->nd", rng.dirichlet(np.ones(3), SAMPLES), mesh.vertices[chosen])
+    points = random_points(mesh.vertices, triangles, SAMPLES, rng)
+    if len(points):
+        return points
     points = mesh.vertices[np.isfinite(mesh.vertices).all(axis=1)]
     if not len(points):
         raise InputError(f"{mesh.name}: has no vertices")

@@ -19,6 +19,8 @@ MOST_SCORED, SCORED_NUMBER, SCORED_VARIANCE = 3, 1 / 3, 0.9
 
 @dataclass(frozen=True, eq=False)
 class Components:
+    """The main ways in which positions or colours vary over a class."""
+
     offsets: Floats  # (k, n, 3) the change that one standard deviation of each component makes
     variance: float = 0.0  # in all, including that of components left out
 
@@ -35,6 +37,8 @@ class Components:
 
 @dataclass(frozen=True, eq=False)
 class Decomposition:
+    """The whole result of a principal component analysis."""
+
     components: Components  # the first ones
     variances: Floats  # (r,) of all
     scores: Floats  # (members, r) in the deviations' unit
@@ -99,12 +103,9 @@ def summary_of(found: Decomposition) -> Summary:
     variances, scores, points = found.variances, found.scores, found.components.offsets.shape[1]
     harmless = int((np.cumsum(variances) <= SCORED_VARIANCE * variances.sum()).sum())
     shown = scores[:, : min(MOST_SCORED, int(SCORED_NUMBER * len(variances)), harmless)]
-    return Summary(
-        variances,
-        _generalisation(scores) / np.sqrt(points),
-        _specificity(scores, variances) / np.sqrt(points),
-        shown[np.argsort(scores[:, 0])].astype(np.float32),
-    )
+    generalisation = _generalisation(scores) / np.sqrt(points)
+    specificity = _specificity(scores, variances) / np.sqrt(points)
+    return Summary(variances, generalisation, specificity, shown[np.argsort(scores[:, 0])].astype(np.float32))
 
 
 def _generalisation(scores: Floats) -> Floats:

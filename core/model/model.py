@@ -16,8 +16,8 @@ from .template import SAMPLINGS
 
 NORMAL_FLOOR, NORMAL_GENERIC = 0.03, 0.1
 DISTANCE_FLOORS = (0.01, 0.005, 0.0025, 0.001)  # at each pyramid level
-SIDE_LENGTH = 0.01  # diameters: how far apart two places count for facing at right angles
-REACH = 0.1  # diameters from a trained place, beyond which its statistics give way to the mean
+SIDE_LENGTH = 0.01  # diameters: how far apart two points count for facing at right angles
+REACH = 0.1  # diameters from a trained point, beyond which its statistics give way to the mean
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,18 +32,16 @@ class Statistics:
     def moved(self, by: Similarity) -> "Statistics":
         turn = np.eye(self.matching.shape[1], dtype=np.float32)
         turn[NORMAL, NORMAL] = by.rotation
-        return Statistics(
-            by(self.points), by.turn(self.normals), turn @ self.matching @ turn.T, turn @ self.random @ turn.T
-        )
+        matching, random = turn @ self.matching @ turn.T, turn @ self.random @ turn.T
+        return Statistics(by(self.points), by.turn(self.normals), matching, random)
 
     def at(self, points: Floats, normals: Floats) -> tuple[Floats, Floats]:
-        """Both moments at other points, from the nearest trained place; lengths in diameters."""
+        """Both moments at other points, from the nearest trained point; lengths in diameters."""
         tree = kd_tree(np.c_[self.points, SIDE_LENGTH * self.normals])
         gaps, nearest = tree.query(np.c_[points, SIDE_LENGTH * normals])
         far = np.clip(gaps / REACH, 0, 1)[:, None, None] ** 2
-        matching, random = (
-            (1 - far) * m[nearest] + far * m.mean(axis=0) for m in (self.matching, self.random)
-        )
+        matching = (1 - far) * self.matching[nearest] + far * self.matching.mean(axis=0)
+        random = (1 - far) * self.random[nearest] + far * self.random.mean(axis=0)
         return matching, random
 
 
@@ -66,6 +64,8 @@ def oriented_pca(matching: Floats, random: Floats, count: int) -> Floats:
 
 @dataclass(frozen=True, eq=False)
 class Attribute:
+    """How shape and colour change with a label, such as age."""
+
     name: str
     shape: Floats  # (k,) the change of the shape components' weights for one deviation of the label
     colour: Floats  # the same for the colour components
@@ -95,6 +95,8 @@ class Tuning:
 
 @dataclass(frozen=True, eq=False)
 class Model:
+    """What is known about a class of objects: its mean, how it varies, and how to match it."""
+
     mesh: Mesh  # the mean, in the members' average pose and unit
     shape: Components
     colour: Components

@@ -22,7 +22,7 @@ MAX_REFERENCE_VERTICES = 2_000_000
 # surface sampled at that level's full density. The rest, which has less to tell, is sampled coarser.
 SAMPLINGS = ((1, 0.3), (2, 0.15), (3, 0.1))
 OFF_SURFACE = 4  # one sample in this many lies off the surface
-SMALL_PART = 0.02  # share of the area below which a loose part only follows
+SMALL_COMPONENT = 0.02  # share of the area below which a connected component only follows
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,7 +41,7 @@ class Samples:
 
 
 class Template:
-    """Lengths are in diameters, about the centre of the part that is matched."""
+    """A reference ready for matching. Lengths are in diameters, about the centre of the matched part."""
 
     def __init__(self, mesh: Mesh, exclude: Floats | None = None, zoom: float = 1) -> None:
         """`zoom` makes the diameter count as that many, and so every length of the solver finer."""
@@ -57,10 +57,8 @@ class Template:
         self.rbf = RBFBasis(self.surface)
         kernels = beside(lambda: self.rbf.at_vertices)
         self._filling = fill(self.surface, SPACINGS[FINEST])
-        count = len(given.vertices)
-        self._interpolation = vstack(
-            [identity(count), self._filling[0].interpolation(self.surface)], format="csr"
-        )
+        count, at_filling = len(given.vertices), self._filling[0].interpolation(self.surface)
+        self._interpolation = vstack([identity(count), at_filling], format="csr")
         whole = self._cloud(mesh, self.surface)
         self._outer = exposed(whole, SPACINGS[FINEST])
         self.loose = self._loose(area)
@@ -76,23 +74,22 @@ class Template:
         self._boundary = self.surface.vertices[np.r_[cut.ravel(), open_ends[~self.loose[open_ends]]]]
         self.fields = Fields(whole[self._outer])
         self.samplings = [self._samples(level, share) for level, share in SAMPLINGS]
-        self.expected = [self.features(stage, self.surface, self.fields) for stage in self.samplings]
+        self.expected = [self._expected(samples) for samples in self.samplings]
         kernels()
 
     def to_boundary(self, points: Floats) -> Floats:
         """(q,) the distance to where the reference ends or is excluded; infinite if it is closed."""
-        return (
-            kd_tree(self._boundary).query(points)[0] if len(self._boundary) else np.full(len(points), np.inf)
-        )
+        if not len(self._boundary):
+            return np.full(len(points), np.inf)
+        return kd_tree(self._boundary).query(points)[0]
 
     def fields_of(self, member: Mesh, surface: Surface) -> Fields:
         """The fields of a mesh of the same topology, whose aligned and welded form is `surface`."""
         return Fields(self._cloud(member, surface)[self._outer])
 
-    @staticmethod
-    def features(stage: Samples, surface: Surface, fields: Fields) -> Floats:
-        points, normals = stage.on(surface)
-        return fields.at(points, stage.level, normals).values
+    def _expected(self, samples: Samples) -> Floats:
+        points, normals = samples.on(self.surface)
+        return self.fields.at(points, samples.level, normals).values
 
     def _cloud(self, mesh: Mesh, surface: Surface) -> Cloud:
         return as_cloud(surface, self._filling, cloud_colours(mesh, surface, self._filling[0]))
@@ -100,14 +97,10 @@ class Template:
     def _loose(self, area: Floats) -> Bools:
         """(m,) the vertices of components that are small or mostly hidden, such as lashes and eyeballs."""
         components = self.surface.components
-        total, in_view = (
-            np.bincount(components, area),
-            np.bincount(components, area * self._outer[: len(components)]),
-        )
-        loose = (in_view < SMALL_PART * in_view.max()) | (
-            (in_view < total / 2) & (in_view < in_view.max() / 4)
-        )
-        flags: Bools = loose[components]
+        in_view = np.bincount(components, area * self._outer[: len(components)])
+        small = in_view < SMALL_COMPONENT * in_view.max()
+        hidden = (in_view < np.bincount(components, area) / 2) & (in_view < in_view.max() / 4)
+        flags: Bools = (small | hidden)[components]
         return flags
 
     def _samples(self, level: int, dense_share: float) -> Samples:
@@ -134,9 +127,7 @@ class Template:
 def check_reference(mesh: Mesh) -> None:
     if len(mesh.vertices) > MAX_REFERENCE_VERTICES:
         raise InputError(f"{mesh.name}: a reference can have {MAX_REFERENCE_VERTICES:,} vertices at most")
-    if len(broken := np.flatnonzero(~np.isfinite(mesh.vertices).all(axis=1))):
-        raise InputError(
-            f"{mesh.name}: {len(broken)} vertices are NaN or infinite (the first is {broken[0]})"
-        )
+    if len(bad := np.flatnonzero(~np.isfinite(mesh.vertices).all(axis=1))):
+        raise InputError(f"{mesh.name}: {len(bad)} vertices are NaN or infinite (the first is {bad[0]})")
     if not len(mesh.face_sizes):
         raise InputError(f"{mesh.name}: a reference needs faces; only a target can be a point cloud")
