@@ -1,4 +1,4 @@
-"""Files that appear whole or not at all."""
+"""Files that appear whole or not at all, and refusals that name their file."""
 
 import secrets
 import time
@@ -51,3 +51,14 @@ def sweep(*folders: Path) -> None:
         for path, *_ in before.intersection(states()):
             with suppress(OSError):
                 path.unlink()
+
+
+@contextmanager
+def naming(path: Path) -> Iterator[None]:
+    """For a block that reads the file: its refusals, and the system's, start with the path."""
+    try:
+        yield
+    except OSError as error:
+        raise InputError(f"{path}: cannot be read ({error.strerror or error})") from error
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from error

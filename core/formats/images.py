@@ -40,6 +40,8 @@ def chunk(kind: bytes, body: bytes) -> bytes:
 
 @dataclass(frozen=True)
 class Exif:
+    """What a camera noted of a photograph: which way is up, and the lens."""
+
     orientation: int = 1  # 1 to 8
     focal_35mm: int = 0  # 0 if it is not stated
 

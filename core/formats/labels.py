@@ -5,21 +5,11 @@ import io
 from pathlib import Path
 
 from ..errors import InputError
+from .atomic import naming
 from .landmarks.coordinates import Row, decimal_mark, is_coordinate, is_number, number_in
-from .landmarks.reading import naming, text_of
+from .landmarks.reading import text_of
 
-_NAME_COLUMNS = (
-    "name",
-    "file",
-    "filename",
-    "file name",
-    "mesh",
-    "object",
-    "scan",
-    "specimen",
-    "subject",
-    "id",
-)
+_KEY_TITLES = ("name", "file", "filename", "file name", "mesh", "object", "scan", "specimen", "subject", "id")
 
 
 def read_labels(path: str | Path) -> dict[str, dict[str, float | str]]:
@@ -29,9 +19,10 @@ def read_labels(path: str | Path) -> dict[str, dict[str, float | str]]:
         titles = [" ".join(cell.split()) for cell in header.cells]
         folded = [title.casefold() for title in titles]
         used = [i for i in range(len(titles)) if any(row.cells[i] for row in rows)]
-        key = next((folded.index(name) for name in _NAME_COLUMNS if name in folded), used[0])
+        key = next((folded.index(name) for name in _KEY_TITLES if name in folded), used[0])
         columns = [i for i in used if i != key and titles[i]]
-        if not columns or all(is_coordinate(titles[i]) or _among(i, titles[i], rows) for i in columns):
+        recurring = {i for i in columns if sum(row.cells[i] == titles[i] for row in rows) > 1}
+        if all(is_coordinate(titles[i]) or i in recurring for i in columns):
             raise InputError(f"{header.place}: the first row must name the columns, as in 'name,age,sex'")
         rows = [row for row in rows if row.cells[key] and row.cells != header.cells]
         mark = decimal_mark([Row(row.place, [row.cells[i] for i in columns]) for row in rows])
@@ -41,22 +32,6 @@ def read_labels(path: str | Path) -> dict[str, dict[str, float | str]]:
                 raise InputError(f"{header.place}: two columns are named {titles[index]!r}")
             labels[titles[index]] = _column(rows, key, index, mark)
         return labels
-
-
-def _among(index: int, title: str, rows: list[Row]) -> bool:
-    return sum(row.cells[index] == title for row in rows) > 1
-
-
-def _column(rows: list[Row], key: int, index: int, mark: str) -> dict[str, float | str]:
-    values: dict[str, float | str] = {}
-    for place, cells in rows:
-        cell = cells[index]
-        if not cell or (is_coordinate(cell) and not is_number(cell)):
-            continue
-        value = number_in(place, cell, mark) if is_number(cell) else cell
-        if values.setdefault(cells[key], value) != value:
-            raise InputError(f"{place}: {cells[key]!r} has another value on an earlier line")
-    return values
 
 
 def _table(text: str) -> list[Row]:
@@ -87,3 +62,15 @@ def _rows(text: str, separator: str) -> list[Row]:
     if any("\n" in cell for row in rows[-1:] for cell in row.cells) and text.count('"') % 2:
         raise InputError("opens a quotation that is never closed")
     return [row for row in rows if any(row.cells[1:]) and not row.cells[0].startswith("# ")]
+
+
+def _column(rows: list[Row], key: int, index: int, mark: str) -> dict[str, float | str]:
+    values: dict[str, float | str] = {}
+    for place, cells in rows:
+        cell = cells[index]
+        if not cell or (is_coordinate(cell) and not is_number(cell)):
+            continue
+        value = number_in(place, cell, mark) if is_number(cell) else cell
+        if values.setdefault(cells[key], value) != value:
+            raise InputError(f"{place}: {cells[key]!r} has another value on an earlier line")
+    return values

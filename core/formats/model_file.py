@@ -18,33 +18,21 @@ from ..geometry.mesh import Mesh
 from ..model.components import Components, Summary
 from ..model.model import Attribute, Model, Statistics, Tuning
 from ..model.template import SAMPLINGS
-from .atomic import atomic
+from .atomic import atomic, naming
 
 FORMAT, VERSION = "densecorr-model", 1
-STATISTICS = ("points", "normals", "matching", "random")
-
-Arrays = dict[str, NDArray[Any]]
-# Components are rounded to whole steps, which deflate well: of the mean's RMS radius, and of white.
-SHAPE_STEP, COLOUR_STEP = 2.5e-5, 5e-4
 HDF5_SUFFIXES = (".h5", ".hdf5")
 HEAD = Path(__file__).parents[2] / "assets" / "head.densecorr"
 MAX_BYTES = 8 << 30  # unpacked
+STATISTICS = ("points", "normals", "matching", "random")
+# Components are rounded to whole steps, which deflate well: of the mean's RMS radius, and of white.
+SHAPE_STEP, COLOUR_STEP = 2.5e-5, 5e-4
+_DAMAGE = (
+    *(zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError, MemoryError),
+    *(ValueError, LookupError, TypeError, ArithmeticError, AttributeError),
+)
 
-
-def encoded(offsets: Floats, step: float) -> NDArray[np.uint8]:
-    """(2, k, 3, n): low and high bytes of the zigzag-coded change in steps from each vertex to the next."""
-    changes = np.diff(np.rint(offsets / step).astype(np.int16).transpose(0, 2, 1), prepend=np.int16(0))
-    zigzag = ((changes << 1) ^ (changes >> 15)).view(np.uint16)
-    return np.stack([zigzag & 255, zigzag >> 8]).astype(np.uint8)
-
-
-def decoded(packed: NDArray[np.uint8], step: float) -> Floats:
-    low, high = packed.astype(np.uint16)
-    zigzag = low | high << 8
-    changes = (zigzag >> 1).view(np.int16) ^ -(zigzag & 1).view(np.int16)
-    return np.ascontiguousarray(np.cumsum(changes, axis=2, dtype=np.int16).transpose(0, 2, 1)) * np.float32(
-        step
-    )
+Arrays = dict[str, NDArray[Any]]
 
 
 def head_model() -> Model:
@@ -60,9 +48,8 @@ def save_model(model: Model, path: str | Path) -> None:
 def write_model(model: Model, file: BinaryIO) -> None:
     mesh, marks = model.mesh, model.landmarks
     arrays: Arrays = {"vertices": mesh.vertices, "face_sizes": mesh.face_sizes, "corners": mesh.corners}
-    optional = {"uvs": mesh.uvs, "colours": mesh.colours} | {
-        f"group{i}": w for i, w in enumerate(mesh.groups.values())
-    }
+    groups = {f"group{i}": weights for i, weights in enumerate(mesh.groups.values())}
+    optional = {"uvs": mesh.uvs, "colours": mesh.colours, **groups}
     arrays |= {name: values.astype(np.float32) for name, values in optional.items() if values is not None}
     if marks is not None:
         arrays["landmarks"] = marks.points
@@ -84,16 +71,11 @@ def write_model(model: Model, file: BinaryIO) -> None:
         ],
         "landmark_names": marks and marks.names,
     }
-    radius = float(np.sqrt(mesh.vertices.var(axis=0).sum()))
-    for name, components, step in (
-        ("shape", model.shape, SHAPE_STEP * radius),
-        ("colour", model.colour, COLOUR_STEP),
-    ):
+    shape_step = SHAPE_STEP * float(np.sqrt(mesh.vertices.var(axis=0).sum()))
+    for name, components, step in ("shape", model.shape, shape_step), ("colour", model.colour, COLOUR_STEP):
         step = max(step, float(np.abs(components.offsets).max(initial=0)) / 16_000)
-        arrays[name], header[name] = (
-            encoded(components.offsets, step),
-            {"step": step, "variance": components.variance},
-        )
+        arrays[name] = _encoded(components.offsets, step)
+        header[name] = {"step": step, "variance": components.variance}
     header["arrays"] = sorted(arrays)
     with zipfile.ZipFile(file, "w") as archive:
         # ZipInfo's fixed date makes equal models equal files.
@@ -109,31 +91,21 @@ def load_model(path: str | Path) -> Model:
     path = Path(path)
     if path.suffix.lower() in HDF5_SUFFIXES:
         raise InputError(f"{path}: convert it first, with `densecorr import`")
-    try:
-        with path.open("rb") as file:
-            return read_model(file, path)
-    except OSError as error:
-        raise InputError(f"{path}: cannot be read ({error.strerror})") from error
+    with naming(path), path.open("rb") as file:
+        return read_model(file, path.stem)
 
 
-def read_model(file: BinaryIO, path: Path) -> Model:
-    """`path` only names the model and its faults."""
+def read_model(file: BinaryIO, name: str) -> Model:
     try:
-        return _read(zipfile.ZipFile(file), path.stem)
+        return _read(zipfile.ZipFile(file), name)
     except _Unsupported as error:
-        raise InputError(f"{path}: {error}") from error
+        raise InputError(str(error)) from error
     except _DAMAGE as error:
-        raise InputError(f"{path}: damaged, or not a DenseCorr model ({error})") from error
+        raise InputError(f"damaged, or not a DenseCorr model ({error})") from error
 
 
 class _Unsupported(Exception):
     """A sound file that this release cannot use."""
-
-
-_DAMAGE = (
-    *(zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError, MemoryError),
-    *(ValueError, LookupError, TypeError, ArithmeticError, AttributeError),
-)
 
 
 def _read(archive: zipfile.ZipFile, name: str) -> Model:
@@ -142,9 +114,8 @@ def _read(archive: zipfile.ZipFile, name: str) -> Model:
     header = json.loads(archive.read("header.json"))
     _require(header["format"] == FORMAT, "another format")
     if header["version"] > VERSION:
-        raise _Unsupported(
-            f"written by a newer DenseCorr (format {header['version']}, not {VERSION}); please update"
-        )
+        formats = f"format {header['version']}, not {VERSION}"
+        raise _Unsupported(f"written by a newer DenseCorr ({formats}); please update")
     arrays: Arrays = {}
     for entry in archive.namelist():
         if entry != "header.json":
@@ -158,27 +129,20 @@ def _read(archive: zipfile.ZipFile, name: str) -> Model:
     geometry = arrays["vertices"], arrays["face_sizes"], arrays["corners"]
     mesh = Mesh(*geometry, arrays.get("uvs"), arrays.get("colours"), groups=groups, name=name)
     shape, colour = (
-        Components(decoded(arrays[part], _amount(header[part]["step"])), _amount(header[part]["variance"]))
+        Components(_decoded(arrays[part], _amount(header[part]["step"])), _amount(header[part]["variance"]))
         for part in ("shape", "colour")
     )
-    _require(
-        shape.offsets.shape[1:] == colour.offsets.shape[1:] == mesh.vertices.shape, "components do not fit"
-    )
-    stages = tuple(
-        Statistics(*(arrays[f"stage{i}_{part}"] for part in STATISTICS)) for i in range(header["stages"])
-    )
+    sizes = {shape.offsets.shape[1:], colour.offsets.shape[1:]}
+    _require(sizes == {mesh.vertices.shape}, "components do not fit")
+    stages = [Statistics(*(arrays[f"stage{i}_{key}"] for key in STATISTICS)) for i in range(header["stages"])]
     _require(tuple(header["features"]) == NAMES and len(stages) in (0, len(SAMPLINGS)), "other features")
     for found in stages:
         count, size = len(found.points), len(NAMES)
+        expected = [(count, 3)] * 2 + [(count, size, size)] * 2
         shapes = [getattr(found, part).shape for part in STATISTICS]
-        _require(
-            count > 0 and shapes == [(count, 3)] * 2 + [(count, size, size)] * 2, "statistics do not fit"
-        )
-    stored = header["tuning"]
-    amplitudes, evidence, trust = (
-        tuple(map(_amount, stored[key])) for key in ("amplitudes", "evidence", "trust")
-    )
-    tuning = Tuning(amplitudes, evidence, trust, int(_amount(stored["eigenvectors"])))
+        _require(count > 0 and shapes == expected, "statistics do not fit")
+    lists = {key: tuple(map(_amount, header["tuning"][key])) for key in ("amplitudes", "evidence", "trust")}
+    tuning = Tuning(**lists, eigenvectors=int(_amount(header["tuning"]["eigenvectors"])))
     names = header["landmark_names"]
     marks = Landmarks(arrays["landmarks"], names and tuple(names)) if "landmarks" in arrays else None
     if marks:
@@ -186,19 +150,10 @@ def _read(archive: zipfile.ZipFile, name: str) -> Model:
         _require(marks.points.shape == (count, 3), "landmarks do not fit")
     _require(all(isinstance(each, str) for each in (*groups, *(names or ()))), "a name is not text")
     attributes = tuple(_attribute(stored, len(shape), len(colour)) for stored in header.get("attributes", ()))
-    summary = {key.removeprefix("summary_"): arrays[key] for key in arrays if key.startswith("summary_")}
+    curves = {key.removeprefix("summary_"): arrays[key] for key in arrays if key.startswith("summary_")}
     members = int(_amount(header["members"]))
-    return Model(
-        mesh,
-        shape,
-        colour,
-        stages,
-        tuning,
-        members,
-        marks,
-        attributes,
-        Summary(**summary) if summary else None,
-    )
+    summary = Summary(**curves) if curves else None
+    return Model(mesh, shape, colour, tuple(stages), tuning, members, marks, attributes, summary)
 
 
 def _attribute(stored: dict[str, Any], shapes: int, colours: int) -> Attribute:
@@ -218,3 +173,18 @@ def _amount(stored: float) -> float:
 def _require(holds: bool | np.bool_, fault: str) -> None:
     if not holds:
         raise ValueError(fault)
+
+
+def _encoded(offsets: Floats, step: float) -> NDArray[np.uint8]:
+    """(2, k, 3, n): low and high bytes of the zigzag-coded change in steps from each vertex to the next."""
+    changes = np.diff(np.rint(offsets / step).astype(np.int16).transpose(0, 2, 1), prepend=np.int16(0))
+    zigzag = ((changes << 1) ^ (changes >> 15)).view(np.uint16)
+    return np.stack([zigzag & 255, zigzag >> 8]).astype(np.uint8)
+
+
+def _decoded(packed: NDArray[np.uint8], step: float) -> Floats:
+    low, high = packed.astype(np.uint16)
+    zigzag = low | high << 8
+    changes = (zigzag >> 1).view(np.int16) ^ -(zigzag & 1).view(np.int16)
+    steps = np.cumsum(changes, axis=2, dtype=np.int16)
+    return np.ascontiguousarray(steps.transpose(0, 2, 1)) * np.float32(step)

@@ -5,14 +5,16 @@ from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
 
-from ..errors import InputError
 from ..model.model import Model
+from .atomic import naming
 from .model_file import HDF5_SUFFIXES, read_model, write_model
 from .statismo import import_model
 
 
 @dataclass(frozen=True)
 class PackedModel:
+    """The content and the name of a model file."""
+
     content: bytes
     name: str
 
@@ -26,10 +28,8 @@ class PackedModel:
         """Of a model file, or of a Statismo model, which is imported."""
         if path.suffix.lower() in HDF5_SUFFIXES:
             return cls.of(import_model(path), path.stem)
-        try:
+        with naming(path):
             return cls(path.read_bytes(), path.name)
-        except OSError as error:
-            raise InputError(f"{path}: cannot be read ({error.strerror})") from error
 
     @property
     def model(self) -> Model:
@@ -38,4 +38,6 @@ class PackedModel:
 
 @lru_cache(maxsize=1)
 def _unpacked(packed: PackedModel) -> Model:
-    return read_model(io.BytesIO(packed.content), Path(packed.name))
+    path = Path(packed.name)
+    with naming(path):
+        return read_model(io.BytesIO(packed.content), path.stem)

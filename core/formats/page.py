@@ -81,9 +81,8 @@ def document(title: str, parts: Iterable[Html]) -> str:
         element("title", title),
         element("style", Html(_STYLE)),
     )
-    return (
-        f"<!DOCTYPE html>\n{element('html', head, element('body', heading(title, 1), *parts), lang='en')}\n"
-    )
+    body = element("body", heading(title, 1), *parts)
+    return f"<!DOCTYPE html>\n{element('html', head, body, lang='en')}\n"
 
 
 def write_page(path: Path, page: str) -> None:
@@ -156,8 +155,8 @@ def arrows(start: Floats, end: Floats, across: str, up: str) -> Html:
 
 
 def _stroke(points: Floats | Sequence[tuple[float, float]], colour: str, width: float = 1) -> Html:
-    places = " ".join(f"{x:.1f},{y:.1f}" for x, y in points)
-    return element("polyline", points=places, stroke=colour, stroke_width=width, fill="none")
+    listed = " ".join(f"{x:.1f},{y:.1f}" for x, y in points)
+    return element("polyline", points=listed, stroke=colour, stroke_width=width, fill="none")
 
 
 def _dot(point: Floats, name: str | None = None) -> Html:

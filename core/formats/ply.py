@@ -1,7 +1,6 @@
 """PLY meshes. Blender's importer rounds them, turns NaN into 0, and ends the process on a damaged file."""
 
 import struct
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple
 
@@ -17,7 +16,6 @@ _BYTE_ORDERS = {"ascii": "", "binary_little_endian": "<", "binary_big_endian": "
 _OLD_NAMES = ("char", "uchar", "short", "ushort", "int", "uint", "float", "double")
 _NEW_NAMES = ("int8", "uint8", "int16", "uint16", "int32", "uint32", "float32", "float64")
 _TYPES = dict(zip(_OLD_NAMES + _NEW_NAMES, _NEW_NAMES * 2, strict=True))
-_STRUCT_CODES = dict(zip(_NEW_NAMES, "bBhHiIfd", strict=True))
 _CUT_SHORT = "the file is cut short: it holds less than its header announces"
 _TEXT_PIECE = 1 << 22  # bytes
 
@@ -25,34 +23,31 @@ _TEXT_PIECE = 1 << 22  # bytes
 Properties = dict[str, list[np.dtype[Any]]]
 
 
-@dataclass
-class Element:
-    count: int
-    properties: Properties = field(default_factory=dict)
+class _Element(NamedTuple):
+    rows: int
+    properties: Properties
 
 
-class Column(NamedTuple):
+class _Column(NamedTuple):
     lengths: NDArray[Any]  # how many values each row has
     values: NDArray[Any]  # of all rows, flat or as a table
 
 
 def read_ply(path: Path) -> Mesh:
     with path.open("rb") as file:
-        order, elements = read_header(file)
-        vertex = elements.get("vertex", Element(0))
-        numbers = {name: types[0] for name, types in vertex.properties.items() if len(types) == 1}
+        order, elements = _read_header(file)
+        count, properties = elements.get("vertex", _Element(0, {}))
+        numbers = {name: types[0] for name, types in properties.items() if len(types) == 1}
         if not set("xyz") <= numbers.keys():
             raise InputError("the file has no vertices with x, y and z")
-        if not 0 < vertex.count <= MAX_VERTICES:
-            raise InputError(
-                f"the file has {vertex.count:,} vertices, where 1 to {MAX_VERTICES:,} can be read"
-            )
-        columns = read_body(file, order, elements)
+        if not 0 < count <= MAX_VERTICES:
+            raise InputError(f"the file has {count:,} vertices, where 1 to {MAX_VERTICES:,} can be read")
+        columns = _read_body(file, order, elements)
 
     def table(*names: str) -> Floats:
         return np.stack([columns["vertex"][name].values.reshape(-1) for name in names], axis=1, dtype=float)
 
-    sizes, corners = _polygons(columns, vertex.count)
+    sizes, corners = _polygons(columns, count)
     colours = uvs = None
     if set(_RGB) <= numbers.keys():
         white = [1 if numbers[name].kind == "f" else np.iinfo(numbers[name]).max for name in _RGB]
@@ -62,45 +57,9 @@ def read_ply(path: Path) -> Mesh:
     return Mesh(table(*"xyz"), sizes, corners, uvs, colours)
 
 
-def _polygons(columns: dict[str, dict[str, Column]], count: int) -> tuple[Ints, Ints]:
-    """Their sizes and corners. Those with fewer than three corners are left out."""
-    if "face" in columns:
-        sizes, corners = _index_lists(columns["face"])
-        if not (kept := sizes >= 3).all():
-            sizes, corners = sizes[kept], corners.reshape(-1)[np.repeat(kept, sizes)]
-    elif "tristrips" in columns:
-        corners = _unrolled(_index_lists(columns["tristrips"]))
-        sizes = np.full(len(corners), 3)
-    else:
-        sizes = corners = np.zeros(0, np.int32)
-    if corners.size and not 0 <= corners.min() <= corners.max() < count:
-        raise InputError("a polygon names a vertex that does not exist")
-    whole = corners.astype(np.int32)
-    if corners.dtype.kind == "f" and (whole != corners).any():
-        raise InputError("a polygon's vertex is not a whole number")
-    return sizes.astype(np.int32), whole.reshape(-1)
-
-
-def _index_lists(columns: dict[str, Column]) -> Column:
-    for name in ("vertex_indices", "vertex_index"):
-        if name in columns:
-            return columns[name]
-    raise InputError("the faces have no list named vertex_indices")
-
-
-def _unrolled(strips: Column) -> NDArray[Any]:
-    """(t, 3) the triangles of strips, which end with their row or at -1."""
-    run = np.insert(strips.values.reshape(-1).astype(float), np.cumsum(strips.lengths), -1)
-    places = np.arange(len(run))
-    turned = (places - np.maximum.accumulate(np.where(run == -1, places, -1)))[:-2] % 2 == 0
-    triangles = np.c_[run[:-2], run[1:-1], run[2:]]
-    triangles[turned] = triangles[turned][:, [1, 0, 2]]
-    return triangles[((triangles != -1) & (triangles != np.roll(triangles, 1, axis=1))).all(axis=1)]
-
-
-def read_header(file: BinaryIO) -> tuple[str, dict[str, Element]]:
+def _read_header(file: BinaryIO) -> tuple[str, dict[str, _Element]]:
     """The byte order, which is empty for text, and the elements by name."""
-    elements: dict[str, Element] = {}
+    elements: dict[str, _Element] = {}
     orders = []
     try:
         if file.readline(8).strip() != b"ply":
@@ -110,7 +69,7 @@ def read_header(file: BinaryIO) -> tuple[str, dict[str, Element]]:
                 case ["format", encoding, *_]:
                     orders.append(_BYTE_ORDERS[encoding])
                 case ["element", name, count] if int(count) >= 0 and name not in elements:
-                    elements[name] = Element(int(count))
+                    elements[name] = _Element(int(count), {})
                 case ["property", "list", *types, name] | ["property", *types, name] if 0 < len(types) < 3:
                     [*elements.values()][-1].properties[name] = [np.dtype(_TYPES[each]) for each in types]
                 case ["element" | "property", *_]:
@@ -122,19 +81,18 @@ def read_header(file: BinaryIO) -> tuple[str, dict[str, Element]]:
         raise InputError("not a PLY file, or its header is damaged") from error
 
 
-def read_body(file: BinaryIO, order: str, elements: dict[str, Element]) -> dict[str, dict[str, Column]]:
+def _read_body(file: BinaryIO, order: str, elements: dict[str, _Element]) -> dict[str, dict[str, _Column]]:
     """Each element's columns. Text becomes a run of doubles, and is then read as a binary body is."""
     body, at, columns = file.read() if order else _doubles(file), 0, {}
-    for name, element in elements.items():
-        if element.count and element.properties:
+    for name, (count, properties) in elements.items():
+        if count and properties:
             stored = {
                 key: [np.dtype(order + kind.char if order else "<f8") for kind in types]
-                for key, types in element.properties.items()
+                for key, types in properties.items()
             }
-            if element.count > len(body) - at:
+            if count > len(body) - at:
                 raise InputError(_CUT_SHORT)
-            rows = body, at, element.count, stored
-            columns[name], at = _even_rows(*rows) or _any_rows(*rows)
+            columns[name], at = _even_rows(body, at, count, stored) or _any_rows(body, at, count, stored)
     if not order and at < len(body):  # a stray number would have shifted all that follow
         raise InputError("the file holds more numbers than its header announces")
     return columns
@@ -150,7 +108,7 @@ def _doubles(file: BinaryIO) -> bytes:
     return b"".join(pieces)
 
 
-def _even_rows(body: bytes, at: int, count: int, stored: Properties) -> tuple[dict[str, Column], int] | None:
+def _even_rows(body: bytes, at: int, count: int, stored: Properties) -> tuple[dict[str, _Column], int] | None:
     """The columns and their end, or None unless all rows are laid out as the first."""
     first, end = _any_rows(body, at, 1, stored)
     stride, columns = end - at, {}
@@ -163,12 +121,12 @@ def _even_rows(body: bytes, at: int, count: int, stored: Properties) -> tuple[di
                 return None
             at += counter[0].itemsize
         values: NDArray[Any] = np.ndarray((count, length), kind, body, at, (stride, kind.itemsize))
-        columns[name] = Column(np.broadcast_to(length, count), values)
+        columns[name] = _Column(np.broadcast_to(length, count), values)
         at += length * kind.itemsize
     return columns, end
 
 
-def _any_rows(body: bytes, at: int, count: int, stored: Properties) -> tuple[dict[str, Column], int]:
+def _any_rows(body: bytes, at: int, count: int, stored: Properties) -> tuple[dict[str, _Column], int]:
     layout = [(_counter(types), types[-1].itemsize) for types in stored.values()]
     spans = []
     try:
@@ -188,16 +146,50 @@ def _any_rows(body: bytes, at: int, count: int, stored: Properties) -> tuple[dic
     columns = {}
     table = np.reshape(spans, (count, len(stored), 2)).transpose(1, 2, 0)
     for (name, (*_, kind)), (starts, lengths) in zip(stored.items(), table, strict=True):
-        before = np.cumsum(lengths) - lengths
-        places = (
-            np.repeat(starts - before * kind.itemsize, lengths) + np.arange(lengths.sum()) * kind.itemsize
-        )
-        at_every_byte: NDArray[Any] = np.ndarray(max(len(body) - kind.itemsize + 1, 0), kind, body, 0, (1,))
-        columns[name] = Column(lengths, at_every_byte[places])
+        size, before = kind.itemsize, np.cumsum(lengths) - lengths
+        offsets = np.repeat(starts - before * size, lengths) + np.arange(lengths.sum()) * size
+        at_every_byte: NDArray[Any] = np.ndarray(max(len(body) - size + 1, 0), kind, body, 0, (1,))
+        columns[name] = _Column(lengths, at_every_byte[offsets])
     return columns, at
 
 
 def _counter(types: list[np.dtype[Any]]) -> struct.Struct | None:
     """What reads a list's length."""
     order = ">" if types[0].str[0] == ">" else "<"
-    return struct.Struct(order + _STRUCT_CODES[types[0].name]) if len(types) == 2 else None
+    return struct.Struct(order + types[0].char) if len(types) == 2 else None
+
+
+def _polygons(columns: dict[str, dict[str, _Column]], count: int) -> tuple[Ints, Ints]:
+    """Their sizes and corners. Those with fewer than three corners are left out."""
+    if "face" in columns:
+        sizes, corners = _index_lists(columns["face"])
+        if not (kept := sizes >= 3).all():
+            sizes, corners = sizes[kept], corners.reshape(-1)[np.repeat(kept, sizes)]
+    elif "tristrips" in columns:
+        corners = _unrolled(_index_lists(columns["tristrips"]))
+        sizes = np.full(len(corners), 3)
+    else:
+        sizes = corners = np.zeros(0, np.int32)
+    if corners.size and not 0 <= corners.min() <= corners.max() < count:
+        raise InputError("a polygon names a vertex that does not exist")
+    whole = corners.astype(np.int32)
+    if corners.dtype.kind == "f" and (whole != corners).any():
+        raise InputError("a polygon's vertex is not a whole number")
+    return sizes.astype(np.int32), whole.reshape(-1)
+
+
+def _index_lists(columns: dict[str, _Column]) -> _Column:
+    for name in ("vertex_indices", "vertex_index"):
+        if name in columns:
+            return columns[name]
+    raise InputError("the faces have no list named vertex_indices")
+
+
+def _unrolled(strips: _Column) -> NDArray[Any]:
+    """(t, 3) the triangles of strips, which end with their row or at -1."""
+    run = np.insert(strips.values.reshape(-1).astype(float), np.cumsum(strips.lengths), -1)
+    indices = np.arange(len(run))
+    turned = (indices - np.maximum.accumulate(np.where(run == -1, indices, -1)))[:-2] % 2 == 0
+    triangles = np.c_[run[:-2], run[1:-1], run[2:]]
+    triangles[turned] = triangles[turned][:, [1, 0, 2]]
+    return triangles[((triangles != -1) & (triangles != np.roll(triangles, 1, axis=1))).all(axis=1)]

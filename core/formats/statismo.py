@@ -69,10 +69,8 @@ def _model(file: Any, name: str) -> Model:  # noqa: ANN401
 
 
 def _distribution(file: Any, root: str) -> tuple[Floats, Components]:  # noqa: ANN401
-    mean, basis, variances = (
-        _numbers(file, f"{root}model/{key}") for key in ("mean", "pcaBasis", "pcaVariance")
-    )
-    variances = variances.ravel().astype(float)
+    mean, basis = _numbers(file, f"{root}model/mean"), _numbers(file, f"{root}model/pcaBasis")
+    variances = _numbers(file, f"{root}model/pcaVariance").ravel().astype(float)
     if not mean.size or mean.size % 3 or basis.shape != (mean.size, len(variances)):
         sizes = f"{mean.shape}, {basis.shape} and {variances.shape}"
         raise InputError(f"the mean, basis and variances in /{root}model do not fit together: {sizes}")

@@ -47,12 +47,6 @@ def missing(place: str, dimensions: int = 3) -> Row:
     return Row(place, [""] * dimensions)
 
 
-def json_row(place: str, position: object) -> Row:
-    if not isinstance(position, list):
-        raise InputError(f"{place}: the coordinates must be a list of numbers")
-    return Row(place, ["null" if value is None else str(value) for value in position])
-
-
 def gather(rows: Sequence[Row], names: Sequence[str] = (), dimensions: Sequence[int] = (3,)) -> Landmarks:
     """Landmarks from rows of coordinates, which all have the same one of the allowed `dimensions`."""
     if not rows:

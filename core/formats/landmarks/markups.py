@@ -10,7 +10,7 @@ import numpy as np
 from ...errors import InputError
 from ...geometry.landmarks import Landmarks
 from ...geometry.mesh import Mesh
-from .coordinates import Row, gather, json_row, missing, numbered_lines
+from .coordinates import Row, gather, missing, numbered_lines
 from .placement import in_space_of
 from .table import SEPARATORS, cell_at, from_header, points_in, split_all
 
@@ -21,27 +21,6 @@ _COLUMNS = "id,x,y,z,ow,ox,oy,oz,vis,sel,lock,label,desc,associatedNodeID"
 _STATUS_COLUMN = 14
 _NOT_PLACED = ("0", "1", "3")
 _ROUNDING = 1e-3
-
-
-def parse_markups(markups: Sequence[object], mesh: Mesh | None) -> Landmarks:
-    """The control points of every markup in a file, in order."""
-    rows: list[Row] = []
-    names, spaces = [], set()
-    for markup in markups:
-        if not isinstance(markup, dict) or not isinstance(points := markup.get("controlPoints", []), list):
-            raise InputError("each of the markups must be an object with a list of controlPoints")
-        spaces.add(_space(str(markup.get("coordinateSystem", "LPS"))))
-        for point in points:
-            place = f"point {len(rows) + 1}"
-            if not isinstance(point, dict):
-                raise InputError(f"{place}: must be an object with a position")
-            placed = str(point.get("positionStatus", "defined")).lower() == "defined"
-            rows.append(json_row(place, point.get("position")) if placed else missing(place))
-            names.append(str(point.get("label") or ""))
-    if len(spaces) > 1:
-        raise InputError("mixes markups in LPS and in RAS; save it again from Slicer")
-    landmarks = gather(rows, names)
-    return in_space_of(mesh, landmarks, spaces.pop())
 
 
 def parse_fcsv(text: str, mesh: Mesh | None) -> Landmarks:
@@ -67,16 +46,10 @@ def parse_fcsv(text: str, mesh: Mesh | None) -> Landmarks:
     return in_space_of(mesh, landmarks, _space(settings.get("coordinatesystem", "RAS")))
 
 
-def _space(stated: str) -> str:
-    if (space := _SPACES.get(stated.strip().lower())) is None:
-        raise InputError(f"the coordinate system must be LPS or RAS, not {stated[:40]!r}")
-    return space
-
-
 def parse_json(text: str, mesh: Mesh | None) -> Landmarks:
     match _decoded(text):
         case {"markups": list(markups)}:
-            return parse_markups(markups, mesh)
+            return _slicer(markups, mesh)
         case {"groups": dict(groups)}:
             return _menpo(_main_group(groups))
         case {"landmarks": dict()} as group:
@@ -84,9 +57,9 @@ def parse_json(text: str, mesh: Mesh | None) -> Landmarks:
         case [dict(), *_] as entries:
             return _scalismo(entries)
         case list(entries):
-            return parse_wrap(entries, (), mesh)
+            return _wrap(entries, (), mesh)
         case dict(named) if all(entry is None or isinstance(entry, list) for entry in named.values()):
-            return parse_wrap(list(named.values()), list(named), mesh)
+            return _wrap(list(named.values()), list(named), mesh)
     raise InputError("is not a landmark file of Slicer, Wrap, Scalismo or menpo (version 2 or 3)")
 
 
@@ -109,12 +82,39 @@ def _without_repeats(pairs: list[tuple[str, object]]) -> dict[str, object]:
     return found
 
 
+def _slicer(markups: Sequence[object], mesh: Mesh | None) -> Landmarks:
+    """The control points of every markup in a file, in order."""
+    rows: list[Row] = []
+    names, spaces = [], set()
+    for markup in markups:
+        if not isinstance(markup, dict) or not isinstance(points := markup.get("controlPoints", []), list):
+            raise InputError("each of the markups must be an object with a list of controlPoints")
+        spaces.add(_space(str(markup.get("coordinateSystem", "LPS"))))
+        for point in points:
+            place = f"point {len(rows) + 1}"
+            if not isinstance(point, dict):
+                raise InputError(f"{place}: must be an object with a position")
+            placed = str(point.get("positionStatus", "defined")).lower() == "defined"
+            rows.append(_json_row(place, point.get("position")) if placed else missing(place))
+            names.append(str(point.get("label") or ""))
+    if len(spaces) > 1:
+        raise InputError("mixes markups in LPS and in RAS; save it again from Slicer")
+    landmarks = gather(rows, names)
+    return in_space_of(mesh, landmarks, spaces.pop())
+
+
+def _space(stated: str) -> str:
+    if (space := _SPACES.get(stated.strip().lower())) is None:
+        raise InputError(f"the coordinate system must be LPS or RAS, not {stated[:40]!r}")
+    return space
+
+
 def _scalismo(entries: Sequence[object]) -> Landmarks:
     rows, names = [], []
     for number, entry in enumerate(entries, 1):
         if not isinstance(entry, dict) or "coordinates" not in entry:
             raise InputError(f'point {number}: must be an object with "id" and "coordinates"')
-        rows.append(json_row(f"point {number}", entry["coordinates"]))
+        rows.append(_json_row(f"point {number}", entry["coordinates"]))
         names.append(str(entry.get("id", "")))
     return gather(rows, names, (2, 3))
 
@@ -131,20 +131,13 @@ def _menpo(group: object) -> Landmarks:
     match group:
         case {"landmarks": {"points": list(points)}}:
             size = next((len(point) for point in points if isinstance(point, list)), 2)
-            rows = [
-                missing(f"point {number}", size) if point is None else json_row(f"point {number}", point)
-                for number, point in enumerate(points, 1)
-            ]
-            stored = gather(rows, (), (2, 3)).points
+            stored = gather(_json_rows(points, size), (), (2, 3)).points
             return Landmarks(stored[:, ::-1].copy() if size == 2 else stored)  # images are (y, x)
     raise InputError("has no list of points under landmarks")
 
 
-def parse_wrap(entries: Sequence[object], names: Sequence[str], mesh: Mesh | None) -> Landmarks:
-    rows = [
-        missing(f"point {number}") if entry is None else json_row(f"point {number}", entry)
-        for number, entry in enumerate(entries, 1)
-    ]
+def _wrap(entries: Sequence[object], names: Sequence[str], mesh: Mesh | None) -> Landmarks:
+    rows = _json_rows(entries)
     stored = gather(rows, names)
     points = np.full_like(stored.points, np.nan)
     for index in np.flatnonzero(~np.isnan(stored.points[:, 0])):
@@ -163,3 +156,15 @@ def parse_wrap(entries: Sequence[object], names: Sequence[str], mesh: Mesh | Non
         if np.isfinite(corners).all():
             points[index] = weights @ corners
     return Landmarks(points, stored.names)
+
+
+def _json_rows(positions: Sequence[object], dimensions: int = 3) -> list[Row]:
+    """A position of null is a missing point."""
+    blank = [""] * dimensions
+    return [_json_row(f"point {n}", blank if each is None else each) for n, each in enumerate(positions, 1)]
+
+
+def _json_row(place: str, position: object) -> Row:
+    if not isinstance(position, list):
+        raise InputError(f"{place}: the coordinates must be a list of numbers")
+    return Row(place, ["null" if value is None else str(value) for value in position])

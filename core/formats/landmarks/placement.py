@@ -10,12 +10,11 @@ from ...errors import InputError
 from ...geometry.cloud import kd_tree
 from ...geometry.landmarks import Landmarks
 from ...geometry.mesh import Mesh
-from ...geometry.surface import area_vectors
+from ...geometry.sampling import random_points
 
 FAR = 0.03  # of the mesh's diagonal
 _TOUCHING = 0.005  # about what the spacing of the samples can resolve
 _SAMPLES = 60_000
-_TRIANGLES_AT_ONCE = 200_000
 
 _AXIS_CHANGES = {
     "": ((1, 0, 0), (0, 1, 0), (0, 0, 1)),
@@ -49,7 +48,7 @@ class Placement:
         if len(vertices) > _SAMPLES:
             vertices = vertices[rng.integers(len(vertices), size=_SAMPLES)]
         # Vertices alone would miss the middle of a large face.
-        samples = np.concatenate([vertices, _on_faces(mesh, rng)])
+        samples = np.concatenate([vertices, random_points(mesh.vertices, mesh.triangles, _SAMPLES, rng)])
         low, high = np.percentile(samples, [0.5, 99.5], axis=0)  # stray debris does not count
         self.diagonal = max(float(length(high - low)), 1e-30)
         self._tree = kd_tree(samples)
@@ -96,28 +95,11 @@ def _changes(points: Floats) -> Iterator[tuple[str, Floats]]:
             yield " and ".join(filter(None, (axis_words, unit_words))), scale * points @ np.array(matrix).T
 
 
-def _on_faces(mesh: Mesh, rng: np.random.Generator) -> Floats:
-    areas = np.zeros(len(mesh.triangles))
-    for start in range(0, len(areas), _TRIANGLES_AT_ONCE):
-        batch = slice(start, start + _TRIANGLES_AT_ONCE)
-        with np.errstate(invalid="ignore"):
-            areas[batch] = length(area_vectors(mesh.vertices, mesh.triangles[batch]))
-    areas[~np.isfinite(areas)] = 0
-    if not areas.any():
-        return np.zeros((0, 3))
-    chosen = mesh.triangles[rng.choice(len(areas), _SAMPLES, p=areas / areas.sum())]
-    return np.einsum("nc,ncd->nd", rng.dirichlet(np.ones(3), _SAMPLES), mesh.vertices[chosen])
-
-
-def other_space(landmarks: Landmarks) -> Landmarks:
-    return replace(landmarks, points=landmarks.points * np.array([-1.0, -1.0, 1.0]))
-
-
 def in_space_of(mesh: Mesh | None, landmarks: Landmarks, space: str) -> Landmarks:
     """Points given in `space`, in LPS as Slicer saves meshes, or in RAS if that is where they meet `mesh`.
 
     Importers drop the comment in which a mesh file states its space, so the geometry has to tell.
     """
-    lps = landmarks if space == "lps" else other_space(landmarks)
-    ras = other_space(lps)
+    other = replace(landmarks, points=landmarks.points * np.array([-1.0, -1.0, 1.0]))
+    lps, ras = (landmarks, other) if space == "lps" else (other, landmarks)
     return ras if mesh is not None and Placement(mesh).clearly_better(ras.points, lps.points) else lps

@@ -1,8 +1,7 @@
 """From a path to the parser of its format, with the parsers of .tps, .pp and .pts."""
 
 import re
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path, PureWindowsPath
 from xml.etree import ElementTree
@@ -12,13 +11,27 @@ import numpy as np
 from ...errors import InputError
 from ...geometry.landmarks import Landmarks
 from ...geometry.mesh import Mesh
+from ..atomic import naming
 from .coordinates import Row, gather, is_coordinate, missing, numbered_lines
 from .markups import parse_fcsv, parse_json
 from .table import parse_table, split_all
 
-_KEYWORD = re.compile(r"\s*([A-Za-z][A-Za-z0-9]*)\s*=(.*)")
-_DIMENSIONS = {"LM": 2, "LM3": 3}
 MAX_BYTES = 50_000_000
+_PARSERS: dict[str, Callable[[str, Mesh | None], Landmarks]] = {
+    ".csv": parse_table,
+    ".tsv": parse_table,
+    ".txt": parse_table,
+    ".fcsv": parse_fcsv,
+    ".json": parse_json,
+    ".ljson": parse_json,
+    ".pp": lambda text, _: _parse_picked_points(text),
+    ".pts": lambda text, _: _parse_pts(text),
+    ".tps": lambda text, mesh: _specimen_for(_parse_tps(text), mesh).landmarks,
+}
+SUFFIXES = tuple(_PARSERS)
+
+_TPS_KEYWORD = re.compile(r"\s*([A-Za-z][A-Za-z0-9]*)\s*=(.*)")
+_TPS_DIMENSIONS = {"LM": 2, "LM3": 3}
 _MENPO_COUNT = re.compile(r"n_points\s*:\s*([0-9]{1,9})", re.IGNORECASE)
 _MORPHO_COUNT = re.compile(r"[0-9]{1,9}")
 _MORPHO_MISSING = 9999
@@ -26,9 +39,39 @@ _MORPHO_MISSING = 9999
 
 @dataclass(frozen=True, eq=False)
 class Specimen:
+    """One of the individuals in a TPS file."""
+
     landmarks: Landmarks  # multiplied by the specimen's SCALE; curves and outlines are left out
     id: str
     image: str
+
+
+def read_landmarks(path: Path, mesh: Mesh | None = None) -> Landmarks:
+    """The points in a file: (k, 3), or (k, 2) as 0-based (x, y). A missing point is a row of NaN.
+
+    `mesh` is the one they were placed on, in its file's coordinates. It locates Wrap's points, picks
+    the specimen from a TPS file, and decides whether Slicer's points come out in LPS or RAS.
+    """
+    with naming(path):
+        parse = _PARSERS.get(path.suffix.lower())
+        if parse is None:
+            raise InputError(f"a landmark file's name must end in one of {', '.join(SUFFIXES)}")
+        return parse(text_of(path), mesh)
+
+
+def read_specimens(path: Path) -> tuple[Specimen, ...]:
+    """Every specimen in a TPS file, in order."""
+    with naming(path):
+        return _parse_tps(text_of(path))
+
+
+def text_of(path: Path) -> str:
+    if path.stat().st_size > MAX_BYTES:
+        raise InputError(f"is larger than the limit of {MAX_BYTES // 10**6} MB for such a file")
+    try:
+        return path.read_text(encoding="utf-8-sig")
+    except UnicodeDecodeError as error:
+        raise InputError("is not UTF-8 text; save it again with that encoding") from error
 
 
 @dataclass
@@ -43,13 +86,13 @@ class _Record:
         return self.settings[key].cells[0] if key in self.settings else ""
 
 
-def parse_tps(text: str) -> tuple[Specimen, ...]:
+def _parse_tps(text: str) -> tuple[Specimen, ...]:
     records: list[_Record] = []
     for place, line in numbered_lines(text):
-        keyword = _KEYWORD.match(line)
+        keyword = _TPS_KEYWORD.match(line)
         key, value = (keyword[1].upper(), keyword[2].strip()) if keyword else ("", "")
-        if key in _DIMENSIONS:
-            records.append(_Record(place, _DIMENSIONS[key], value))
+        if key in _TPS_DIMENSIONS:
+            records.append(_Record(place, _TPS_DIMENSIONS[key], value))
         elif records and key:
             records[-1].settings[key] = Row(place, [value])
         elif records and not records[-1].settings.keys() & {"CURVES", "OUTLINES", "POINTS", "VARIABLES"}:
@@ -61,7 +104,21 @@ def parse_tps(text: str) -> tuple[Specimen, ...]:
     return tuple(map(_specimen, records))
 
 
-def specimen_for(specimens: Sequence[Specimen], mesh: Mesh | None) -> Specimen:
+def _specimen(record: _Record) -> Specimen:
+    if record.count.lstrip("0") != str(len(record.rows)).lstrip("0"):
+        raise InputError(f"{record.place}: announces {record.count} points, but {len(record.rows)} follow")
+    if not record.rows:
+        raise InputError(f"{record.place}: the specimen has no landmarks, and curves are not read")
+    points = gather(record.rows, (), (record.dimensions,)).points
+    if record.setting("SCALE"):
+        scale = gather([record.settings["SCALE"]], (), (1,)).points.item()
+        if not scale > 0:
+            raise InputError(f"{record.settings['SCALE'].place}: SCALE must be a positive number")
+        points = points * scale
+    return Specimen(Landmarks(points), record.setting("ID"), record.setting("IMAGE"))
+
+
+def _specimen_for(specimens: Sequence[Specimen], mesh: Mesh | None) -> Specimen:
     """The only specimen, or the one whose ID or, failing that, image is named like the mesh."""
     if len(specimens) == 1:
         return specimens[0]
@@ -91,73 +148,7 @@ def _spellings(label: str) -> tuple[str, str]:
     return name, re.sub(r"\.[a-z][a-z0-9]{1,4}$", "", name)
 
 
-def _specimen(record: _Record) -> Specimen:
-    if record.count.lstrip("0") != str(len(record.rows)).lstrip("0"):
-        raise InputError(f"{record.place}: announces {record.count} points, but {len(record.rows)} follow")
-    if not record.rows:
-        raise InputError(f"{record.place}: the specimen has no landmarks, and curves are not read")
-    points = gather(record.rows, (), (record.dimensions,)).points
-    if record.setting("SCALE"):
-        scale = gather([record.settings["SCALE"]], (), (1,)).points.item()
-        if not scale > 0:
-            raise InputError(f"{record.settings['SCALE'].place}: SCALE must be a positive number")
-        points = points * scale
-    return Specimen(Landmarks(points), record.setting("ID"), record.setting("IMAGE"))
-
-
-_PARSERS: dict[str, Callable[[str, Mesh | None], Landmarks]] = {
-    ".csv": parse_table,
-    ".tsv": parse_table,
-    ".txt": parse_table,
-    ".fcsv": parse_fcsv,
-    ".json": parse_json,
-    ".ljson": parse_json,
-    ".pp": lambda text, _: parse_picked_points(text),
-    ".pts": lambda text, _: parse_pts(text),
-    ".tps": lambda text, mesh: specimen_for(parse_tps(text), mesh).landmarks,
-}
-SUFFIXES = tuple(_PARSERS)
-
-
-def read_landmarks(path: Path, mesh: Mesh | None = None) -> Landmarks:
-    """The points in a file: (k, 3), or (k, 2) as 0-based (x, y). A missing point is a row of NaN.
-
-    `mesh` is the one they were placed on, in its file's coordinates. It locates Wrap's points, picks
-    the specimen from a TPS file, and decides whether Slicer's points come out in LPS or RAS.
-    """
-    with naming(path):
-        parse = _PARSERS.get(path.suffix.lower())
-        if parse is None:
-            raise InputError(f"a landmark file's name must end in one of {', '.join(SUFFIXES)}")
-        return parse(text_of(path), mesh)
-
-
-def read_specimens(path: Path) -> tuple[Specimen, ...]:
-    """Every specimen in a TPS file, in order."""
-    with naming(path):
-        return parse_tps(text_of(path))
-
-
-@contextmanager
-def naming(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from error
-
-
-def text_of(path: Path) -> str:
-    try:
-        if path.stat().st_size > MAX_BYTES:
-            raise InputError(f"is larger than the limit of {MAX_BYTES // 10**6} MB for such a file")
-        return path.read_text(encoding="utf-8-sig")
-    except OSError as error:
-        raise InputError(f"cannot be read ({error.strerror or error})") from error
-    except UnicodeDecodeError as error:
-        raise InputError("is not UTF-8 text; save it again with that encoding") from error
-
-
-def parse_picked_points(text: str) -> Landmarks:
+def _parse_picked_points(text: str) -> Landmarks:
     try:
         root = ElementTree.fromstring(text.lstrip())
     except ElementTree.ParseError as error:
@@ -174,7 +165,7 @@ def parse_picked_points(text: str) -> Landmarks:
     return gather(rows, names)
 
 
-def parse_pts(text: str) -> Landmarks:
+def _parse_pts(text: str) -> Landmarks:
     lines = [(place, line.strip()) for place, line in numbered_lines(text)]
     for index, (place, line) in enumerate(lines):
         if count := _MENPO_COUNT.match(line):

@@ -19,6 +19,7 @@ _SLICER_SCHEMA = (
     "https://raw.githubusercontent.com/slicer/slicer/master/Modules/Loadable/Markups/Resources/Schema/"
     "markups-schema-v1.0.3.json#"
 )
+_UNPLACED = [0.0, 0.0, 0.0], "undefined"  # a missing point's position and status
 
 
 def write_landmarks(path: Path, landmarks: Landmarks, specimen: str = "") -> None:
@@ -53,22 +54,17 @@ def _table(landmarks: Landmarks, specimen: str) -> str:
 def _tps(landmarks: Landmarks, specimen: str) -> str:
     count, dimensions = landmarks.points.shape
     rows = (" ".join(_cells(point)) for point in landmarks.points)
-    return "\n".join([f"LM{'3' * (dimensions == 3)}={count}", *rows, f"ID={' '.join(specimen.split())}", ""])
+    keyword = "LM3" if dimensions == 3 else "LM"
+    return "\n".join([f"{keyword}={count}", *rows, f"ID={' '.join(specimen.split())}", ""])
 
 
 def _markups(landmarks: Landmarks, specimen: str) -> str:
     """In LPS, which is how Slicer takes a mesh file's coordinates."""
     points = []
     for row, point in enumerate(landmarks.points):
-        placed = np.isfinite(point).all()
-        points.append(
-            {
-                "id": str(row + 1),
-                "label": landmarks.names[row] if landmarks.names else "",
-                "position": point.tolist() if placed else [0.0, 0.0, 0.0],
-                "positionStatus": "defined" if placed else "undefined",
-            }
-        )
+        label = landmarks.names[row] if landmarks.names else ""
+        position, status = (point.tolist(), "defined") if np.isfinite(point).all() else _UNPLACED
+        points.append({"id": str(row + 1), "label": label, "position": position, "positionStatus": status})
     markup = {"type": "Fiducial", "coordinateSystem": "LPS", "controlPoints": points}
     return json.dumps({"@schema": _SLICER_SCHEMA, "markups": [markup]}, indent=2) + "\n"
 
