@@ -60,10 +60,9 @@ class Bootstrap:
 
     def remarks(self, names: Sequence[str]) -> list[str]:
         """A line for each scan that was left out, and then the notes. `names` are the scans'."""
-        left_out = (
-            (name, scan) for name, scan in zip(names, self.scans, strict=True) if scan.verdict != "good"
-        )
-        return [*(f"Left out {name}: {scan.verdict}. {scan.reason}" for name, scan in left_out), *self.notes]
+        pairs = zip(names, self.scans, strict=True)
+        lines = [f"Left out {name}: {s.verdict}. {s.reason}" for name, s in pairs if s.verdict != "good"]
+        return [*lines, *self.notes]
 
 
 def bootstrap(
@@ -82,7 +81,7 @@ def bootstrap(
     check_count(len(scans))
     subjects = Lazy(len(scans), lambda index: _subject(scans[index]))
     base = _subject(reference) if reference else choose_reference(subjects, within(progress, 0, 0.05))
-    firsts = first_fits(base, subjects, settings, within(progress, 0.05, 0.2))
+    firsts = _first_fits(base, subjects, settings, within(progress, 0.05, 0.2))
     return from_first_fits(base, firsts, settings, rounds, labels or {}, progress)
 
 
@@ -102,6 +101,41 @@ def bootstrap_packed(
 def check_count(scans: int) -> None:
     if not FEWEST <= scans <= MOST_SCANS:
         raise InputError(f"Bootstrapping needs {FEWEST} to {MOST_SCANS:,} scans; there are {scans:,}")
+
+
+def first_solver(reference: Subject, settings: Settings) -> Solver:
+    """Nothing is pinned, since the model is to learn how every part varies."""
+    return solver_for(None, replace(reference, pin=None), settings)
+
+
+def _subject(given: Mesh | Subject) -> Subject:
+    return Subject(given) if isinstance(given, Mesh) else given
+
+
+def _first_fits(
+    reference: Subject, scans: Sequence[Subject], settings: Settings, progress: Progress
+) -> list[Specimen | InputError]:
+    """For each scan its specimen, or why it has none. Each scan is asked for once, on this thread."""
+    solver = first_solver(reference, settings)
+
+    def read() -> Iterator[Subject | InputError]:
+        for index in range(len(scans)):
+            progress("Warping", index / len(scans))
+            try:
+                yield scans[index]
+            except InputError as error:
+                yield error
+
+    def fitted(subject: Subject | InputError) -> Specimen | InputError:
+        if isinstance(subject, InputError):
+            return subject
+        try:
+            target = Target.of(reference, subject)
+            return Specimen.of(target, target.fitted_by(solver))
+        except InputError as error:
+            return error
+
+    return list(in_threads(fitted, read()))
 
 
 def from_first_fits(
@@ -132,18 +166,15 @@ def from_first_fits(
         teachers = _graded(specimens, "good")
         if 2 * len(teachers) < len(specimens) or len(teachers) < FEWEST:
             teachers = _graded(specimens, "good", "check")
-        before = specimens
-        specimens = next_fits(base, Group(base.mesh, _enough(teachers, everyone())), before, settings, titled)
-        slid.append(sliding(before, specimens, surface))
+        before, teachers = specimens, _enough(teachers, everyone())
+        specimens = _next_fits(base, Group(base.mesh, teachers), before, settings, titled)
+        slid.append(_sliding(before, specimens, surface))
         if settled := slid[-1] < SETTLED and all(each.refits for each in _graded(specimens, "good")):
             break
     progress("Learning", 0.95)
     group = Group(base.mesh, _enough(_graded(specimens, "good"), everyone()))
-    model, members, notes = (
-        with_components(group.guide(TUNING), group.collection),
-        group.at_home(),
-        tuple[str, ...](),
-    )
+    model, members = with_components(group.guide(TUNING), group.collection), group.at_home()
+    notes: tuple[str, ...] = ()
     if base.landmarks:
         model = with_landmarks(model, base.mesh, base.landmarks)
     if labels and label_table(labels, [member.name for member in members])[0]:
@@ -153,66 +184,7 @@ def from_first_fits(
     return Bootstrap(model, base.mesh.name, list(map(_judged, everyone())), members, slid, settled, notes)
 
 
-def _subject(given: Mesh | Subject) -> Subject:
-    return Subject(given) if isinstance(given, Mesh) else given
-
-
-def _graded(specimens: Sequence[Specimen], *grades: str) -> list[Specimen]:
-    return [each for each in specimens if each.verdict.grade in grades]
-
-
-def _judged(each: Specimen | InputError) -> Judged:
-    if isinstance(each, InputError):
-        return Judged("failed", str(each))
-    return Judged(each.verdict.grade, each.verdict.reason, each.notes, each.verdict.severity)
-
-
-def _enough(members: list[Specimen], everyone: Sequence[Specimen | InputError]) -> list[Specimen]:
-    if len(members) < FEWEST:
-        faults = [
-            str(each) if isinstance(each, InputError) else f"{each.name}: {each.verdict.reason}"
-            for each in everyone
-            if each not in members
-        ]
-        raise InputError(
-            f"Only {len(members)} of the {len(everyone)} scans fit well, and a model needs {FEWEST}. "
-            f"Try another reference, or markers. {'. '.join(faults[:3])}"
-        )
-    return members
-
-
-def first_fits(
-    reference: Subject, scans: Sequence[Subject], settings: Settings, progress: Progress
-) -> list[Specimen | InputError]:
-    """For each scan its specimen, or why it has none. Each scan is asked for once, on this thread."""
-    solver = first_solver(reference, settings)
-
-    def read() -> Iterator[Subject | InputError]:
-        for index in range(len(scans)):
-            progress("Warping", index / len(scans))
-            try:
-                yield scans[index]
-            except InputError as error:
-                yield error
-
-    def fitted(subject: Subject | InputError) -> Specimen | InputError:
-        if isinstance(subject, InputError):
-            return subject
-        try:
-            target = Target.of(reference, subject)
-            return Specimen.of(target, target.fitted_by(solver))
-        except InputError as error:
-            return error
-
-    return list(in_threads(fitted, read()))
-
-
-def first_solver(reference: Subject, settings: Settings) -> Solver:
-    """Nothing is pinned, since the model is to learn how every part varies."""
-    return solver_for(None, replace(reference, pin=None), settings)
-
-
-def next_fits(
+def _next_fits(
     reference: Subject, group: Group, specimens: Sequence[Specimen], settings: Settings, progress: Progress
 ) -> list[Specimen]:
     """Each scan fitted under shape components that have not seen it, and so cannot hold its sliding.
@@ -221,7 +193,7 @@ def next_fits(
     """
     mesh = reference.mesh
     good = [specimen.verdict.grade == "good" for specimen in specimens]
-    # The first fits are too rough to teach the mean's fine relief, or the features' weights.
+    # The first fits are too rough to teach the mean's fine detail, or the features' weights.
     taught = any(specimen.refits for specimen in specimens)
     fine = group.guide(FINE, ZOOM) if taught else replace(Model.from_mesh(mesh), tuning=FINE)
     usual = None if all(good) else group.guide(TUNING)
@@ -251,7 +223,7 @@ def next_fits(
     return results
 
 
-def sliding(before: Sequence[Specimen], after: Sequence[Specimen], surface: Surface) -> float:
+def _sliding(before: Sequence[Specimen], after: Sequence[Specimen], surface: Surface) -> float:
     """How far the refined fits moved along the surface: the median over its area, in diameters."""
     moves = []
     for old, new in zip(before, after, strict=True):
@@ -261,3 +233,27 @@ def sliding(before: Sequence[Specimen], after: Sequence[Specimen], surface: Surf
             along = np.sqrt(np.maximum(dot(move, move) - dot(move, fitted.normals) ** 2, 0))
             moves.append(weighted_median(along, surface.vertex_areas * new.seen[surface.source]))
     return float(np.mean(moves)) / surface.diameter if moves else np.inf
+
+
+def _graded(specimens: Sequence[Specimen], *grades: str) -> list[Specimen]:
+    return [each for each in specimens if each.verdict.grade in grades]
+
+
+def _enough(members: list[Specimen], everyone: Sequence[Specimen | InputError]) -> list[Specimen]:
+    if len(members) < FEWEST:
+        faults = [
+            str(each) if isinstance(each, InputError) else f"{each.name}: {each.verdict.reason}"
+            for each in everyone
+            if each not in members
+        ]
+        raise InputError(
+            f"Only {len(members)} of the {len(everyone)} scans fit well, and a model needs {FEWEST}. "
+            f"Try another reference, or markers. {'. '.join(faults[:3])}"
+        )
+    return members
+
+
+def _judged(each: Specimen | InputError) -> Judged:
+    if isinstance(each, InputError):
+        return Judged("failed", str(each))
+    return Judged(each.verdict.grade, each.verdict.reason, each.notes, each.verdict.severity)

@@ -30,7 +30,7 @@ def choose_reference(scans: Sequence[Subject], progress: Progress) -> Subject:
     for index in np.random.default_rng(0).permutation(len(scans)).tolist():
         try:
             subject = scans[index]
-            candidates.append(replace(subject, mesh=cleaned(subject), exclude=None))
+            candidates.append(replace(subject, mesh=_cleaned(subject), exclude=None))
         except InputError as error:
             faults.append(str(error))
         if len(candidates) == CANDIDATES:
@@ -55,13 +55,12 @@ def choose_reference(scans: Sequence[Subject], progress: Progress) -> Subject:
 
 def _worth(fit: Fit, scan: Scan) -> float:
     surface = fit.warp.rbf.surface
-    covered = (
-        surface.vertex_areas @ ~fit.unseen[surface.source] * (fit.warp.pose.scale * scan.to_unit.scale) ** 2
-    )
+    scale = fit.warp.pose.scale * scan.to_unit.scale
+    covered = surface.vertex_areas @ ~fit.unseen[surface.source] * scale**2
     return WORTH[fit.verdict.grade] * min(float(covered) / np.pi, 1)
 
 
-def cleaned(subject: Subject) -> Mesh:
+def _cleaned(subject: Subject) -> Mesh:
     """Welded, facing outward, without debris or what is excluded, and of a moderate size."""
     mesh = subject.mesh
     if not len(mesh.face_sizes):

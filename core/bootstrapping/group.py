@@ -36,7 +36,7 @@ RIDGE = 0.1  # of the mean variance of a component
 
 @dataclass(frozen=True, eq=False)
 class Specimen:
-    """Everything lies in the reference's place and unit, where the first fit put it."""
+    """A scan with its fit. Both lie in the reference's place and unit, where the first fit put them."""
 
     name: str
     home: Similarity  # back to the scan's own coordinates
@@ -102,10 +102,8 @@ class Group:
     def __init__(self, reference: Mesh, members: Sequence[Specimen]) -> None:
         self._members, self._surface = members, weld(reference)
         self._seen = seen = np.array([member.seen for member in members])
-        shapes = aligned(np.array([member.vertices for member in members]), seen, reference.vertices)
-        self._frames = [
-            procrustes(member.vertices, shape) for member, shape in zip(members, shapes, strict=True)
-        ]
+        shapes = _aligned(np.array([member.vertices for member in members]), seen, reference.vertices)
+        self._frames = [procrustes(one.vertices, shape) for one, shape in zip(members, shapes, strict=True)]
         shapes, colours = imputed(shapes, seen, self._surface, reference.vertices), self._colours(reference)
         self.meshes = [
             replace(reference, vertices=shape, colours=colour, textures=(), name=member.name)
@@ -152,8 +150,12 @@ class Group:
         seen, surface = self._seen[painted], self._surface
         colours = np.array([_looked_up(self._members[index], surface) for index in painted])
         colours = imputed(colours, seen, surface, np.zeros_like(colours[0]))
-        colours = _where_never_seen(colours, ~seen.any(axis=0), own, surface).clip(0, 1)
-        found = dict(zip(painted, colours, strict=True))
+        never = ~seen.any(axis=0)
+        # Parts never seen, such as teeth, keep the reference's colour, or else continue the mean's.
+        if own is None:
+            mean = colours.mean(axis=0)[surface.source]
+            own = filled(surface, mean, ~never[surface.source])[surface.of_vertex]
+        found = dict(zip(painted, np.where(never[:, None], own, colours).clip(0, 1), strict=True))
         return [found.get(index) for index in range(len(self._members))]
 
 
@@ -164,25 +166,13 @@ def _looked_up(member: Specimen, surface: Surface) -> Floats:
     return seen.values[surface.of_vertex, 3:]
 
 
-def _where_never_seen(colours: Floats, never: Bools, own: Floats | None, surface: Surface) -> Floats:
-    """Such parts, as teeth are, keep the reference's colour, or else continue the mean's."""
-    if own is None:
-        own = filled(surface, colours.mean(axis=0)[surface.source], ~never[surface.source])[surface.of_vertex]
-    return np.where(never[:, None], own, colours)
-
-
-def aligned(shapes: Floats, seen: Bools, start: Floats) -> Floats:
+def _aligned(shapes: Floats, seen: Bools, start: Floats) -> Floats:
     """Procrustes analysis of (members, n, 3) shapes by their seen vertices, in the place of `start`."""
     mean, weights = start, seen + 1e-3
     for _ in range(3):
-        shapes = np.array(
-            [
-                procrustes(mean, shape, own).inverse()(shape)
-                for shape, own in zip(shapes, weights, strict=True)
-            ],
-            np.float32,
-        )
-        mean = _mean(shapes, weights)
+        pairs = zip(shapes, weights, strict=True)
+        shapes = np.array([procrustes(mean, shape, own).inverse()(shape) for shape, own in pairs], np.float32)
+        mean = np.einsum("mn,mnc->nc", weights.astype(np.float32), shapes) / weights.sum(axis=0)[:, None]
         mean = procrustes(mean, start)(mean)
     return shapes
 
@@ -210,10 +200,6 @@ def imputed(values: Floats, seen: Bools, surface: Surface, base: Floats) -> Floa
         for member in partial[partial % FOLDS == fold]:
             continued(member, mean + _explained(result[member] - mean, seen[member], modes))
     return result
-
-
-def _mean(values: Floats, weights: Floats) -> Floats:
-    return np.einsum("mn,mnc->nc", weights.astype(np.float32), values) / weights.sum(axis=0)[:, None]
 
 
 def _explained(deviation: Floats, seen: Bools, modes: Floats) -> Floats:

@@ -5,8 +5,9 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from ..arrays import Bools, Floats, Ints, length
+from ..arrays import Bools, Floats, length
 from ..features.fields import OF_SHAPE, Fields
 from ..geometry.rbf import RADII
 from ..geometry.similarity import Similarity
@@ -19,7 +20,7 @@ from ..warp.deformations.pose import pose_of
 from ..warp.optimiser import Optimiser
 
 RANDOM_POINTS = 100  # for each member and stage, as in the paper
-SHRINKAGE = 4  # the mean over all places counts for this many members at each place
+SHRINKAGE = 4  # the mean over all samples counts for this many members at each sample
 GAIN = 0.03  # a change must lower the error by this share, or it may be luck
 
 
@@ -68,33 +69,27 @@ def statistics(template: Template, members: list[list[Observation]]) -> tuple[St
         elsewhere = np.nan_to_num(np.concatenate([member[stage].random for member in members]))
         offsets = expected - elsewhere.mean(axis=0)
         random = offsets[:, :, None] * offsets[:, None] + np.cov(elsewhere.T)
-        found = Statistics(
-            *samples.on(template.surface), matching.astype(np.float32), random.astype(np.float32)
-        )
+        points, normals = samples.on(template.surface)
+        found = Statistics(points, normals, matching.astype(np.float32), random.astype(np.float32))
         stages.append(found.moved(template.to_unit.inverse()))
     return tuple(stages)
 
 
-def _scaled(values: tuple[float, ...], chosen: Floats | Ints | Bools, factor: float) -> tuple[float, ...]:
-    return tuple((np.array(values) * factor ** np.asarray(chosen, float)).tolist())
-
-
-def _amplitudes(*chosen: int) -> Callable[[Tuning, float], Tuning]:
-    return lambda tuning, factor: replace(
-        tuning, amplitudes=_scaled(tuning.amplitudes, np.array(chosen), factor)
-    )
+def _scaled(tuning: Tuning, field: str, chosen: ArrayLike, factor: float) -> Tuning:
+    """With the chosen entries of one field multiplied by the factor."""
+    values = np.array(getattr(tuning, field)) * factor ** np.asarray(chosen, float)
+    return replace(tuning, **{field: tuple(values.tolist())})  # type: ignore[arg-type]
 
 
 # A model's first guess: its components explain most of what the generic kernels would have to.
-TRAINED = Tuning(amplitudes=(0.003, 0.0015, 0.0006, 0.0006), trust=_scaled(Tuning().trust, OF_SHAPE, 0.55))
-
-Knob = Callable[[Tuning, float], Tuning]
-# Each with the factors to try. Kernels only gain freedom, since real scans stray more than members do.
-KNOBS: tuple[tuple[Knob, tuple[float, ...]], ...] = (
-    (_amplitudes(1, 1, 1, 1), (1.8,)),
-    *((_amplitudes(*row), (1.8,)) for row in np.eye(4, dtype=int)),
-    (lambda tuning, factor: replace(tuning, evidence=_scaled(tuning.evidence, np.ones(1), factor)), (0.4,)),
-    (lambda tuning, factor: replace(tuning, trust=_scaled(tuning.trust, OF_SHAPE, factor)), (1.8, 0.55)),
+TRAINED = _scaled(Tuning(amplitudes=(0.003, 0.0015, 0.0006, 0.0006)), "trust", OF_SHAPE, 0.55)
+# A field of the tuning, which of its entries change, and the factors to try.
+# Amplitudes only grow, since real scans stray more than members do.
+KNOBS: tuple[tuple[str, ArrayLike, tuple[float, ...]], ...] = (
+    ("amplitudes", True, (1.8,)),
+    *(("amplitudes", one, (1.8,)) for one in np.eye(len(RADII), dtype=bool)),
+    ("evidence", True, (0.4,)),
+    ("trust", OF_SHAPE, (1.8, 0.55)),
 )
 
 
@@ -120,12 +115,13 @@ def calibrate(optimiser: Optimiser, held_out: list[Described], progress: Progres
 def best_tuning(error: Callable[[Tuning], float], progress: Progress = silent) -> Tuning:
     """Turns each knob in turn, up to twice, for as long as that clearly lowers the error."""
     best, least = TRAINED, error(TRAINED)
-    for index, (knob, factors) in enumerate(KNOBS):
+    for index, (field, chosen, factors) in enumerate(KNOBS):
         progress("Calibrating", index / len(KNOBS))
         for factor in factors:
             before = best
             for _ in range(2):
-                if (found := error(trial := knob(best, factor))) > (1 - GAIN) * least:
+                trial = _scaled(best, field, chosen, factor)
+                if (found := error(trial)) > (1 - GAIN) * least:
                     break
                 best, least = trial, found
             if best is not before:

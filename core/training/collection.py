@@ -22,6 +22,8 @@ OUTLANDISH = 0.25, 5  # Procrustes distance, absolute and in medians, past which
 
 @dataclass(frozen=True, eq=False)
 class Collection:
+    """Meshes in correspondence, aligned, as their mean and their deviations from it."""
+
     mean: Mesh  # in the members' average pose and unit
     deviations: Floats  # (members, n, 3) from the mean, after Procrustes alignment
     colours: list[Floats | None]  # (n, 3) for each member
@@ -61,11 +63,8 @@ def collect(members: Iterable[Mesh], progress: Progress, count: int | None) -> C
     aligned = np.empty((len(shapes), len(first.vertices), 3), np.float32)
     for index in reversed(range(len(shapes))):
         aligned[index] = shapes.pop()
-    _refuse(
-        names,
-        _scrambled(first, aligned),
-        "the same counts as the others, but vertices that do not correspond",
-    )
+    fault = "the same counts as the others, but vertices that do not correspond"
+    _refuse(names, _scrambled(first, aligned), fault)
     _refuse(names, _mirrored(first, aligned), "mirrored")
     turn, mean = superimpose(aligned, "tangent", rounds=3)
     aligned -= mean
@@ -81,9 +80,8 @@ def collect(members: Iterable[Mesh], progress: Progress, count: int | None) -> C
         shape[:] = size * placed.turn(shape)
     painted = [colour for colour in colours if colour is not None]
     tone = reduce(np.add, painted, np.zeros(mean.shape)) / len(painted) if painted else None
-    return Collection(
-        replace(first, vertices=placed(mean), colours=tone, textures=(), name="mean"), aligned, colours
-    )
+    mean_mesh = replace(first, vertices=placed(mean), colours=tone, textures=(), name="mean")
+    return Collection(mean_mesh, aligned, colours)
 
 
 def mismatch(mesh: Mesh, standard: Mesh, usual_distance: float) -> str | None:
@@ -111,10 +109,9 @@ def _refuse(names: list[str], faulty: list[bool], fault: str) -> None:
 
 def _topology(mesh: Mesh) -> tuple[int, int, int]:
     """Equal for meshes with the same polygons, in whatever order and from whichever corner."""
-    members = np.add.reduceat(
-        np.sin(mesh.corners * 12.9898) * 2**30 // 1, np.cumsum(mesh.face_sizes) - mesh.face_sizes
-    )
-    return len(mesh.vertices), len(mesh.face_sizes), int((members.astype(np.int64) ** 3).sum())
+    starts = np.cumsum(mesh.face_sizes) - mesh.face_sizes
+    hashes = np.add.reduceat(np.sin(mesh.corners * 12.9898) * 2**30 // 1, starts)
+    return len(mesh.vertices), len(mesh.face_sizes), int((hashes.astype(np.int64) ** 3).sum())
 
 
 def _scrambled(mesh: Mesh, shapes: Floats) -> list[bool]:

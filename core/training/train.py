@@ -52,13 +52,8 @@ def train(
     their_mean = others.mean(axis=0)
     others -= their_mean
     collection.deviations[held_out] -= their_mean
-    trial = replace(
-        model,
-        shape=principal_components(others, shape_modes),
-        statistics=statistics(
-            template, [seen for index, seen in observations.items() if index not in held_out]
-        ),
-    )
+    theirs = statistics(template, [seen for index, seen in observations.items() if index not in held_out])
+    trial = replace(model, shape=principal_components(others, shape_modes), statistics=theirs)
     optimiser = Optimiser(Setup(trial, template), SCHEDULE)
     tuning = calibrate(optimiser, [described(index) for index in held_out], within(progress, 0.55, 1))
     return replace(model, tuning=tuning)
@@ -82,13 +77,9 @@ def observed(
 def with_components(
     model: Model, collection: Collection, shape_modes: int = SHAPE_MODES, colour_modes: int = COLOUR_MODES
 ) -> Model:
-    shape, colour = (
-        decompose(collection.deviations, shape_modes),
-        _colour_components(collection, colour_modes),
-    )
-    return replace(
-        model, shape=shape.components, colour=colour, members=len(collection), summary=summary_of(shape)
-    )
+    shape = decompose(collection.deviations, shape_modes)
+    model = replace(model, shape=shape.components, colour=_colour_components(collection, colour_modes))
+    return replace(model, members=len(collection), summary=summary_of(shape))
 
 
 def _spread(count: int, most: int) -> list[int]:

@@ -29,6 +29,8 @@ OFF_SURFACE = 0.02  # diameters: the ends of the scale of signed distance
 
 @dataclass(frozen=True)
 class Legend:
+    """A colour scale, and the words for it and for its two ends."""
+
     title: str
     low: str = ""
     high: str = ""
@@ -42,7 +44,9 @@ class Legend:
 
 @dataclass(frozen=True, eq=False)
 class Painting:
-    # For each mesh, (n, 4): sRGB, or a place in the checker, and then 0 to 1 how far it applies.
+    """One view of a fit, as colours on the reference and perhaps on the target."""
+
+    # For each mesh, (n, 4): sRGB, or a position in the checker, and then 0 to 1 how far it applies.
     paints: list[Floats]
     legend: Legend
 
@@ -65,10 +69,11 @@ def paint(
         return _feature(feature, warp, reference, target)
     if view == "CHECKER":
         colours, legend = CHECKS * warp.to_unit(reference.vertices) + 0.5, Legend("Like cells correspond")
+    elif view == "IMPORTANCE":
+        legend = Legend(f"Importance: {feature}", "none", "most", HEAT)
+        colours = legend.of(_importance(feature, reference, model))
     else:
-        shares, legend = (
-            _importance(feature, reference, model) if view == "IMPORTANCE" else _measure(view, measures, warp)
-        )
+        shares, legend = _measure(view, measures, warp)
         colours = legend.of(shares)
     seen = 1 - measures["unseen"]
     paints = [np.c_[colours, seen if view == "DISTANCE" else np.ones(len(seen))]]
@@ -81,26 +86,25 @@ def paint(
 def _measure(view: str, measures: dict[str, Floats], warp: Warp) -> tuple[Floats, Legend]:
     if view == "DISTANCE":
         far = float(f"{FAR * warp.pose.scale:.1g}")
-        return measures["distance"] / far, Legend(
-            "Distance (grey: unseen)", "0", f"{far:g} units or more", HEAT
-        )
+        legend = Legend("Distance (grey: unseen)", "0", f"{far:g} units or more", HEAT)
+        return measures["distance"] / far, legend
     if view == "STRETCH":
         return np.log2(measures["stretch"]), Legend("Stretch", "none", "halved or doubled", HEAT)
     return measures["confidence"], Legend("Confidence", "none", "full", HEAT[::-1])
 
 
-def _importance(feature: str, reference: Mesh, model: PackedModel | None) -> tuple[Floats, Legend]:
+def _importance(feature: str, reference: Mesh, model: PackedModel | None) -> Floats:
     if model is None or not model.model.statistics:
         raise InputError("Without a trained model, each feature counts the same everywhere; choose a model")
     firmness = kept_solver(model, Subject(reference), Settings()).importance(reference.vertices)
     hold = length(firmness[:, NORMAL]) if feature == "normal" else firmness[:, NAMES.index(feature)]
     if not (top := float(np.quantile(hold, 0.98))) > 0:
         raise InputError(f"The model makes no use of {feature}")
-    return hold / top, Legend(f"Importance: {feature}", "none", "most", HEAT)
+    return hold / top
 
 
 def _across(paints: Floats, warp: Warp, target: Mesh) -> Floats:
-    """Each of the target's vertices takes the paint of the place that was fitted to it."""
+    """Each of the target's vertices takes the paint of the surface point that was fitted to it."""
     surface = warp.surface
     points = warp.pose.inverse()(np.nan_to_num(target.vertices, posinf=0, neginf=0))
     interpolation = Locator(surface).closest(points).interpolation(surface)
@@ -130,6 +134,5 @@ def _values(feature: str, mesh: Mesh, frame: Similarity) -> Floats:
     if not fields.present[columns].all():
         raise InputError(f"'{mesh.name}' has no {feature}")
     points = frame(np.nan_to_num(mesh.vertices, posinf=0, neginf=0))
-    return np.concatenate(
-        [fields.at(points[some], FINEST).values[:, columns] for some in batches(len(points), 50_000)]
-    )
+    pieces = batches(len(points), 50_000)
+    return np.concatenate([fields.at(points[some], FINEST).values[:, columns] for some in pieces])

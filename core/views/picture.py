@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from ..arrays import Floats, Ints, length, sum_by, unit
 from ..geometry.raster import z_buffer
+from ..geometry.surface import area_vectors
 
 CLAY = (0.8, 0.77, 0.73)
 LIGHT, AMBIENT = unit(np.array([-0.35, 0.45, 0.82])), 0.3  # from the viewer's upper left
@@ -42,9 +43,9 @@ def render(
     vertices: Floats, triangles: Ints, camera: Camera, colours: Floats | None = None, size: int = 256
 ) -> NDArray[np.uint8]:
     """(size, size, 4) sRGB and opacity, bottom row first. `colours` are (n, 3) sRGB."""
-    places = camera(vertices)
-    paint = np.broadcast_to(CLAY if colours is None else colours, places.shape)
-    seen = z_buffer(places, triangles, np.c_[_normals(places, triangles), paint], FINER * size)
+    projected = camera(vertices)
+    paint = np.broadcast_to(CLAY if colours is None else colours, projected.shape)
+    seen = z_buffer(projected, triangles, np.c_[_normals(projected, triangles), paint], FINER * size)
     covered, seen = ~np.isnan(seen[..., :1]), np.nan_to_num(seen)
     normals = unit(seen[..., :3]) * np.where(seen[..., 2:3] < 0, -1, 1)  # both sides are lit
     lit = seen[..., 3:] * (AMBIENT + (1.05 - AMBIENT) * np.maximum(normals @ LIGHT, 0))[..., None]
@@ -57,8 +58,8 @@ def front_view(vertices: Floats, triangles: Ints) -> Floats:
     """The axes of the upright view that shows the most relief, which on a head is the face."""
 
     def relief(axes: Floats) -> float:
-        places = Camera.framing(vertices, axes)(vertices)
-        normals = z_buffer(places, triangles, _normals(places, triangles), 128)
+        projected = Camera.framing(vertices, axes)(vertices)
+        normals = z_buffer(projected, triangles, _normals(projected, triangles), 128)
         # Surfaces seen from behind, as through an open neck, do not count.
         normals[~(normals[..., 2] > 0.5)] = np.nan
         return sum(float(np.nansum(length(np.diff(normals, axis=axis)))) for axis in (0, 1))
@@ -68,6 +69,5 @@ def front_view(vertices: Floats, triangles: Ints) -> Floats:
 
 def _normals(vertices: Floats, triangles: Ints) -> Floats:
     """Of the mesh as it is, where a `Surface` would weld and rewind it."""
-    one, two, three = vertices[triangles.T]
-    faces = np.repeat(np.cross(two - one, three - one), 3, axis=0)
+    faces = np.repeat(area_vectors(vertices, triangles), 3, axis=0)
     return unit(sum_by(triangles.ravel(), faces, len(vertices)))

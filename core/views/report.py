@@ -33,7 +33,7 @@ _ENTRY = f"border-top: 1px solid #ddd; padding: .4em 0; min-height: {SIZE}px; co
 
 
 class Photographer:
-    """Every fit is shown in the reference's pose, so that a wrong pose shows as a scan that lies askew."""
+    """Draws scans and fits in the reference's pose, so that a wrong pose shows as a scan lying askew."""
 
     def __init__(self, reference: Mesh) -> None:
         self._triangles = reference.triangles
@@ -46,19 +46,17 @@ class Photographer:
         tight = Camera.framing(fit.warp.rbf.surface.vertices, self._front, TURN)
         camera = Camera(tight.axes, tight.centre, MARGIN * tight.span)
         heat = np.where(fit.unseen[:, None], _UNSEEN, LEGEND.of(fit.distance * back.scale / FAR))
-        pictures = (
-            _dotted(scan.unit_cloud.moved(back.after(scan.to_unit.inverse())), camera),
-            render(vertices, self._triangles, camera, np.nan_to_num(heat), SIZE),
-        )
-        return [base64.b64encode(encode_png(pixels & _SHADES)).decode() for pixels in pictures]
+        dotted = _dotted(scan.unit_cloud.moved(back.after(scan.to_unit.inverse())), camera)
+        shaded = render(vertices, self._triangles, camera, np.nan_to_num(heat), SIZE)
+        return [base64.b64encode(encode_png(pixels & _SHADES)).decode() for pixels in (dotted, shaded)]
 
 
 def _dotted(cloud: Cloud, camera: Camera) -> NDArray[np.uint8]:
     """The nearest point on each pixel, which serves point clouds too and is quick at any density."""
-    places = camera(cloud.points)
-    spots = np.floor(SIZE * places[:, :2] - 0.5)
+    projected = camera(cloud.points)
+    spots = np.floor(SIZE * projected[:, :2] - 0.5)
     inside = np.flatnonzero(((spots >= 0) & (spots < SIZE - 1)).all(axis=1))
-    order = inside[np.argsort(places[inside, 2].astype(np.float32))]
+    order = inside[np.argsort(projected[inside, 2].astype(np.float32))]
     pixel = (spots[order] @ [1, SIZE]).astype(np.intp)
     nearest = np.full(SIZE * SIZE, -1)
     nearest[pixel] = np.arange(len(order))  # of several on one pixel, the last stays
@@ -89,19 +87,14 @@ class Entry:
 
     @classmethod
     def of(cls, verdict: Verdict, notes: Iterable[str], result: Path) -> "Entry":
-        return cls(
-            verdict.grade, verdict.reason, " ".join(notes), result.name, verdict.measures, verdict.severity
-        )
+        remarks = " ".join(notes)
+        return cls(verdict.grade, verdict.reason, remarks, result.name, verdict.measures, verdict.severity)
 
 
 def report_page(title: str, facts: Mapping[str, str], entries: Sequence[Entry]) -> str:
-    summary = tally(entry.verdict for entry in entries)
-    parts = [
-        page.table([("Verdicts", summary), *facts.items()]),
-        page.heading("Fits, worst first"),
-        _legend(),
-    ]
-    return page.document(title, [*parts, *map(_entry, sorted(entries, key=_rank))])
+    summary = page.table([("Verdicts", tally(entry.verdict for entry in entries)), *facts.items()])
+    ranked = map(_entry, sorted(entries, key=_rank))
+    return page.document(title, [summary, page.heading("Fits, worst first"), _legend(), *ranked])
 
 
 def _rank(entry: Entry) -> tuple[int, float]:
