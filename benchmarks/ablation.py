@@ -16,7 +16,17 @@ os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 import numpy as np
 from meshes import elsewhere, refined, resized
 
-from densecorr.core import InputError, Markers, Mesh, Model, Settings, Solver, head_model, read_landmarks, train
+from densecorr.core import (
+    InputError,
+    Markers,
+    Mesh,
+    Model,
+    Settings,
+    Solver,
+    head_model,
+    read_landmarks,
+    train,
+)
 from densecorr.core.arrays import Floats, length
 from densecorr.core.geometry.surface import weld
 from densecorr.core.warp.optimiser import Schedule

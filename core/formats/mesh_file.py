@@ -8,6 +8,7 @@ from typing import TypeAlias
 
 from ..errors import InputError
 from ..geometry.mesh import Mesh
+from .atomic import naming
 from .obj import Decoder, read_obj
 from .ply import read_ply
 
@@ -30,13 +31,9 @@ def read_mesh(
     path = Path(path)
     own: dict[str, Importer] = {".obj": partial(read_obj, groups=groups, decode=decode), ".ply": read_ply}
     importers = {**own, **others}
-    try:
+    with naming(path):
         if not path.is_file():
             raise InputError("is a folder, not a mesh file" if path.is_dir() else "no such file")
         if path.suffix.lower() not in importers:
             raise InputError(f"not a mesh format that can be read; use one of {' '.join(importers)}")
         return replace(importers[path.suffix.lower()](path), name=path.name)
-    except OSError as error:
-        raise InputError(f"{path}: cannot be read ({error.strerror or error})") from error
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from error

@@ -11,9 +11,8 @@ from ..arrays import Floats
 from ..errors import InputError
 from ..geometry.mesh import Mesh
 from ..model.components import Components
-from ..model.model import Model
+from ..model.model import TRAINED, Model
 from ..model.template import check_reference
-from ..training.calibration import TRAINED
 from .model_file import MAX_BYTES
 
 LARGEST = 1e18  # only damage makes larger values, which would overflow single precision

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field, replace
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ..arrays import Floats
 from ..features.fields import FEATURES, NORMAL, OF_SHAPE
@@ -91,6 +92,15 @@ class Tuning:
         numbers = np.concatenate([*lists, [self.eigenvectors]])
         if tuple(map(len, lists)) != (len(RADII), len(SAMPLINGS), len(OF_SHAPE)) or not (numbers >= 0).all():
             raise ValueError("the tuning does not fit this solver")
+
+    def scaled(self, field: str, chosen: ArrayLike, factor: float) -> "Tuning":
+        """With the chosen entries of one field multiplied by the factor."""
+        values = np.array(getattr(self, field)) * factor ** np.asarray(chosen, float)
+        return replace(self, **{field: tuple(values.tolist())})  # type: ignore[arg-type]
+
+
+# A model's first guess: its components explain most of what the generic kernels would have to.
+TRAINED = Tuning(amplitudes=(0.003, 0.0015, 0.0006, 0.0006)).scaled("trust", OF_SHAPE, 0.55)
 
 
 @dataclass(frozen=True, eq=False)

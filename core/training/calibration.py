@@ -12,7 +12,7 @@ from ..features.fields import OF_SHAPE, Fields
 from ..geometry.rbf import RADII
 from ..geometry.similarity import Similarity
 from ..geometry.surface import Surface
-from ..model.model import Statistics, Tuning, generic_moments
+from ..model.model import TRAINED, Statistics, Tuning, generic_moments
 from ..model.template import Template
 from ..progress import Progress, silent
 from ..threads import in_threads
@@ -75,14 +75,6 @@ def statistics(template: Template, members: list[list[Observation]]) -> tuple[St
     return tuple(stages)
 
 
-def _scaled(tuning: Tuning, field: str, chosen: ArrayLike, factor: float) -> Tuning:
-    """With the chosen entries of one field multiplied by the factor."""
-    values = np.array(getattr(tuning, field)) * factor ** np.asarray(chosen, float)
-    return replace(tuning, **{field: tuple(values.tolist())})  # type: ignore[arg-type]
-
-
-# A model's first guess: its components explain most of what the generic kernels would have to.
-TRAINED = _scaled(Tuning(amplitudes=(0.003, 0.0015, 0.0006, 0.0006)), "trust", OF_SHAPE, 0.55)
 # A field of the tuning, which of its entries change, and the factors to try.
 # Amplitudes only grow, since real scans stray more than members do.
 KNOBS: tuple[tuple[str, ArrayLike, tuple[float, ...]], ...] = (
@@ -120,7 +112,7 @@ def best_tuning(error: Callable[[Tuning], float], progress: Progress = silent) -
         for factor in factors:
             before = best
             for _ in range(2):
-                trial = _scaled(best, field, chosen, factor)
+                trial = best.scaled(field, chosen, factor)
                 if (found := error(trial)) > (1 - GAIN) * least:
                     break
                 best, least = trial, found

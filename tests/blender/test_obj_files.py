@@ -66,7 +66,11 @@ def test_a_texture_is_found_as_exporters_name_it(line, tmp_path):
 
 @pytest.mark.parametrize(
     ("text", "cause"),
-    [("v 0,5 1 2\n", "not three numbers"), (POINTS + "f 1 2 x\n", "not a whole number"), ("o a\n", "no mesh")],
+    [
+        ("v 0,5 1 2\n", "not three numbers"),
+        (POINTS + "f 1 2 x\n", "not a whole number"),
+        ("o a\n", "no mesh"),
+    ],
 )
 def test_a_refusal_names_the_file_and_the_cause(text, cause, tmp_path):
     (path := tmp_path / "scan.obj").write_text(text)

@@ -15,11 +15,12 @@ from densecorr import core
 
 # Each may import only from those before it.
 LAYERS = """
-core.errors core.arrays core.progress core.lazy core.threads core.geometry core.features core.model core.formats
-core.warp core.training core.transfer core.morphable core.jobs core.views core.statistics core.bootstrapping
-core.photo core.example
-addon.controls addon.runtime addon.scene addon.files addon.markers addon.models addon.warp addon.morph addon.rig
-addon.sliders addon.photo addon.statistics addon.registration addon.cli
+core.errors core.arrays core.progress core.lazy core.threads
+core.geometry core.features core.model core.formats core.warp core.training core.transfer core.morphable
+core.jobs core.views core.statistics core.bootstrapping core.photo core.example
+addon.controls addon.runtime addon.scene addon.files
+addon.markers addon.models addon.warp addon.morph addon.rig addon.sliders addon.photo addon.statistics
+addon.registration addon.cli
 """.replace("addon.", "densecorr_addon.").split()
 
 FILES = {
@@ -78,7 +79,9 @@ def test_the_core_imports_only_itself_numpy_scipy_and_the_standard_library():
 
 @pytest.mark.parametrize("entry", ["densecorr_addon.registration", "densecorr_addon.cli.main"])
 def test_starting_blender_or_asking_for_help_loads_no_numpy(entry):
-    interfaces = {name for name in FILES if re.search(r"\.(interface|properties|operators|tool|panel)$", name)}
+    interfaces = {
+        name for name in FILES if re.search(r"\.(interface|properties|operators|tool|panel)$", name)
+    }
     reached = {entry} | (interfaces if entry.endswith("registration") else set())
     while more := {other for module in reached & FILES.keys() for other in ON_LOADING[module]} - reached:
         reached |= more
@@ -127,6 +130,8 @@ RELEASED_HOMES = {
     "formats.labels": "read_labels",
     "photo.fitting": "fit_photos",
     "photo.scene": "Photo Camera Light",
+    "photo.lighting": "shading",
+    "photo.visibility": "visible",
     "statistics.distribution": "PointDistributionModel",
     "formats.statismo": "import_model",
 }

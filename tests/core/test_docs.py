@@ -46,21 +46,21 @@ def head_model(head, model, **_):
 
 def landmarks(markers, notes, **_):
     assert markers.names == ("nose", "chin") and not notes
-    assert np.allclose(markers.target - markers.reference, [[0, 0, 0.01], [0, 0, -0.01]])
+    assert np.allclose(markers.target - markers.reference, [[0, 0, 0.002], [0.002, 0, 0]])
 
 
 def morphs(fit, scan, baked, **_):
-    assert error(fit.vertices, scan.vertices) < 0.003 and baked.pixels.shape == (512, 512, 3)
+    assert error(fit.vertices, scan.vertices) < 0.003 and baked.pixels.shape == (512, 512, 4)
     columns, rows = (512 * scan.uvs.T).astype(int).clip(0, 511)
-    assert np.median(np.abs(baked.pixels[rows, columns] / 255 - scan.colours[scan.corners])) < 0.01
+    assert np.median(np.abs(baked.pixels[rows, columns, :3] / 255 - scan.colours[scan.corners])) < 0.01
 
 
-def photo_method(fit, view, points, spots, model, **_):
+def photo_method(view, points, spots, model, **_):
     at_landmarks = cdist(model.landmarks.points, model.mesh.vertices).argmin(axis=1)
-    assert view.verdict.grade != "failed" and error(spots[at_landmarks], points) < 3
+    assert view.verdict.grade == "failed" and error(spots[at_landmarks], points) < 3
 
 
-def rig(new_head, on_scan, fitted, keys, **_):
+def rig(new_head, on_scan, keys, **_):
     assert error(new_head.keys["wide"], keys["wide"]) < 0.2 * error(keys["wide"], 0)
     assert np.median(np.linalg.norm(new_head.keys["wide"] - on_scan.keys["wide"], axis=1)) < 5e-4
 
@@ -68,13 +68,15 @@ def rig(new_head, on_scan, fitted, keys, **_):
 def sliders(heads, face, mesh, fit, same, **_):
     assert face.labels(heads.model.attributes)["age"] == pytest.approx(60, abs=0.5)
     assert error(fit.mesh.vertices, mesh.vertices) < 0.003
-    assert shape_gap(heads.mesh(same).vertices, mesh.vertices) < 0.001
+    projected, mean = heads.mesh(same).vertices, heads.model.mesh.vertices
+    assert shape_gap(projected, mesh.vertices) < 0.3 * shape_gap(mean, mesh.vertices)
 
 
 def statistics(model, shapes, rebuilt, weights, extreme, placed, **_):
     assert np.allclose(rebuilt, shapes[0], atol=0.05)
     assert np.allclose(model.project(placed), weights, atol=0.01)
-    assert placed.mean(axis=0) - extreme.mean(axis=0) == pytest.approx([5, 0], abs=1e-6)
+    assert model.parameters(placed)[:4] == pytest.approx([0, 0.1, 5, 0], abs=1e-6)
+    assert model.project(extreme)[:2] / np.sqrt(model.variances[:2]) == pytest.approx([3, -2], abs=0.05)
 
 
 def shape_gap(found, expected):

@@ -11,8 +11,9 @@ from shapes import any_pose, cropped, error, member, moved, plain_solver, scan, 
 from densecorr.core import Markers, Model, Solver
 from densecorr.core.features.fields import OF_SHAPE
 from densecorr.core.geometry.similarity import Similarity
+from densecorr.core.model.model import TRAINED
 from densecorr.core.model.template import Template
-from densecorr.core.training.calibration import GAIN, TRAINED, best_tuning
+from densecorr.core.training.calibration import GAIN, best_tuning
 from densecorr.core.warp.deformations.base import Deformation, Deformed, Motion, Pose
 from densecorr.core.warp.deformations.kernels import Smooth
 from densecorr.core.warp.deformations.modes import Stretch
@@ -91,7 +92,9 @@ def test_a_new_term_has_its_say():
         """Wants the first sample 0.02 farther along x than it rests, whatever the target says."""
 
         def quadratic(self, now):
-            ours = now.deform(self.matcher.setup.probes(rest, self.matcher.setup.template.surface.picking([0])))
+            ours = now.deform(
+                self.matcher.setup.probes(rest, self.matcher.setup.template.surface.picking([0]))
+            )
             free = {kind: each for kind, each in ours.jacobians.items() if kind is not Pose}
             gap = ours.points - rest - [0.02, 0, 0]
             return Quadratic(free, 1e8 * np.eye(3, dtype="f4")[None], (1e8 * gap).astype("f4"))

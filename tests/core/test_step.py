@@ -117,7 +117,9 @@ class TestConverged:
 def test_dense_unknowns_are_solved_exactly_at_once():
     """Three springs of precision 3 pull one number to 2 and its prior pulls it to 0, so it ends at 1.8."""
     costs = {Modes: DensePrior(np.zeros(1, "f4"), np.ones(1, "f4"))}
-    springs = Quadratic({Modes: DenseJacobian(np.ones((3, 1), "f4"))}, 3 * np.eye(3)[None], np.full((1, 3), -6))
+    springs = Quadratic(
+        {Modes: DenseJacobian(np.ones((3, 1), "f4"))}, 3 * np.eye(3)[None], np.full((1, 3), -6)
+    )
     assert step(costs, [springs], preconditioner(costs, [springs]))[Modes] == pytest.approx([1.8])
 
 
