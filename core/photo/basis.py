@@ -6,11 +6,11 @@ import numpy as np
 
 from ..arrays import Floats, Ints, length, unit
 from ..errors import InputError
-from ..geometry.cloud import kd_tree
+from ..geometry.cloud import kd_tree, sphere_directions
 from ..geometry.sampling import vertex_colours
 from ..geometry.surface import Surface, weld
 from ..model.model import Model
-from .scene import open_sky
+from .scene import reached
 
 FEWEST = 5  # landmarks
 # Lengths are in diameters, of which a head's is about 25 cm.
@@ -20,11 +20,12 @@ SIDEWAYS = 0.55  # cosine with the front, below which a landmark is on the outli
 ONE_SIDED = 0.45  # length of the mean normal, above which landmarks have a front
 CLAY = 0.6
 EVEN_TINTS = (0.12 * np.eye(3) + 0.04).astype(np.float32)
+SKY_DIRECTIONS = 24
 BOUNCE = 0.3  # share of the blocked ambient light that the blocking surface gives back
 
 
 class Basis:
-    """Arrays are over the welded surface's m vertices, in the model's frame and unit."""
+    """A model as arrays over its welded surface's m vertices, in the model's frame and unit."""
 
     def __init__(self, model: Model) -> None:
         marks = model.landmarks
@@ -64,8 +65,10 @@ class Basis:
     @cached_property
     def sky(self) -> Floats:
         """(m,) the share of the ambient light that reaches the mean shape."""
-        surface = self.surface
-        return BOUNCE + (1 - BOUNCE) * open_sky(surface.vertices, surface.triangles, surface.normals)
+        mean, ways = self.surface, sphere_directions(SKY_DIRECTIONS)
+        cosines = np.maximum(ways @ mean.normals.T, 0)
+        clear = np.array([reached(way, mean.vertices, mean.triangles, mean.normals, 128) for way in ways])
+        return BOUNCE + (1 - BOUNCE) * (cosines * clear).sum(axis=0) / np.maximum(cosines.sum(axis=0), 1e-9)
 
     def shaped(self, weights: Floats) -> Surface:
         moved = self.shapes.reshape(self.surface.vertices.size, -1) @ weights.astype(np.float32)

@@ -1,7 +1,6 @@
 """The unknowns of a fit, what its camera sees, and the part of the photo that it is compared with."""
 
 from dataclasses import dataclass, replace
-from typing import Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,13 +10,20 @@ from scipy.spatial.transform import Rotation
 from ..arrays import Bools, Floats, Ints, dot, unit
 from ..morphable.face import Face
 from .basis import Basis
-from .scene import Camera, Light, Photo, visible
+from .scene import USUAL_FOCAL, Camera, Light, Photo, Values, visible
 
 # A step of one photo's own unknowns. Those that must stay positive step in their logarithm.
 TURN, SLIDE, DISTANCE, FOCAL = slice(0, 3), slice(3, 5), 5, 6
 AMBIENT, DIRECTED, DIRECTION, GLOSS, SHININESS = slice(7, 10), slice(10, 13), slice(13, 16), 16, 17
 GAIN, OFFSET = slice(18, 21), slice(21, 24)
 OWN = 24
+# The priors' deviations; of logarithms, but for the direction and the offset.
+STATED_FOCAL, UNKNOWN_FOCAL = 0.05, 0.5
+BRIGHTNESS, HUE = 0.7, 0.07
+DEVIATIONS = ((DIRECTION, 1.0), (GLOSS, 0.7), (SHININESS, 0.4), (GAIN, 0.05), (OFFSET, 0.003))
+HALF, FROM_ABOVE = np.full(3, 0.5), np.array([0, -0.28, -0.96])
+USUAL_LIGHT = Light(HALF, HALF, FROM_ABOVE, gloss=0.05, shininess=10.0, gain=np.ones(3), offset=np.zeros(3))
+
 DEPTH_MAP = 256
 COARSEST = 400  # pixels to the diameter that are kept at least
 MARGIN = 0.15  # diameters
@@ -40,35 +46,43 @@ class Estimate:
         """Pixels to the diameter."""
         return float(self.camera.focal * self.basis.diameter / self.camera.seen(self.basis.centre)[2])
 
+    @property
+    def unknowns(self) -> int:
+        return len(self.face.weights) + OWN
+
     def stepped(self, step: Floats) -> "Estimate":
         basis, camera, light, own = self.basis, self.camera, self.light, step[-OWN:]
+        factors = np.exp(own)
         # The camera backs away as it zooms in, so that the focal length changes only the perspective.
-        centre = camera.seen(basis.centre) * [1, 1, np.exp(own[DISTANCE] + own[FOCAL])]
+        centre = camera.seen(basis.centre) * [1, 1, factors[DISTANCE] * factors[FOCAL]]
         centre[:2] += basis.diameter * own[SLIDE]
         rotation = Rotation.from_rotvec(own[TURN]).as_matrix() @ camera.rotation
-        focal = float(camera.focal * np.exp(own[FOCAL]))
-        return replace(
-            self,
-            face=self.face.plus(step[:-OWN]),
-            camera=Camera(rotation, centre - rotation @ basis.centre, focal, camera.size),
-            light=Light(
-                light.ambient * np.exp(own[AMBIENT]),
-                light.directed * np.exp(own[DIRECTED]),
-                unit(light.direction + own[DIRECTION]),
-                float(light.gloss * np.exp(own[GLOSS])),
-                float(light.shininess * np.exp(own[SHININESS])),
-                light.gain * np.exp(own[GAIN]),
-                light.offset + own[OFFSET],
-            ),
-        )
+        focal = float(camera.focal * factors[FOCAL])
+        camera = Camera(rotation, centre - rotation @ basis.centre, focal, camera.size)
+        ambient, directed = light.ambient * factors[AMBIENT], light.directed * factors[DIRECTED]
+        gloss, shininess = float(light.gloss * factors[GLOSS]), float(light.shininess * factors[SHININESS])
+        gain, offset = light.gain * factors[GAIN], light.offset + own[OFFSET]
+        direction = unit(light.direction + own[DIRECTION])
+        light = Light(ambient, directed, direction, gloss, shininess, gain, offset)
+        return Estimate(basis, self.face.plus(step[:-OWN]), camera, light)
+
+    def prior(self, photo: Photo) -> tuple[Floats, Floats]:
+        """The precision of the photo's own unknowns, and how far they are from the prior's mean."""
+        light, usual = self.light, USUAL_LIGHT
+        away, diagonal = np.zeros(OWN), np.zeros(OWN)
+        away[FOCAL] = np.log(self.camera.focal / (photo.focal or USUAL_FOCAL * max(self.camera.size)))
+        away[AMBIENT], away[DIRECTED] = np.log([light.ambient, light.directed]) - np.log(HALF)
+        away[GLOSS], away[SHININESS] = np.log([light.gloss / usual.gloss, light.shininess / usual.shininess])
+        away[DIRECTION] = light.direction - usual.direction
+        away[GAIN], away[OFFSET] = np.log(light.gain), light.offset
+        for place, deviation in ((FOCAL, STATED_FOCAL if photo.focal else UNKNOWN_FOCAL), *DEVIATIONS):
+            diagonal[place] = deviation**-2
+        precision, of_colour = np.diag(diagonal), np.linalg.inv(BRIGHTNESS**2 + HUE**2 * np.eye(3))
+        precision[AMBIENT, AMBIENT] = precision[DIRECTED, DIRECTED] = of_colour
+        return precision, away
 
     def jacobian(
-        self,
-        chosen: Ints,
-        points: Floats,
-        by_pixel: Floats,
-        by_seen: Floats | float = 0.0,
-        by_turn: Floats | float = 0.0,
+        self, chosen: Ints, points: Floats, by_pixel: Floats, by_seen: Values = 0.0, by_turn: Values = 0.0
     ) -> Floats:
         """(n, r, unknowns) of r values at each of the points, which move with the chosen vertices.
 
@@ -79,10 +93,9 @@ class Estimate:
         seen, centre = camera.seen(points), camera.seen(basis.centre)
         by_focal = (by_pixel @ (seen[:, :2] / seen[:, 2:])[:, :, None]) * camera.focal
         by_seen = by_seen + np.concatenate([camera.focal * by_pixel, -by_focal], axis=2) / seen[:, None, 2:]
-        result = np.zeros((*by_pixel.shape[:2], len(self.face.weights) + OWN), np.float32)
-        result[..., : len(self.face.shape)] = (by_seen @ camera.rotation).astype(np.float32) @ basis.shapes[
-            chosen
-        ]
+        result = np.zeros((*by_pixel.shape[:2], self.unknowns), np.float32)
+        by_point = (by_seen @ camera.rotation).astype(np.float32)
+        result[..., : len(self.face.shape)] = by_point @ basis.shapes[chosen]
         own = result[..., -OWN:]
         own[..., TURN] = np.cross((seen - centre)[:, None], by_seen) + by_turn
         own[..., SLIDE] = basis.diameter * by_seen[..., :2]
@@ -91,17 +104,9 @@ class Estimate:
         return result
 
 
-class Term(Protocol):
-    """A part of the cost, whose pairing of the model with the photo is fixed."""
-
-    def linearised(self, estimate: Estimate) -> tuple[Floats, Floats]:
-        """(n, r) residuals and their (n, r, unknowns) derivatives."""
-
-    def weights(self, residuals: Floats) -> Floats:
-        """(n, r) of the squared residuals: one over their variance, and less for strays."""
-
-
 class Sight:
+    """An estimate's surface as its camera sees it. Arrays are over the vertices."""
+
     def __init__(self, estimate: Estimate) -> None:
         camera = estimate.camera
         self.surface = surface = estimate.basis.shaped(estimate.face.shape)
@@ -119,7 +124,7 @@ class Sight:
 
 @dataclass(frozen=True, eq=False)
 class Canvas:
-    """Positions are in the whole photo's pixels."""
+    """The part of a photo around the subject, perhaps reduced. Positions are in the whole photo's pixels."""
 
     values: Floats  # (height, width, c) in the first c of CHANNELS
     opaque: Bools  # (height, width)
@@ -153,9 +158,7 @@ class Canvas:
 
     def blurred(self, pixels: float) -> "Canvas":
         width = pixels / self.step
-        return Canvas(
-            gaussian_filter(self.values, (width, width, 0), truncate=3), self.opaque, self.origin, self.step
-        )
+        return replace(self, values=gaussian_filter(self.values, (width, width, 0), truncate=3))
 
     def frames(self, spots: Floats) -> Bools:
         """Whether each of the (n, 2) lies in the frame."""
@@ -182,7 +185,5 @@ class Canvas:
 
 def _reduced(pixels: NDArray[np.uint8], step: int) -> Floats:
     height, width = pixels.shape[0] // step, pixels.shape[1] // step
-    rows = sum(
-        (pixels[first::step] for first in range(step)), np.zeros((height, width * step, 3), np.float32)
-    )
+    rows = pixels.reshape(height, step, width * step, 3).sum(axis=1, dtype=np.float32)
     return rows.reshape(height, width, step, 3).sum(axis=2) / np.float32(step**2)

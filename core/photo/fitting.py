@@ -14,32 +14,12 @@ from ..morphable.morphable import Morphable
 from ..progress import Progress, silent
 from ..warp.verdict import Rule, Verdict, judge
 from .basis import basis_of
-from .estimate import (
-    AMBIENT,
-    DIRECTED,
-    DIRECTION,
-    FOCAL,
-    GAIN,
-    GLOSS,
-    OFFSET,
-    OWN,
-    SHININESS,
-    Canvas,
-    Estimate,
-    Sight,
-    Term,
-)
-from .pose import USUAL_FOCAL, first_camera, paired
+from .estimate import OWN, USUAL_LIGHT, Canvas, Estimate, Sight
+from .pose import first_camera, paired
 from .scene import Camera, Light, Photo
-from .terms import PointTerm, edge_term, landmark_term, pixel_term
+from .terms import PointTerm, Term, edge_term, landmark_term, pixel_term
 
-USUAL_LIGHT = Light(
-    np.full(3, 0.5), np.full(3, 0.5), np.array([0, -0.28, -0.96]), 0.05, 10.0, np.ones(3), np.zeros(3)
-)
-# The priors' deviations; of logarithms, but for the direction and the offset.
-STATED_FOCAL, UNKNOWN_FOCAL = 0.05, 0.5
-BRIGHTNESS, HUE = 0.7, 0.07
-DEVIATIONS = ((DIRECTION, 1.0), (GLOSS, 0.7), (SHININESS, 0.4), (GAIN, 0.05), (OFFSET, 0.003))
+MOST_PHOTOS = 24
 LONGEST = 0.5  # step in any of a photo's own unknowns
 BLUR, REACH, ASIDE = 0.004, 0.015, 0.05  # diameters
 COMPASS = np.c_[np.cos(np.arange(8) * np.pi / 4), np.sin(np.arange(8) * np.pi / 4)]
@@ -58,7 +38,7 @@ RULES = (
 
 
 @dataclass(frozen=True)
-class Stage:
+class _Stage:
     """Steps that share their visibility, shadows and edges. Lengths are in diameters."""
 
     blur: float
@@ -67,25 +47,26 @@ class Stage:
     moves: bool = True  # whether the image changes the shape and the camera
 
 
-MOST = 24  # photos
 SLACKS = (8, 3, 1.5, 1, 1, 1)  # factors on the landmarks' deviations, step by step
 STAGES = (
-    Stage(0.008, 0, 4, moves=False),
-    Stage(0.008, 0, moves=False),
-    Stage(0.012, 0.07),
-    Stage(0.01, 0.055),
-    Stage(0.008, 0.04),
-    Stage(0.006, 0.03),
-    Stage(0.004, 0.02),
-    Stage(0.003, 0.015),
-    Stage(0.002, 0.012),
-    Stage(0.0015, 0.01),
-    Stage(0.0015, 0.01),
+    _Stage(0.008, 0, 4, moves=False),
+    _Stage(0.008, 0, moves=False),
+    _Stage(0.012, 0.07),
+    _Stage(0.01, 0.055),
+    _Stage(0.008, 0.04),
+    _Stage(0.006, 0.03),
+    _Stage(0.004, 0.02),
+    _Stage(0.003, 0.015),
+    _Stage(0.002, 0.012),
+    _Stage(0.0015, 0.01),
+    _Stage(0.0015, 0.01),
 )
 
 
 @dataclass(frozen=True, eq=False)
 class View:
+    """How one photo shows the fitted face, and how well."""
+
     camera: Camera
     light: Light
     verdict: Verdict
@@ -95,6 +76,8 @@ class View:
 
 @dataclass(frozen=True, eq=False)
 class PhotoFit:
+    """The face that best explains all photos of one subject."""
+
     face: Face
     mesh: Mesh  # in the model's frame
     views: tuple[View, ...]  # one for each photo
@@ -104,32 +87,30 @@ def fit_photos(
     model: Model, photos: Sequence[Photo], *, pixels: bool = True, progress: Progress = silent
 ) -> PhotoFit:
     """The photos are of one subject. Without `pixels`, shape and cameras come from the landmarks alone."""
-    if not 0 < len(photos) <= MOST:
-        raise InputError(f"From 1 to {MOST} photos of one subject can be fitted together, not {len(photos)}")
+    if not 0 < (count := len(photos)) <= MOST_PHOTOS:
+        raise InputError(f"From 1 to {MOST_PHOTOS} photos of one subject can be fitted together, not {count}")
     progress("Matching the landmarks", 0)
     morphable, basis = Morphable(model), basis_of(model)
     mean = replace(morphable.mean, colour=np.zeros(basis.tints.shape[2]))
     goals = [paired(basis, photo) for photo in photos]
-    estimates = [
-        Estimate(basis, mean, first_camera(basis, photo, own), USUAL_LIGHT)
-        for photo, own in zip(photos, goals, strict=True)
-    ]
+    cameras = [first_camera(basis, photo, own) for photo, own in zip(photos, goals, strict=True)]
+    estimates = [Estimate(basis, mean, camera, USUAL_LIGHT) for camera in cameras]
     for slack in SLACKS:
         marks = [[landmark_term(e, own, Sight(e), slack)] for e, own in zip(estimates, goals, strict=True)]
-        estimates = improved(estimates, photos, marks)
+        estimates = _improved(estimates, photos, marks)
     canvases = [Canvas.around(each, photo) for each, photo in zip(estimates, photos, strict=True)]
     for number, stage in enumerate(STAGES):
         progress("Matching the pixels", (number + 1) / (len(STAGES) + 1))
         stage = stage if pixels else replace(stage, moves=False)
         terms = [_terms(stage, *each) for each in zip(estimates, goals, canvases, strict=True)]
         for _ in range(stage.steps):
-            estimates = improved(estimates, photos, terms)
+            estimates = _improved(estimates, photos, terms)
     views = tuple(_view(*each) for each in zip(estimates, goals, canvases, strict=True))
     face = replace(estimates[0].face, colour=estimates[0].face.colour[: len(model.colour)])
     return PhotoFit(face, morphable.mesh(face), views)
 
 
-def _terms(stage: Stage, estimate: Estimate, goals: Floats, canvas: Canvas) -> list[Term]:
+def _terms(stage: _Stage, estimate: Estimate, goals: Floats, canvas: Canvas) -> list[Term]:
     sight, blurred = Sight(estimate), canvas.blurred(stage.blur * estimate.scale)
     basis, region = estimate.basis, estimate.basis.region
     terms: list[Term] = [landmark_term(estimate, goals, sight)]
@@ -145,11 +126,11 @@ def _view(estimate: Estimate, goals: Floats, canvas: Canvas) -> View:
     marks = landmark_term(estimate, goals, sight)
     found, given = np.full((2, len(known), 2), np.nan)
     found[known], given[known] = estimate.camera.project(marks.points(estimate)), goals
-    return View(estimate.camera, estimate.light, judged(estimate, sight, marks, canvas), found, given)
+    return View(estimate.camera, estimate.light, _judged(estimate, sight, marks, canvas), found, given)
 
 
-def improved(
-    estimates: Sequence[Estimate], photos: Sequence[Photo], terms: Sequence[Sequence[Term]]
+def _improved(
+    estimates: list[Estimate], photos: Sequence[Photo], terms: Sequence[Sequence[Term]]
 ) -> list[Estimate]:
     """One step for all photos, which share their face. `terms` holds each photo's."""
     weights = estimates[0].face.weights
@@ -158,7 +139,7 @@ def improved(
     curvature[:shared, :shared], slope[:shared] = np.eye(shared), weights
     places = [np.r_[:shared, shared + OWN * index + np.arange(OWN)] for index in range(len(photos))]
     for estimate, photo, own_terms, place in zip(estimates, photos, terms, places, strict=True):
-        precision, away = _prior(estimate, photo)
+        precision, away = estimate.prior(photo)
         curvature[np.ix_(place[shared:], place[shared:])] += precision + 1e-3 * np.eye(OWN)
         slope[place[shared:]] += precision @ away
         for term in own_terms:
@@ -172,25 +153,7 @@ def improved(
     return [estimate.stepped(step[place]) for estimate, place in zip(estimates, places, strict=True)]
 
 
-def _prior(estimate: Estimate, photo: Photo) -> tuple[Floats, Floats]:
-    """The precision of a photo's own unknowns, and how far they are from the prior's mean."""
-    light, usual = estimate.light, USUAL_LIGHT
-    away, diagonal = np.zeros(OWN), np.zeros(OWN)
-    away[FOCAL] = np.log(estimate.camera.focal / (photo.focal or USUAL_FOCAL * max(estimate.camera.size)))
-    away[AMBIENT], away[DIRECTED] = np.log([light.ambient / usual.ambient, light.directed / usual.directed])
-    away[DIRECTION], away[OFFSET] = light.direction - usual.direction, light.offset
-    away[GLOSS], away[SHININESS] = np.log([light.gloss / usual.gloss, light.shininess / usual.shininess])
-    away[GAIN] = np.log(light.gain)
-    for place, deviation in ((FOCAL, STATED_FOCAL if photo.focal else UNKNOWN_FOCAL), *DEVIATIONS):
-        diagonal[place] = deviation**-2
-    precision = np.diag(diagonal)
-    precision[AMBIENT, AMBIENT] = precision[DIRECTED, DIRECTED] = np.linalg.inv(
-        BRIGHTNESS**2 + HUE**2 * np.eye(3)
-    )
-    return precision, away
-
-
-def judged(estimate: Estimate, sight: Sight, marks: PointTerm, canvas: Canvas) -> Verdict:
+def _judged(estimate: Estimate, sight: Sight, marks: PointTerm, canvas: Canvas) -> Verdict:
     basis, blurred = estimate.basis, canvas.blurred(BLUR * estimate.scale)
     # Misses count as they do in the fit, so less along the outline.
     firmest = length(marks.axes[:, 0])

@@ -22,12 +22,11 @@ from ..transfer.landmarks import with_landmarks
 from ..views.picture import AMBIENT, CLAY, LIGHT
 from ..warp.verdict import Verdict
 from .basis import FEWEST, basis_of
-from .fitting import PhotoFit, View, fit_photos
+from .fitting import MOST_PHOTOS, View, fit_photos
 from .pose import Shot, photo_of
 from .scene import Camera, Light, Photo
 from .texture import Skin, lift_texture
 
-MOST_PHOTOS = 24
 SIZE = 720
 OPACITY = 0.65
 GIVEN, FITTED = (40, 230, 80), (240, 40, 40)
@@ -48,6 +47,8 @@ class PhotoView:
 
 @dataclass(frozen=True, eq=False)
 class Portrait:
+    """A head that was fitted to photos, with its texture and a view for each photo."""
+
     face: Face
     mesh: Mesh  # in the model's frame
     skin: Skin
@@ -94,29 +95,23 @@ def portrait_of(
     if not photos:
         return None, refusals
     fit = fit_photos(model, list(photos.values()), progress=within(progress, 0.05, 0.7))
-    while 0 < len(failed := _failed(fit, list(photos))) < len(photos):  # they would spoil the others' head
-        for index, reason in failed.items():
-            refusals[index] = f"{photos.pop(index).name}: {reason}"
+    while 0 < sum(view.verdict.grade == "failed" for view in fit.views) < len(photos):
+        for index, view in zip(list(photos), fit.views, strict=True):
+            if view.verdict.grade == "failed":  # it would spoil the others' head
+                refusals[index] = f"{photos.pop(index).name}: {view.verdict.reason}"
         fit = fit_photos(model, list(photos.values()), progress=within(progress, 0.7, 0.75))
     skin = lift_texture(basis, fit, list(photos.values()), within(progress, 0.75, 0.95))
     views = []
     for (index, photo), view in zip(photos.items(), fit.views, strict=True):
         progress("Keeping the photos", 0.95)
         shown = photo.pixels if photo.opaque is None else photo.pixels * photo.opaque[..., None]
-        pictures = (
-            encode_png(shown[::-1]),
-            encode_png(overlay(photo, fit.mesh, view)[::-1]) if overlays else b"",
-        )
+        laid = encode_png(_overlay(photo, fit.mesh, view)[::-1]) if overlays else b""
+        pictures = encode_png(shown[::-1]), laid
         views.append(PhotoView(photo.name, view.camera, view.light, view.verdict, notes[index], *pictures))
     return Portrait(fit.face, fit.mesh, skin, tuple(views)), refusals
 
 
-def _failed(fit: PhotoFit, indices: list[int]) -> dict[int, str]:
-    verdicts = zip(indices, (view.verdict for view in fit.views), strict=True)
-    return {index: verdict.reason for index, verdict in verdicts if verdict.grade == "failed"}
-
-
-def overlay(photo: Photo, mesh: Mesh, view: View) -> NDArray[np.uint8]:
+def _overlay(photo: Photo, mesh: Mesh, view: View) -> NDArray[np.uint8]:
     """(SIZE, 2 SIZE, 3), top row first: two squares around the head."""
     surface, camera = weld(mesh), view.camera
     pixels = camera.project(surface.vertices)
@@ -137,9 +132,8 @@ def overlay(photo: Photo, mesh: Mesh, view: View) -> NDArray[np.uint8]:
 
 
 def _dots(picture: NDArray[np.uint8], points: Floats, colour: tuple[int, ...], radius: int) -> None:
-    disc = (
-        np.argwhere(np.hypot(*np.mgrid[-radius : radius + 1, -radius : radius + 1]) < radius + 0.3) - radius
-    )
+    square = np.mgrid[-radius : radius + 1, -radius : radius + 1].reshape(2, -1)
+    disc = square.T[np.hypot(*square) < radius + 0.3]
     x, y = (np.rint(points.clip(-SIZE, 2 * SIZE)).astype(int)[:, None] + disc).reshape(-1, 2).T
     inside = (np.minimum(x, y) >= 0) & (np.maximum(x, y) < SIZE)
     picture[y[inside], x[inside]] = colour

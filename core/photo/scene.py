@@ -1,21 +1,25 @@
 """A photograph, its camera and its light under Phong's illumination, and which points those two reach."""
 
 from dataclasses import dataclass
+from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ..arrays import Bools, Floats, Ints, dot, unit
-from ..geometry.cloud import sphere_directions
 from ..geometry.landmarks import Landmarks
 from ..geometry.raster import z_buffer
 
+Values: TypeAlias = Floats | float  # an array, or one number for all its entries
+
+USUAL_FOCAL = 1.5  # in lengths of the image's longer side
 SLACK = 1.5  # pixels of the depth map by which a point may lie behind it
-SKY_DIRECTIONS = 24
 
 
 @dataclass(frozen=True, eq=False)
 class Photo:
+    """An image of the subject, with the landmarks that were put on it."""
+
     pixels: NDArray[np.uint8]  # (height, width, 3) sRGB, upright, top row first
     landmarks: Landmarks  # (k, 2) as x, y; the top left pixel's centre is 0, 0
     name: str = "the photo"
@@ -56,12 +60,7 @@ class Light:
 
 
 def shading(
-    light: Light,
-    camera: Camera,
-    points: Floats,
-    normals: Floats,
-    sunlit: Floats | float = 1.0,
-    sky: Floats | float = 1.0,
+    light: Light, camera: Camera, points: Floats, normals: Floats, sunlit: Values = 1.0, sky: Values = 1.0
 ) -> tuple[Floats, Floats]:
     """(n, 3) factor and added part: in linear RGB the photo shows albedo * factor + added.
 
@@ -97,14 +96,6 @@ def reached(direction: Floats, vertices: Floats, triangles: Ints, normals: Float
     # Lifted, so that a slanted surface does not shade itself.
     lift = np.ptp(places[:, :2], axis=0).max() / size
     return _clear_share(places, triangles, places + lift * normals @ axes.T, size)
-
-
-def open_sky(vertices: Floats, triangles: Ints, normals: Floats) -> Floats:
-    """(m,) the share of even, ambient light that reaches each vertex."""
-    directions = sphere_directions(SKY_DIRECTIONS)
-    cosines = np.maximum(directions @ normals.T, 0)
-    clear = np.array([reached(each, vertices, triangles, normals, 128) for each in directions])
-    return (cosines * clear).sum(axis=0) / np.maximum(cosines.sum(axis=0), 1e-9)
 
 
 def _clear_share(corners: Floats, triangles: Ints, points: Floats, size: int) -> Floats:

@@ -1,6 +1,11 @@
-"""The terms of a fit to a photo: landmarks, the silhouette on edges, and the pixels."""
+"""The terms of a fit to a photo: landmarks, the silhouette on edges, and the pixels.
+
+A term's pairing of the model with the photo is fixed. `linearised` gives its (n, r) residuals and their
+(n, r, unknowns) Jacobian; `weights` gives one over each residual's variance, and less for outliers.
+"""
 
 from dataclasses import dataclass
+from typing import TypeAlias
 
 import numpy as np
 from scipy.sparse import csr_matrix
@@ -9,20 +14,8 @@ from ..arrays import Floats, Ints, dot, length, srgb_slope, to_linear, to_srgb, 
 from ..geometry.cloud import kd_tree
 from ..geometry.surface import Surface
 from .basis import Basis
-from .estimate import (
-    AMBIENT,
-    DIRECTED,
-    DIRECTION,
-    GAIN,
-    GLOSS,
-    OFFSET,
-    OWN,
-    SHININESS,
-    Canvas,
-    Estimate,
-    Sight,
-)
-from .scene import reached, shading
+from .estimate import AMBIENT, DIRECTED, DIRECTION, GAIN, GLOSS, OFFSET, SHININESS, Canvas, Estimate, Sight
+from .scene import Values, reached, shading
 
 # Deviations of a landmark from where the model has it, in diameters.
 PLACING, ACROSS_OUTLINE, ALONG_OUTLINE = 0.0055, 0.007, 0.025
@@ -45,11 +38,13 @@ STRAY_PIXEL = 2.5  # deviations at which a sample counts a quarter
 
 @dataclass(frozen=True, eq=False)
 class PointTerm:
+    """Draws points of the model to goals in the image."""
+
     vertices: Ints  # (n,)
     lifts: Floats  # (n, 3) from the vertex to the point
     goals: Floats  # (n, 2)
     axes: Floats  # (n, r, 2) directions in the image, each divided by the deviation along it
-    trust: Floats | float = 1.0  # (n, 1)
+    trust: Values = 1.0  # (n, 1)
 
     def points(self, estimate: Estimate) -> Floats:
         return estimate.basis.points(estimate.face.shape, self.vertices) + self.lifts
@@ -60,9 +55,8 @@ class PointTerm:
         return dot(self.axes, misses[:, None]), estimate.jacobian(self.vertices, points, self.axes)
 
     def weights(self, residuals: Floats) -> Floats:
-        return (
-            self.trust * np.ones_like(residuals) / (1 + dot(residuals, residuals)[:, None] / STRAY_POINT**2)
-        )
+        inlier_weights = 1 / (1 + dot(residuals, residuals) / STRAY_POINT**2)
+        return self.trust * np.broadcast_to(inlier_weights[:, None], residuals.shape)
 
 
 def landmark_term(estimate: Estimate, goals: Floats, sight: Sight, slack: float = 1) -> PointTerm:
@@ -73,7 +67,7 @@ def landmark_term(estimate: Estimate, goals: Floats, sight: Sight, slack: float 
     """
     basis = estimate.basis
     across = unit((basis.mark_normals @ estimate.camera.rotation.T)[:, :2] + [1e-9, 0])
-    vertices = outline_vertices(basis, sight, across)
+    vertices = _outline_vertices(basis, sight, across)
     slid = (vertices != basis.anchors)[:, None]
     deviations = np.where(basis.on_outline[:, None], [ACROSS_OUTLINE, ALONG_OUTLINE], PLACING)
     firmness = ~np.isnan(goals[:, :1]) / (slack * np.maximum(estimate.scale * deviations, FINEST))
@@ -91,17 +85,17 @@ def landmark_term(estimate: Estimate, goals: Floats, sight: Sight, slack: float 
     return fixed if cost(fixed) + CUSTOM < cost(sliding) else sliding
 
 
-def outline_vertices(basis: Basis, sight: Sight, across: Floats) -> Ints:
+def _outline_vertices(basis: Basis, sight: Sight, across: Floats) -> Ints:
     """Each landmark's vertex, or that of the silhouette beside it if it is on the outline and turned away."""
-    vertices, boundary = basis.anchors.copy(), sight.silhouette
+    vertices, contour = basis.anchors.copy(), sight.silhouette
     for mark in np.flatnonzero(basis.on_outline & (sight.facing[vertices] < 0)):
-        way = (sight.seen[boundary] - sight.seen[vertices[mark]]) / basis.diameter
+        way = (sight.seen[contour] - sight.seen[vertices[mark]]) / basis.diameter
         along = way[:, :2] @ [-across[mark, 1], across[mark, 0]]
         # Towards the camera and on the same side, which rules out the ear and the neck.
-        allowed = (way[:, 2] < 0.01) & (sight.outward[boundary] @ across[mark] > 0.6)
+        allowed = (way[:, 2] < 0.01) & (sight.outward[contour] @ across[mark] > 0.6)
         costs = np.where(allowed, dot(way, way) + 30 * along**2, np.inf)
         if (costs < SLIDE**2).any():
-            vertices[mark] = boundary[costs.argmin()]
+            vertices[mark] = contour[costs.argmin()]
     return vertices
 
 
@@ -110,19 +104,18 @@ def edge_term(estimate: Estimate, sight: Sight, canvas: Canvas, reach: float, re
 
     `region` is (m,), how much each vertex counts.
     """
-    boundary = sight.silhouette
-    boundary = boundary[(region[boundary] > 0) & canvas.frames(sight.pixels[boundary])]
-    boundary = boundary[
-        np.unique((sight.pixels[boundary] // (SPACING * estimate.scale)) @ [1, 1j], return_index=True)[1]
-    ]
-    across, pixels = sight.outward[boundary], max(reach * estimate.scale, 2)
+    contour = sight.silhouette[region[sight.silhouette] > 0]
+    contour = contour[canvas.frames(sight.pixels[contour])]
+    cells = (sight.pixels[contour] // (SPACING * estimate.scale)) @ [1, 1j]
+    contour = contour[np.unique(cells, return_index=True)[1]]
+    across, pixels = sight.outward[contour], max(reach * estimate.scale, 2)
     offsets = np.linspace(-pixels, pixels, STEPS)
-    spots = sight.pixels[boundary, None] + offsets[:, None] * across[:, None]
+    spots = sight.pixels[contour, None] + offsets[:, None] * across[:, None]
     values, slopes = canvas.at(spots.reshape(-1, 2))
-    values = values.reshape(len(boundary), STEPS, len(canvas.channels))
+    values = values.reshape(len(contour), STEPS, len(canvas.channels))
     changes = length(values[:, 2:] - values[:, :-2])
     best = (changes * np.exp(-0.5 * (offsets[1:-1] / pixels) ** 2)).argmax(axis=1)
-    rows, inner = np.arange(len(boundary)), best.clip(1, STEPS - 4)
+    rows, inner = np.arange(len(contour)), best.clip(1, STEPS - 4)
     before, peak, after = (changes[rows, inner + side] for side in (-1, 0, 1))
     between = (0.5 * (after - before) / np.maximum(2 * peak - before - after, 1e-9)).clip(-0.5, 0.5)
     goals = spots[rows, inner + 1] + (between * (offsets[1] - offsets[0]))[:, None] * across
@@ -130,13 +123,15 @@ def edge_term(estimate: Estimate, sight: Sight, canvas: Canvas, reach: float, re
     aligned = ((slopes @ across[:, :, None]) ** 2).sum(axis=(1, 2)) / ((slopes**2).sum(axis=(1, 2)) + 1e-12)
     contrast = peak * STEPS / 4 / (canvas.values[..., 0].std() + 1e-3)
     trust = (best == inner) * aligned**4 * contrast**2 / (contrast**2 + FAINT**2)
-    trust *= region[boundary] * SPACING / STRETCH
+    trust *= region[contour] * SPACING / STRETCH
     axes = across[:, None] / (SHARPNESS * pixels)
-    return PointTerm(boundary, np.zeros((len(boundary), 3)), goals, axes, trust[:, None])
+    return PointTerm(contour, np.zeros((len(contour), 3)), goals, axes, trust[:, None])
 
 
 @dataclass(frozen=True, eq=False)
 class PixelTerm:
+    """Compares the lit model's colour at some vertices with the photo's."""
+
     canvas: Canvas
     vertices: Ints  # (n,)
     counts: Floats  # (n,) how many independent samples each stands for
@@ -168,17 +163,17 @@ class PixelTerm:
         by_sun = by_cosine * turned[:, None] + by_mirrored * (2 * facing * turned - eye)[:, None]
         by_seen = by_mirrored * ((mirrored[:, None] * eye - reflected) / length(seen)[:, None])[:, None]
 
-        shapes = len(estimate.face.shape)
+        shapes, weights = len(estimate.face.shape), len(estimate.face.weights)
         if self.moves:
             by_turn = np.cross(turned[:, None], by_normal)
             jacobian = estimate.jacobian(chosen, points, -slopes, by_seen, by_turn)
             by_area = _across(by_normal @ camera.rotation, normals[:, None]).astype(np.float32)
-            jacobian[..., :shapes] += by_area @ normal_changes(surface, basis.shapes, chosen)
+            jacobian[..., :shapes] += by_area @ _normal_changes(surface, basis.shapes, chosen)
         else:
-            jacobian = np.zeros((*shown.shape, len(estimate.face.weights) + OWN), np.float32)
+            jacobian = np.zeros((*shown.shape, estimate.unknowns), np.float32)
         by_paint = by_linear * (factor * srgb_slope(paint))[:, None]
-        jacobian[..., shapes:-OWN] = by_paint.astype(np.float32) @ basis.tints[chosen]
-        own = jacobian[..., -OWN:]
+        jacobian[..., shapes:weights] = by_paint.astype(np.float32) @ basis.tints[chosen]
+        own = jacobian[..., weights:]
         ambient = albedo * np.outer(sky, light.gain * light.ambient)
         whole = albedo * factor + added - light.offset
         own[..., AMBIENT] = by_linear * ambient[:, None]
@@ -198,8 +193,8 @@ class PixelTerm:
     def bare(self, estimate: Estimate, sight: Sight) -> Floats:
         """(m,) at the silhouette, 1 where the photo shows the model's own surface and 0 under hair."""
         explained = self._noise(self.linearised(estimate)[0])[1]
-        boundary, shares = sight.pixels[sight.silhouette], np.zeros(len(sight.pixels))
-        near = self.nearest(sight, boundary, NEIGHBOURS)
+        shares = np.zeros(len(sight.pixels))
+        near = self.nearest(sight, sight.pixels[sight.silhouette], NEIGHBOURS)
         shares[sight.silhouette] = np.minimum(explained[near].mean(axis=1) / BARE, 1) ** 2
         return shares
 
@@ -210,10 +205,13 @@ class PixelTerm:
         return found
 
     def _noise(self, residuals: Floats) -> tuple[Floats, Floats]:
-        """Each channel's variance, and for each sample a weight that falls from 1 as it strays."""
+        """Each channel's variance, and for each sample an inlier weight that falls from 1 as it strays."""
         usual = np.array([weighted_median(np.abs(column), self.counts) for column in residuals.T])
         variances = (1.48 * usual) ** 2 + QUIETEST**2
         return variances, 1 / (1 + (residuals**2 / variances).mean(axis=1) / STRAY_PIXEL**2) ** 2
+
+
+Term: TypeAlias = PointTerm | PixelTerm
 
 
 def pixel_term(
@@ -241,23 +239,20 @@ def _across(vectors: Floats, direction: Floats) -> Floats:
     return vectors - dot(vectors, direction)[..., None] * direction
 
 
-def normal_changes(surface: Surface, shapes: Floats, chosen: Ints) -> Floats:
+def _normal_changes(surface: Surface, shapes: Floats, chosen: Ints) -> Floats:
     """(n, 3, k) the change of the vertices' area vectors with each weight, over those vectors' lengths."""
     corners, count = surface.triangles, len(surface.vertices)
     starts = np.arange(0, corners.size + 1, 3)
-    around = csr_matrix((np.ones(corners.size), corners.ravel(), starts), (len(corners), count)).T.tocsr()[
-        chosen
-    ]
+    incidence = csr_matrix((np.ones(corners.size), corners.ravel(), starts), (len(corners), count))
+    around = incidence.T.tocsr()[chosen]
     around.data /= np.repeat(2 * length(around @ surface.area_vectors) + 1e-300, np.diff(around.indptr))
     # A triangle's area vector changes by half the cross product of a corner's opposite side and its move.
     sides = (surface.vertices[corners[:, [2, 0, 1]]] - surface.vertices[corners[:, [1, 2, 0]]]).reshape(-1, 3)
     result = np.empty((len(chosen), *shapes.shape[1:]), np.float32)
     for axis in range(3):
         after, before = (axis + 1) % 3, (axis + 2) % 3
-        values, columns = (
-            np.c_[sides[:, after], -sides[:, before]],
-            3 * corners.reshape(-1, 1) + [before, after],
-        )
+        values = np.c_[sides[:, after], -sides[:, before]]
+        columns = 3 * corners.reshape(-1, 1) + [before, after]
         crossing = csr_matrix((values.ravel(), columns.ravel(), 2 * starts), (len(corners), 3 * count))
         result[:, axis] = (around @ crossing).astype(np.float32) @ shapes.reshape(3 * count, -1)
     return result

@@ -20,7 +20,7 @@ from ..geometry.surface import Surface
 from ..geometry.symmetry import find_symmetry
 from ..progress import Progress, silent
 from ..transfer.colour_source import Words, as_bytes, as_words, pad, sample
-from ..transfer.uv_layout import own_layout
+from ..transfer.uv_layout import image_size, laid_out, own_layout
 from .basis import Basis
 from .fitting import PhotoFit, View
 from .scene import Photo, shading, visible
@@ -28,12 +28,11 @@ from .scene import Photo, shading, visible
 LINEAR = to_linear(np.arange(256) / 255).astype(np.float32)
 GRAZING = 0.15, 0.5  # cosines with the line of sight, between which trust grows
 DARKEST = 0.3  # share of the usual light, below which dividing by it would only raise noise
-# Lengths are in diameters.
-OUTLINE = 0.008, 0.04  # inside the outline, between which trust grows
-MARGIN = 0.012, 0.05  # the same, away from what is no skin
 UNLIKE = 0.55, 0.22  # in log units: how much darker or lighter, and how far off in hue, skin can be
 MAP = 256
 # Lengths are in diameters.
+OUTLINE = 0.008, 0.04  # inside the outline, between which trust grows
+MARGIN = 0.012, 0.05  # the same, away from what is no skin
 ASYMMETRY = 0.01, 0.03  # a mirrored place's distance from the surface, between which it ceases to count
 INNER = 0.25  # the farthest that the face lies from a landmark
 FEATURE = 0.06  # the reach of a brow or lip around its landmarks
@@ -45,8 +44,48 @@ _SRGB = np.rint(255 * to_srgb(np.linspace(0, 1, 4096))).astype(np.uint8)
 
 
 @dataclass(frozen=True, eq=False)
+class Skin:
+    """The subject's colour without the light, at the vertices and as a texture."""
+
+    colours: Floats  # (n, 3) sRGB at the vertices
+    png: bytes | None  # on the mesh's UVs, if they can hold an image
+
+
+def lift_texture(basis: Basis, fit: PhotoFit, photos: Sequence[Photo], progress: Progress = silent) -> Skin:
+    """Each place takes the photos that see it best, or else its mirror image, or else the model's colour."""
+    progress("Lifting the texture", 0)
+    mean, colours = basis.surface, vertex_colours(fit.mesh)
+    surface = mean.moved_to(fit.mesh.vertices[mean.source])
+    own = None if colours is None else to_linear(colours[mean.source])
+    if own is not None and not any(np.ptp(photo.pixels[::8, ::8], axis=2).max() > GREY for photo in photos):
+        own = np.outer(own.mean(axis=1), own.mean(axis=0) / own.mean())  # one hue, as the photos have
+    near = kd_tree(basis.marks).query(mean.vertices)[0] < INNER * mean.diameter
+    features = kd_tree(basis.marks[~basis.on_outline]).query(mean.vertices)[0] < FEATURE * mean.diameter
+    direct = [
+        _lift(photo, view, surface, basis.sky, own, features | near & _amid_landmarks(view, surface))
+        for photo, view in zip(photos, fit.views, strict=True)
+    ]
+    progress("Filling unseen parts", 0.3)
+    opposite = find_symmetry(Mesh.from_faces(mean.vertices, mean.triangles)).mirrored(mean.vertices)
+    interpolation = Locator(mean).closest(opposite).interpolation(mean)
+    alike = 1 - _ramp(length(interpolation @ mean.vertices - opposite) / mean.diameter, *ASYMMETRY)
+    mirrored = [lift.moved(interpolation, alike) for lift in direct]
+    springs = Springs(surface)
+    first, second = _shares(direct, springs), _shares(mirrored, springs)
+    lifts, shares = [*direct, *mirrored], np.r_[first, second * (1 - first.sum(axis=0))]
+    seen = sum(share[:, None] * lift.albedo for lift, share in zip(lifts, shares, strict=True))
+    cover = shares.sum(axis=0)
+    rest = (1 - cover)[:, None] * _filling(surface, springs, own, np.asarray(seen), cover)
+    at_vertices = to_srgb((seen + rest).clip(0, 1))[surface.of_vertex]
+    if (layout := own_layout(fit.mesh)) is None:
+        return Skin(at_vertices, None)
+    progress("Painting", 0.5)
+    return Skin(at_vertices, encode_png(_painted(fit.mesh, layout, surface, lifts, shares, rest)))
+
+
+@dataclass(frozen=True, eq=False)
 class Lift:
-    """Linear albedo is gain * the linear image + offset."""
+    """What one photo shows of each vertex. Linear albedo is gain * the linear image + offset."""
 
     image: Words
     places: Floats  # (m, 2) as shares of the image's sides
@@ -65,18 +104,17 @@ class Lift:
 
     def moved(self, interpolation: csr_matrix, trust: Floats) -> "Lift":
         """For vertices that each take the colour of some other place."""
-        places, gain, offset, sharpness = (
-            interpolation @ each for each in (self.places, self.gain, self.offset, self.sharpness)
-        )
-        return Lift(self.image, places, gain, offset, trust * (interpolation @ self.trust), sharpness)
+        places, gain, offset = (interpolation @ each for each in (self.places, self.gain, self.offset))
+        trust = trust * (interpolation @ self.trust)
+        return Lift(self.image, places, gain, offset, trust, interpolation @ self.sharpness)
 
 
-def ramp(values: Floats, low: float, high: float) -> Floats:
+def _ramp(values: Floats, low: float, high: float) -> Floats:
     share = np.clip((values - low) / (high - low), 0, 1)
     return share * share * (3 - 2 * share)
 
 
-def lifted(photo: Photo, view: View, surface: Surface, sky: Floats, own: Floats | None, inner: Bools) -> Lift:
+def _lift(photo: Photo, view: View, surface: Surface, sky: Floats, own: Floats | None, inner: Bools) -> Lift:
     """`own` is the model's (m, 3) linear colour. On the `inner` vertices anything counts as the face."""
     camera, vertices = view.camera, surface.vertices
     seen, pixels = camera.seen(vertices), camera.project(vertices)
@@ -87,7 +125,7 @@ def lifted(photo: Photo, view: View, surface: Surface, sky: Floats, own: Floats 
     factor = np.maximum(factor, DARKEST * usual + 1e-6)
     scale = camera.focal / float(np.median(seen[:, 2]))
     picture = _Picture(photo, surface, pixels, scale * surface.diameter)
-    trust = shown * ramp(facing, *GRAZING) * ramp(picture.depth_in(picture.body), *OUTLINE)
+    trust = shown * _ramp(facing, *GRAZING) * _ramp(picture.depth_in(picture.body), *OUTLINE)
     places = (pixels + 0.5) / camera.size
     lift = Lift(as_words(photo.pixels), places, 1 / factor, -added / factor, trust, scale * facing.clip(0.01))
     if not (sure := inner & (trust > 0.5)).any():
@@ -98,8 +136,8 @@ def lifted(photo: Photo, view: View, surface: Surface, sky: Floats, own: Floats 
     tone = unlike.mean(axis=1)
     foreign = (np.abs(tone) > UNLIKE[0]) | (length(unlike - tone[:, None]) > UNLIKE[1])
     skin = ~picture.where(foreign & ~inner & (trust > 0.02), seen[:, 2])
-    amid = ramp(picture.depth_in(picture.where(inner, seen[:, 2])), 0, MARGIN[1])
-    return replace(lift, trust=trust * np.maximum(ramp(picture.depth_in(skin), *MARGIN), amid))
+    amid = _ramp(picture.depth_in(picture.where(inner, seen[:, 2])), 0, MARGIN[1])
+    return replace(lift, trust=trust * np.maximum(_ramp(picture.depth_in(skin), *MARGIN), amid))
 
 
 class _Picture:
@@ -125,46 +163,6 @@ class _Picture:
         inside = distance_transform_edt(np.pad(region, 1))
         depths: Floats = map_coordinates(inside, self._places.T[::-1] * MAP + 0.5, order=1) * self._step
         return depths
-
-
-@dataclass(frozen=True, eq=False)
-class Skin:
-    colours: Floats  # (n, 3) sRGB at the vertices
-    png: bytes | None  # on the mesh's UVs, if they can hold an image
-
-
-def lift_texture(basis: Basis, fit: PhotoFit, photos: Sequence[Photo], progress: Progress = silent) -> Skin:
-    """Each place takes the photos that see it best, or else its mirror image, or else the model's colour."""
-    progress("Lifting the texture", 0)
-    mean, colours = basis.surface, vertex_colours(fit.mesh)
-    surface = mean.moved_to(fit.mesh.vertices[mean.source])
-    own = None if colours is None else to_linear(colours[mean.source])
-    if own is not None and not any(np.ptp(photo.pixels[::8, ::8], axis=2).max() > GREY for photo in photos):
-        own = np.outer(own.mean(axis=1), own.mean(axis=0) / own.mean())  # one hue, as the photos have
-    near = kd_tree(basis.marks).query(mean.vertices)[0] < INNER * mean.diameter
-    features = kd_tree(basis.marks[~basis.on_outline]).query(mean.vertices)[0] < FEATURE * mean.diameter
-    direct = [
-        lifted(photo, view, surface, basis.sky, own, features | near & _amid_landmarks(view, surface))
-        for photo, view in zip(photos, fit.views, strict=True)
-    ]
-    progress("Filling unseen parts", 0.3)
-    opposite = find_symmetry(Mesh.from_faces(mean.vertices, mean.triangles)).mirrored(mean.vertices)
-    interpolation = Locator(mean).closest(opposite).interpolation(mean)
-    alike = 1 - ramp(length(interpolation @ mean.vertices - opposite) / mean.diameter, *ASYMMETRY)
-    mirrored = [lift.moved(interpolation, alike) for lift in direct]
-    springs = Springs(surface)
-    first, second = _shares(direct, springs), _shares(mirrored, springs)
-    lifts, shares = [*direct, *mirrored], np.r_[first, second * (1 - first.sum(axis=0))]
-    seen, cover = (
-        sum(s[:, None] * each.albedo for each, s in zip(lifts, shares, strict=True)),
-        shares.sum(axis=0),
-    )
-    rest = (1 - cover)[:, None] * _filling(surface, springs, own, np.asarray(seen), cover)
-    at_vertices = to_srgb((seen + rest).clip(0, 1))[surface.of_vertex]
-    if (layout := own_layout(fit.mesh)) is None:
-        return Skin(at_vertices, None)
-    progress("Painting", 0.5)
-    return Skin(at_vertices, encode_png(painted(fit.mesh, layout, surface, lifts, shares, rest)))
 
 
 def _amid_landmarks(view: View, surface: Surface) -> Bools:
@@ -198,21 +196,19 @@ def _filling(surface: Surface, springs: Springs, own: Floats | None, seen: Float
         sums = springs.averaging @ sums
     tone = np.log((sums[:, :3] + 1e-4) / (sums[:, 3:] + 1e-4))
     away = kd_tree(surface.vertices[known]).query(surface.vertices, eps=0.2)[0] / surface.diameter
-    far = ramp(away, 0, FADE)[:, None]
+    far = _ramp(away, 0, FADE)[:, None]
     areas = surface.vertex_areas * known
     return own * np.exp((1 - far) * filled(surface, tone, known) + far * (areas @ tone) / areas.sum())
 
 
-def painted(
+def _painted(
     mesh: Mesh, layout: Floats, surface: Surface, lifts: Sequence[Lift], shares: Floats, rest: Floats
 ) -> NDArray[np.uint8]:
     """A square sRGB image, bottom row first: each lift by its (m,) share, plus the (m, 3) linear `rest`."""
-    corners = mesh.triangle_corners[surface.source_triangle]
-    triangles, uvs = surface.of_vertex[mesh.corners[corners]], layout[corners]
+    triangles, uvs = laid_out(mesh, surface, layout)
     seen = shares.sum(axis=0)[triangles].mean(axis=1)
     density = np.sqrt(seen @ length(surface.area_vectors) / (seen @ np.abs(signed_areas(uvs)) + 1e-9))
-    side = 0.9 * density * max(lift.sharpness.max() for lift in lifts)
-    size = int(2 ** np.ceil(np.log2(np.clip(side, *SIZES))))
+    size = image_size(density * max(lift.sharpness.max() for lift in lifts), *SIZES)
     linear, covered = np.zeros((3, size * size), np.float32), np.zeros(size * size, bool)
     base = rest + sum(share[:, None] * lift.offset for lift, share in zip(lifts, shares, strict=True))
     values = base[triangles]

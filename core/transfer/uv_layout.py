@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from ..arrays import Floats, Ints, length
+from ..arrays import Floats, Ints, dot, length
 from ..geometry.mesh import Mesh
 from ..geometry.raster import rasterise, signed_areas
-from ..geometry.surface import area_vectors, label_components
+from ..geometry.surface import Surface, area_vectors, label_components
 
 TRIAL_SIZE = 512
 MOST_ASTRAY = 0.008  # share of the surface that may lie on other triangles, or have no room
@@ -47,6 +47,26 @@ def repacked(mesh: Mesh, importance: Floats) -> Floats | None:
             packed /= packed.max(axis=0) + GAP / 2
             return packed if _is_usable(mesh, packed) else None
     return None
+
+
+def laid_out(mesh: Mesh, surface: Surface, layout: Floats) -> tuple[Ints, Floats]:
+    """The (t, 3) triangles of the mesh's welded surface, wound as in the mesh, and their (t, 3, 2) UVs."""
+    corners = mesh.triangle_corners[surface.source_triangle]
+    return surface.of_vertex[mesh.corners[corners]], layout[corners]
+
+
+def image_size(wanted: float, least: int, most: int) -> int:
+    """The power of two that has about as many texels along a side as are wanted, or more."""
+    return int(2 ** np.ceil(np.log2(np.clip(0.9 * wanted, least, most))))
+
+
+def uv_slopes(corners: Floats, uvs: Floats) -> Floats:
+    """(t, 2, 3) the change with position, within (t, 3, 3) triangles, of their (t, 3, 2) UVs."""
+    one, other = corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0]
+    normal = np.cross(one, other)
+    normal /= dot(normal, normal)[:, None] + 1e-300
+    duals = np.stack([np.cross(other, normal), np.cross(normal, one)], axis=1)
+    return (uvs[:, 1:] - uvs[:, :1]).transpose(0, 2, 1) @ duals
 
 
 def _is_usable(mesh: Mesh, uvs: Floats) -> bool:
