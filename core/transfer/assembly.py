@@ -1,7 +1,7 @@
 """The meshes of a rig, welded into one surface and given the shape of a fit."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import pairwise
 
 import numpy as np
@@ -10,7 +10,7 @@ from ..arrays import Floats, length
 from ..errors import InputError
 from ..geometry.cloud import kd_tree
 from ..geometry.linear import times
-from ..geometry.mesh import Mesh
+from ..geometry.mesh import Mesh, joined
 from ..geometry.similarity import procrustes
 from ..geometry.surface import weld
 from ..model.template import Template, check_reference
@@ -33,18 +33,17 @@ class Assembly:
     def __init__(self, reference: Rigged, fitted: Floats, attachments: Sequence[Rigged] = ()) -> None:
         self.members = (reference, *attachments)
         _check(self.members, fitted)
-        meshes = [member.mesh for member in self.members]
+        meshes = [replace(each.mesh, uvs=None, colours=None, textures=(), groups={}) for each in self.members]
         ends = np.cumsum([0, *(len(mesh.vertices) for mesh in meshes)])
         self.spans = [slice(start, end) for start, end in pairwise(ends)]
-        points = np.concatenate([mesh.vertices for mesh in meshes])
-        corners = np.concatenate([mesh.corners + start for mesh, start in zip(meshes, ends, strict=False)])
-        bare = Mesh(meshes[0].vertices, meshes[0].face_sizes, meshes[0].corners, name=meshes[0].name)
+        bare, whole = meshes[0], joined(meshes)
         template, self._warp = Template(bare), Warp.between(bare, fitted)
         own, self.to_unit = template.surface, template.to_unit
         self.pose = procrustes(bare.vertices[own.source], fitted[own.source], own.vertex_areas)
         self.from_unit = self.pose.after(self.to_unit.inverse())
 
-        surface = weld(Mesh(self.to_unit(points), np.concatenate([m.face_sizes for m in meshes]), corners))
+        points = whole.vertices
+        surface = weld(replace(whole, vertices=self.to_unit(points)))
         self.vertices = np.r_[fitted, self._warp.move(points[ends[1] :])] if attachments else fitted.copy()
         visible = np.zeros(len(surface.vertices) + 1, bool)
         visible[surface.of_vertex[own.source[template.matched > 0]]] = True
@@ -84,11 +83,10 @@ class Assembly:
             return bones, np.zeros((0, 3, 3))
         moved, ends = self._warp.move(bones.reshape(-1, 3)).reshape(-1, 2, 3), self.to_unit(bones)
         maps = self.shape.maps[self._tree.query(ends[:, 0])[1]]
-        for placed in self.shape.seats:
-            solid = placed.solid
+        for solid, pose in self.shape.poses.items():
             within = length(ends[:, 0] - solid.centre) < solid.radius * (0.5 if solid.ball else 0.25)
-            moved[within] = self.from_unit(placed.pose(ends[within]))
-            maps[within] = placed.pose.scale * placed.pose.rotation
+            moved[within] = self.from_unit(pose(ends[within]))
+            maps[within] = pose.scale * pose.rotation
         return moved, self.pose.scale * self.pose.rotation @ maps
 
 

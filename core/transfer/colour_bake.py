@@ -1,7 +1,7 @@
 """A target's colour on the reference that was fitted to it: at the vertices, and as an image."""
 
-from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,28 +18,30 @@ from ..geometry.surface import Surface, weld
 from ..progress import Progress, silent, within
 from ..threads import in_threads
 from .colour_source import Sight, Viewer, Words, as_bytes, pad, sample
-from .uv_layout import own_layout, repacked
+from .uv_layout import image_size, laid_out, own_layout, repacked
 
 # Lengths are in diameters.
 FAR, NEAR = 0.04, 0.004  # how far off the target may be from a place that is in view, and from a hidden one
 PATCH = 0.02
 VIEW_SPACING = 0.01
-LEAST_SEEN = 0.03  # share of a loose part, below which the target is taken not to show it
+LEAST_SEEN = 0.03  # share of a connected component, below which the target is taken not to show it
 HIDDEN_ROOM = 0.05  # in a repacked layout, for a hidden place against one in view
 AUTOMATIC_SIZES, SIZES = (512, 4096), (16, 8192)
 MOST_SEARCHES = 350_000
+BATCH = 10_000  # patches
 SMALLEST = 2.5  # texels
 BENT = 0.3  # error of a linear guess at the target's UVs, over the step, that means a seam lies between
 
 _NEXT = [1, 2, 0]
 _QUARTERS = [[0, 3, 5], [3, 1, 4], [5, 4, 2], [3, 4, 5]]  # of three corners followed by three midpoints
-BATCH = 10_000  # patches
 
 
 @dataclass(frozen=True, eq=False)
 class BakedColour:
+    """A target's colour, moved onto the reference."""
+
     colours: Floats  # (n, 3) sRGB at the reference's vertices
-    absent: Bools  # (n,) on a loose part that the fit found no partner for, such as teeth
+    absent: Bools  # (n,) on a connected component that the fit found no partner for, such as teeth
     pixels: NDArray[np.uint8] | None = None  # (size, size, 4) sRGB, bottom row first; alpha is 0 where absent
     uvs: Floats | None = None  # (c, 2) the layout of the pixels, if it is not the reference's own
 
@@ -93,28 +95,21 @@ def bake_colour(
     if layout is None:
         return baked
     progress("Matching colour", 0.3)
-    corners = reference.triangle_corners[surface.source_triangle]
-    triangles, uvs = surface.of_vertex[reference.corners[corners]], layout[corners]
-    size = size or _matching_size(surface, uvs, viewer.source.grain)
-    longest = PATCH * surface.diameter, viewer.source.spacing
-    patches = cut(np.c_[nodes, colours, ~absent], triangles, uvs, viewer.look, size, longest)
-    pixels = paint(patches, patches.nodes[:, -4:], viewer.source.images, size, within(progress, 0.6, 1))
-    return replace(baked, pixels=pixels)
+    triangles, uvs = laid_out(reference, surface, layout)
+    # Of an image in which a texel is as small as the target's finest detail.
+    side = np.sqrt(length(surface.area_vectors).sum() / np.abs(signed_areas(uvs)).sum()) / viewer.source.grain
+    size = size or image_size(side, *AUTOMATIC_SIZES)
+    patches = _cut(np.c_[nodes, colours, ~absent], triangles, uvs, viewer, size)
+    return replace(baked, pixels=_paint(patches, viewer.source.images, size, within(progress, 0.6, 1)))
 
 
 def bake_colour_file(
-    reference: Mesh,
-    fitted: Floats,
-    target: Mesh,
-    unseen: Bools | None = None,
-    *,
-    size: int | None = None,
-    repack: bool = True,
+    *inputs: Any,  # noqa: ANN401
     alpha: bool = True,
-    progress: Progress = silent,
+    **options: Any,  # noqa: ANN401
 ) -> tuple[BakedColour, NDArray[np.uint8] | None]:
-    """The same, with the bytes of a PNG file in place of the pixels."""
-    baked = bake_colour(reference, fitted, target, unseen, size=size, repack=repack, progress=progress)
+    """`bake_colour`, with the bytes of a PNG file in place of the pixels."""
+    baked = bake_colour(*inputs, **options)
     if baked.pixels is None:
         return baked, None
     clear = alpha and baked.pixels[..., 3].min() < 255
@@ -130,21 +125,15 @@ def _in_view(surface: Surface) -> Bools:
 def _absent(surface: Surface, unseen: Bools | None) -> Bools:
     if unseen is None:
         return np.zeros(len(surface.vertices), bool)
-    areas, parts = surface.vertex_areas, surface.components
-    seen = np.bincount(parts, areas * ~unseen[surface.source]) / (np.bincount(parts, areas) + 1e-300)
-    absent: Bools = (seen < min(LEAST_SEEN, seen.max()))[parts]
+    areas, labels = surface.vertex_areas, surface.components
+    seen = np.bincount(labels, areas * ~unseen[surface.source]) / (np.bincount(labels, areas) + 1e-300)
+    absent: Bools = (seen < min(LEAST_SEEN, seen.max()))[labels]
     return absent
 
 
-def _matching_size(surface: Surface, uvs: Floats, grain: float) -> int:
-    """The power of two at which a texel is about as small as the target's finest detail."""
-    side = np.sqrt(length(surface.area_vectors).sum() / np.abs(signed_areas(uvs)).sum()) / grain
-    return int(2 ** np.ceil(np.log2(np.clip(0.9 * side, *AUTOMATIC_SIZES))))
-
-
 @dataclass(frozen=True, eq=False)
-class Patches:
-    nodes: Floats  # (k, c) a position, then anything else that is interpolated
+class _Patches:
+    nodes: Floats  # (k, 11) the viewer's seven, then the RGBA from 0 to 1 that shows where trust is lacking
     sight: Sight  # from the nodes
     trust: Floats  # (k,) 0 to 1 that the sight is of the right place
     triangles: Ints  # (t, 3) nodes
@@ -152,16 +141,9 @@ class Patches:
     image: Ints  # (t,) the target's image that the patch maps to linearly, or -1
 
 
-def cut(
-    nodes: Floats,
-    triangles: Ints,
-    uvs: Floats,
-    look: Callable[[Floats], tuple[Sight, Floats]],
-    size: int,
-    longest: tuple[float, float],
-) -> Patches:
-    """`look` gives the sight and trust from nodes. `longest` is an edge over an image, and over none."""
-    sight, trust = look(nodes)
+def _cut(nodes: Floats, triangles: Ints, uvs: Floats, viewer: Viewer, size: int) -> _Patches:
+    """Quarters the triangles until the target's UVs, or else its colours, are linear over each."""
+    sight, trust = viewer.look(nodes)
     finished, budget = [], MOST_SEARCHES
     while len(triangles):
         steps = nodes[:, :3][triangles[:, _NEXT]] - nodes[:, :3][triangles]
@@ -169,7 +151,8 @@ def cut(
         textured, trusted = images.max(axis=1) >= 0, trust[triangles].max(axis=1) > 0
         linear = textured & (images == images[:, :1]).all(axis=1)
         linear[linear] = _unbroken(sight, triangles[linear], steps[linear])
-        coarse = (reach > longest[0]) | (trusted & np.where(textured, ~linear, reach > longest[1]))
+        coarse = trusted & np.where(textured, ~linear, reach > viewer.source.spacing)
+        coarse |= reach > PATCH * viewer.diameter
         texels = size * length(uvs[:, _NEXT] - uvs).max(axis=1)
         chosen = np.flatnonzero(coarse & (texels > SMALLEST))
         chosen = chosen[np.argsort(-texels[chosen], kind="stable")[: max(budget // 2, 0)]]
@@ -178,10 +161,10 @@ def cut(
         finished.append((triangles[rest], uvs[rest], np.where(linear & trusted, images[:, 0], -1)[rest]))
         triangles, uvs, middles = quartered(triangles[chosen], uvs[chosen], nodes)
         if len(middles):
-            seen, trusting = look(middles)
+            seen, trusting = viewer.look(middles)
             nodes, sight, trust = np.r_[nodes, middles], sight.followed_by(seen), np.r_[trust, trusting]
             budget -= len(middles)
-    return Patches(nodes, sight, trust, *(np.concatenate(column) for column in zip(*finished, strict=True)))
+    return _Patches(nodes, sight, trust, *(np.concatenate(column) for column in zip(*finished, strict=True)))
 
 
 def _unbroken(sight: Sight, triangles: Ints, steps: Floats) -> Bools:
@@ -202,12 +185,10 @@ def quartered(triangles: Ints, uvs: Floats, nodes: Floats) -> tuple[Ints, Floats
     return six[:, _QUARTERS].reshape(-1, 3), flat[:, _QUARTERS].reshape(-1, 3, 2), middles
 
 
-def paint(
-    patches: Patches, filling: Floats, images: Sequence[Words], size: int, progress: Progress
-) -> NDArray[np.uint8]:
-    """(size, size, 4), padded. `filling`, RGBA from 0 to 1 at each node, shows where trust is lacking."""
+def _paint(patches: _Patches, images: list[Words], size: int, progress: Progress) -> NDArray[np.uint8]:
+    """(size, size, 4), padded."""
     canvas, covered = np.zeros((size, size), np.uint32), np.zeros((size, size), bool)
-    trust, sight = patches.trust[:, None], patches.sight
+    trust, sight, filling = patches.trust[:, None], patches.sight, patches.nodes[:, -4:]
     below = np.c_[(1 - trust) * filling[:, :3], filling[:, 3]] * 255 + 0.5
     plain = below + np.pad(255 * trust * sight.colour, ((0, 0), (0, 1)))
     mapped = np.c_[below, trust, sight.uv]

@@ -14,11 +14,12 @@ from ..geometry.mls import MLSSurface
 from ..geometry.raster import signed_areas
 from ..geometry.sampling import Locator, vertex_colours
 from ..geometry.surface import Surface, weld
+from .uv_layout import uv_slopes
 
 Words: TypeAlias = NDArray[np.uint32]  # (height, width)
 
 MARGIN = 8  # texels around an island that continue its very edge
-RIM = 0.002  # diameters, over which colour fades beyond the target's boundary
+FADE = 0.002  # diameters, over which colour fades beyond the target's boundary
 TRIALS = 1000
 
 
@@ -103,7 +104,7 @@ class Sight:
         return Sight(*(np.concatenate([getattr(self, f.name), getattr(more, f.name)]) for f in fields(Sight)))
 
 
-class SurfaceColours:
+class _SurfaceColours:
     """Of a mesh with faces."""
 
     def __init__(self, mesh: Mesh) -> None:
@@ -115,7 +116,8 @@ class SurfaceColours:
         for texture in mesh.textures:
             shown[texture.polygons] = list(distinct).index(id(texture.pixels))
         self._image = np.repeat(shown, mesh.face_sizes - 2)[self._surface.source_triangle]
-        self._colours = vertex_colours(mesh) if (self._image < 0).any() else None
+        colours = vertex_colours(mesh) if (self._image < 0).any() else None
+        self._colours = None if colours is None else colours[self._surface.source]
         self.spacing = float(np.sqrt(np.median(self._surface.vertex_areas)))  # of the vertices
         self.grain = self._grain()  # the size of the finest detail
 
@@ -125,88 +127,68 @@ class SurfaceColours:
             return self.spacing / 2
         some = textured[:: 1 + len(textured) // 50_000]
         flat = signed_areas(self._mesh.uvs[self._mesh.triangle_corners[self._surface.source_triangle[some]]])
-        texels = (
-            np.abs(np.nan_to_num(flat)) * np.array([image.size for image in self.images])[self._image[some]]
-        )
+        sizes = np.array([image.size for image in self.images])
+        texels = np.abs(np.nan_to_num(flat)) * sizes[self._image[some]]
         areas = length(self._surface.area_vectors[some])
         # By texels, so that a face which takes most of the image sets the figure.
         return float(np.sqrt(texels @ (areas / (texels + 1e-30)) / (texels.sum() + 1e-30))) or self.spacing
 
     def look(self, points: Floats, normals: Floats) -> Sight:
         mesh, surface = self._mesh, self._surface
-        places = self._locator.closest(points, normals)
-        interpolation = places.interpolation(surface)
+        feet = self._locator.closest(points, normals)
+        interpolation = feet.interpolation(surface)
         found, across = interpolation @ surface.vertices, unit(interpolation @ surface.normals)
         gap, height = length(points - found), np.abs(dot(points - found, across))
         aside = np.sqrt(np.maximum(gap**2 - height**2, 0)) - height
-        colour = np.zeros((len(points), 3))
-        if self._colours is not None:
-            colour = np.einsum(
-                "qc,qcd->qd",
-                places.weights,
-                self._colours[surface.source[surface.triangles[places.triangle]]],
-            )
-        image = self._image[places.triangle]
+        colour = np.zeros((len(points), 3)) if self._colours is None else interpolation @ self._colours
+        image = self._image[feet.triangle]
         uv, slope = np.zeros((len(points), 2)), np.zeros((len(points), 2, 3), np.float32)
         if self.images and mesh.uvs is not None:
-            corners = mesh.triangle_corners[surface.source_triangle[places.triangle]]
+            corners = mesh.triangle_corners[surface.source_triangle[feet.triangle]]
             spots, flat = mesh.vertices[mesh.corners[corners]], np.nan_to_num(mesh.uvs[corners])
-            slope = _slopes(spots, flat)
+            slope = uv_slopes(spots, flat)
             uv = flat[:, 0] + np.einsum("qud,qd->qu", slope, found - spots[:, 0])
             for index, words in enumerate(self.images):
                 colour[image == index] = sample(words, *uv[image == index].T)[:3].T / 255
         return Sight(colour, gap, aside, dot(across, normals), image, uv, slope.astype(np.float32))
 
 
-class PointColours:
+class _PointColours:
     """Of a point cloud."""
 
     def __init__(self, points: Floats, colours: Floats) -> None:
         finite = np.isfinite(points).all(axis=1)
-        self._centre = np.median(points[finite], axis=0)  # the reader works in single precision
+        self._centre = np.median(points[finite], axis=0)  # the MLS surface works in single precision
         cloud = oriented(points[finite] - self._centre, colours[finite])
         self.images: list[Words] = []
         self.spacing = float(np.sqrt(np.median(cloud.areas)))
         self.grain = self.spacing / 2
         self._unit = 2 * self.spacing
-        self._reader = MLSSurface(
-            Cloud(cloud.points / self._unit, cloud.normals, cloud.areas / self._unit**2, cloud.values), 1.0
-        )
+        scaled = Cloud(cloud.points / self._unit, cloud.normals, cloud.areas / self._unit**2, cloud.values)
+        self._mls = MLSSurface(scaled, 1.0)
 
     def look(self, points: Floats, normals: Floats) -> Sight:
-        seen, count = self._reader.read((points - self._centre) / self._unit, normals), len(points)
-        return Sight(
-            seen.values[:, 3:].clip(0, 1),
-            np.abs(seen.distance) * self._unit,
-            np.where(seen.support > 0.5, 0, np.inf),
-            dot(seen.normal, normals),
-            np.full(count, -1),
-            np.zeros((count, 2)),
-            np.zeros((count, 2, 3), np.float32),
-        )
-
-
-def _slopes(corners: Floats, values: Floats) -> Floats:
-    """(q, c, 3) gradients, within (q, 3, 3) triangles, of (q, 3, c) values at their corners."""
-    one, other = corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0]
-    normal = np.cross(one, other)
-    normal /= dot(normal, normal)[:, None] + 1e-300
-    duals = np.stack([np.cross(other, normal), np.cross(normal, one)], axis=1)
-    return (values[:, 1:] - values[:, :1]).transpose(0, 2, 1) @ duals
+        seen, count = self._mls.read((points - self._centre) / self._unit, normals), len(points)
+        colour, gap = seen.values[:, 3:].clip(0, 1), np.abs(seen.distance) * self._unit
+        aside = np.where(seen.support > 0.5, 0, np.inf)
+        no_image = np.full(count, -1), np.zeros((count, 2)), np.zeros((count, 2, 3), np.float32)
+        return Sight(colour, gap, aside, dot(seen.normal, normals), *no_image)
 
 
 class Viewer:
+    """Looks up a target's colour from a surface that was fitted to it."""
+
     def __init__(self, target: Mesh, surface: Surface) -> None:
-        self.source: PointColours | SurfaceColours = (
-            PointColours(target.vertices, target.colours)
-            if target.colours is not None and not len(target.face_sizes)
-            else SurfaceColours(target)
-        )
-        self._diameter = surface.diameter
+        self.source: _PointColours | _SurfaceColours
+        if target.colours is not None and not len(target.face_sizes):
+            self.source = _PointColours(target.vertices, target.colours)
+        else:
+            self.source = _SurfaceColours(target)
+        self.diameter = surface.diameter
         # An open target may be inside out, and only the fit can tell.
         some = slice(None, None, 1 + len(surface.vertices) // TRIALS)
         sights = (self.source.look(surface.vertices[some], side * surface.normals[some]) for side in (1, -1))
-        outward, inward = (np.sum(seen.facing / (seen.gap + RIM * self._diameter)) for seen in sights)
+        outward, inward = (np.sum(seen.facing / (seen.gap + FADE * self.diameter)) for seen in sights)
         self._side = 1 if outward >= inward else -1
 
     def look(self, nodes: Floats) -> tuple[Sight, Floats]:
@@ -215,8 +197,6 @@ class Viewer:
         A node is a position, a normal, and the distance in diameters within which the target must lie.
         """
         sight = self.source.look(nodes[:, :3], self._side * unit(nodes[:, 3:6]))
-        near = 2 - 2 * sight.gap / (nodes[:, 6] * self._diameter + 1e-300)
-        over = 1.2 - sight.aside / (RIM * self._diameter)
-        return sight, (nodes[:, 6] > 0) * near.clip(0, 1) * over.clip(0, 1) * (4 * sight.facing + 1).clip(
-            0, 1
-        )
+        near = np.clip(2 - 2 * sight.gap / (nodes[:, 6] * self.diameter + 1e-300), 0, 1)
+        over = np.clip(1.2 - sight.aside / (FADE * self.diameter), 0, 1)
+        return sight, (nodes[:, 6] > 0) * near * over * np.clip(4 * sight.facing + 1, 0, 1)

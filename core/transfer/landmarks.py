@@ -22,9 +22,8 @@ def landmarks_on_target(
     if landmarks.points.shape[1] != 3:
         raise InputError("The reference's landmarks are not 3D")
     surface, moved = warp.rbf.surface, warp.move_landmarks(landmarks)
-    interpolation = warp.rbf.locator.closest(warp.to_unit(np.nan_to_num(landmarks.points))).interpolation(
-        surface
-    )
+    points = warp.to_unit(np.nan_to_num(landmarks.points))
+    interpolation = warp.rbf.locator.closest(points).interpolation(surface)
     unseen, distance = (interpolation @ measures[name][surface.source] for name in ("unseen", "distance"))
     lacking = (unseen > 0.5) & (distance > BEYOND * warp.pose.scale) & np.isfinite(moved.points[:, 0])
     moved.points[lacking] = np.nan

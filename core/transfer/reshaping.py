@@ -6,13 +6,13 @@ from scipy.sparse import coo_matrix, csr_matrix, diags, vstack
 from ..arrays import Bools, Floats, Ints, dot, length, sum_by, unit
 from ..geometry.cloud import kd_tree
 from ..geometry.linear import factorised, times
+from ..geometry.similarity import Similarity
 from ..geometry.smoothing import Springs
 from ..geometry.surface import Surface, area_vectors
-from .solids import Clearance, Cover, Seat, find_solids, seat
+from .solids import Clearance, Cover, Solid, find_solids, seat
 
 # A surface tells nothing of its normal direction, so the guess made for it counts only where all is flat.
 NORMAL_WEIGHT = 0.03
-# Lengths are in diameters.
 ROOTED = 0.003  # from the skin, within which a sheet is tied to it
 FIRM = 30.0  # the weight of a demand, against about 1 for an edge
 SHEET_STIFFNESS = 0.05  # sheets follow the skin and hardly hold it back
@@ -39,8 +39,8 @@ def diffused(surface: Surface, amounts: Floats, reach: float) -> Floats:
     return factorised(system)(amounts)
 
 
-def linear_maps(surface: Surface, moved: Floats, trust: Floats, reach: float) -> Floats:
-    """(m, 3, 3) the maps that best take the surface within `reach` of each vertex to its `moved` shape.
+def _linear_maps(surface: Surface, moved: Floats, trust: Floats) -> Floats:
+    """(m, 3, 3) the maps that best take the surface around each vertex to its `moved` shape.
 
     Neighbourhoods follow the surface, so they do not jump from one finger to the next. `trust` (m,) weighs.
     """
@@ -56,13 +56,13 @@ def linear_maps(surface: Surface, moved: Floats, trust: Floats, reach: float) ->
     spans = areas[:, None, None] * (flat - (1 - NORMAL_WEIGHT) * normals[:, :, None] * normals[:, None])
     moments = np.c_[images.reshape(-1, 9), spans.reshape(-1, 9)] * trust[surface.triangles].mean(1)[:, None]
     gathered = sum(sum_by(corner, moments, len(moved)) for corner in surface.triangles.T)
-    images, spans = diffused(surface, np.asarray(gathered), reach).reshape(-1, 2, 3, 3).transpose(1, 0, 2, 3)
+    images, spans = diffused(surface, np.asarray(gathered), NEIGHBOURHOOD).reshape(-1, 2, 3, 3).swapaxes(0, 1)
     floor = 1e-12 * np.eye(3)  # for parts without area
     maps: Floats = (images + floor) @ np.linalg.inv(spans + floor)
     return maps
 
 
-class Net:
+class _Net:
     """Springs along the edges, and from the roots of sheets such as lashes to the `skin` (m,)."""
 
     def __init__(self, surface: Surface, skin: Bools, sheets: Bools) -> None:
@@ -72,34 +72,30 @@ class Net:
         gaps, nearest = kd_tree(surface.vertices[ground]).query(surface.vertices[loose])
         ties = coo_matrix((1 / (1 + (gaps / ROOTED) ** 4), (loose, ground[nearest])), (count, count))
         ties = ties + ties.T
-        self._laplacian = csr_matrix(
-            diags(np.where(skin, 1, SHEET_STIFFNESS)) @ springs.laplacian
-            + diags(ties @ np.ones(count))
-            - ties
-        )
+        edges = diags(np.where(skin, 1, SHEET_STIFFNESS)) @ springs.laplacian
+        self._laplacian = csr_matrix(edges + diags(ties @ np.ones(count)) - ties)
 
-    def correction(self, demands: csr_matrix, goals: Floats, freedom: Floats, reach: float) -> Floats:
-        """(m, 3) moves with `demands @ moves` close to `goals`: a smooth field times `freedom` (m,).
+    def correction(self, demands: csr_matrix, goals: Floats, mobility: Floats) -> Floats:
+        """(m, 3) moves with `demands @ moves` close to `goals`: a smooth field times `mobility` (m,).
 
-        The field fades within a few times `reach` of the vertices that the (k, m) demands name.
+        The field fades within a few times SPREAD of the vertices that the (k, m) demands name.
         """
-        moves, free = np.zeros_like(self._points), np.flatnonzero(freedom)
+        moves, free = np.zeros_like(self._points), np.flatnonzero(mobility)
         named = kd_tree(self._points[np.unique(demands.indices)])
-        gaps = named.query(self._points[free], eps=0.2, distance_upper_bound=4 * reach)[0]
+        gaps = named.query(self._points[free], eps=0.2, distance_upper_bound=4 * SPREAD)[0]
         if not len(free := free[np.isfinite(gaps)]):
             return moves
-        rows = demands[:, free] @ diags(freedom[free])
+        rows = demands[:, free] @ diags(mobility[free])
         springs = self._laplacian[free]
-        # Where freedom ends the moves vanish anyway, so the field need not.
-        unbound = diags(springs @ (freedom == 0).astype(float))
-        system = (
-            springs[:, free] + unbound + diags(self._areas[free] / reach**2 + 1e-5) + FIRM * rows.T @ rows
-        )
-        moves[free] = freedom[free, None] * factorised(system)(FIRM * rows.T @ goals)
+        # Where mobility ends the moves vanish anyway, so the field need not.
+        unbound = diags(springs @ (mobility == 0).astype(float))
+        fading = diags(self._areas[free] / SPREAD**2 + 1e-5)
+        system = springs[:, free] + unbound + fading + FIRM * rows.T @ rows
+        moves[free] = mobility[free, None] * factorised(system)(FIRM * rows.T @ goals)
         return moves
 
 
-def meetings(rest: Floats, offsets: Floats, skin: Ints) -> tuple[Ints, Ints, Floats]:
+def _meetings(rest: Floats, offsets: Floats, skin: Ints) -> tuple[Ints, Ints, Floats]:
     """Pairs of the `skin`'s vertices that the key brings together, and how surely, from 0 to 1."""
     posed = rest + offsets
     movers = skin[length(offsets[skin]) > NEAR / 3]
@@ -116,34 +112,8 @@ def meetings(rest: Floats, offsets: Floats, skin: Ints) -> tuple[Ints, Ints, Flo
     return one[sure > 0], other[sure > 0], sure[sure > 0]
 
 
-class Contact:
-    """The pairs of the `skin`'s vertices that meet head-on in `posed`, which is `rest` with a key."""
-
-    def __init__(self, rest: Floats, posed: Surface, skin: Ints) -> None:
-        offsets = posed.vertices - rest
-        one, other, sure = meetings(rest, offsets, skin)
-        # A key that drives one side through the other, as mouthClose does, only serves to undo another key.
-        self.crosses = len(one) > 0 and (meetings(rest, offsets / 2, skin)[2] > 0.7).sum() > CROSSING * len(
-            one
-        )
-        # Sides that slide along each other have no partners to keep.
-        between = posed.normals[one] - posed.normals[other]
-        head_on = np.abs(dot(unit(offsets[one] - offsets[other]), unit(between)))
-        facing = 1 - np.clip(length(between) - 0.6, 0, 1) * np.clip((0.6 - head_on) / 0.4, 0, 1)
-        self._one, self._other, self._sure = (each[facing > 0] for each in (one, other, sure * facing))
-        self._gaps = posed.vertices[self._one] - posed.vertices[self._other]
-
-    def demands(self, new: Floats, maps: Floats) -> tuple[csr_matrix, Floats]:
-        """On a correction of `new`, the key on the new shape, that gives the pairs their gaps back."""
-        one, other = self._one, self._other
-        weights = self._sure / np.sqrt(np.bincount(one)[one])
-        entries = np.c_[weights, -weights].ravel(), np.c_[one, other].ravel(), 2 * np.arange(len(one) + 1)
-        missing = times(maps[one], self._gaps) - new[one] + new[other]
-        return csr_matrix(entries, (len(one), len(new))), weights[:, None] * missing
-
-
 class Reshaping:
-    """`skin` (m,) marks the parts that were fitted, and `visible` their vertices that a scan can show."""
+    """A rig's new shape. `skin` (m,) marks the fitted components, and `visible` what a scan can show."""
 
     def __init__(self, surface: Surface, fitted: Floats, skin: Bools, visible: Bools) -> None:
         self.surface, rest = surface, surface.vertices
@@ -153,34 +123,51 @@ class Reshaping:
             self.solid[solid.members] = True
         self.skin, self.sheets = skin & ~self.solid, ~skin & ~self.solid
         self._ground, self._outer = np.flatnonzero(self.skin), np.flatnonzero(visible & self.skin)
-        self._depths = np.minimum(
-            kd_tree(rest[self._outer]).query(rest, distance_upper_bound=3 * LINING)[0], 1
-        )
+        depths = kd_tree(rest[self._outer]).query(rest, distance_upper_bound=3 * LINING)[0]
+        self._depths = np.minimum(depths, 1)
         shallow = np.flatnonzero(self.skin & (self._depths < 3 * LINING))
-        self.seats = [seat(solid, surface, fitted, self._outer, shallow) for solid in solids]
-        self._inner = [placed for placed in self.seats if placed.solid.inner]
-        self._net = Net(surface, self.skin, self.sheets)
+        self.poses = {solid: seat(solid, surface, fitted, self._outer, shallow) for solid in solids}
+        self._inner = {solid: pose for solid, pose in self.poses.items() if solid.inner}
+        self._net = _Net(surface, self.skin, self.sheets)
 
-        self.maps = linear_maps(surface, fitted, 0.02 + visible, NEIGHBOURHOOD)
+        self.maps = _linear_maps(surface, fitted, 0.02 + visible)
         self.vertices = fitted.copy()
-        for placed in self._inner:
-            self._line(placed)
+        for solid, pose in self._inner.items():
+            self._line(solid, pose)
         self._root_sheets()
         self.vertices += self._corrected(surface, self.vertices, 1.0 * ~self.solid, None)
-        for placed in self.seats:
-            members, pose = placed.solid.members, placed.pose
+        for solid, pose in self.poses.items():
+            members = solid.members
             self.vertices[members], self.maps[members] = pose(rest[members]), pose.scale * pose.rotation
 
     def adapted(self, offsets: Floats) -> Floats:
         """(m, 3) offsets from the old shape as offsets from the new one. What was still stays still."""
         moves = times(self.maps, offsets)
-        freedom = np.minimum(length(offsets) / FULL_TRAVEL, 1) * ~self.solid
-        if not freedom.any():
+        mobility = np.minimum(length(offsets) / FULL_TRAVEL, 1) * ~self.solid
+        if not mobility.any():
             return moves
         old, new = self.surface.moved_to(self.surface.vertices + offsets), self.vertices + moves
-        if (contact := Contact(self.surface.vertices, old, self._ground)).crosses:
-            return moves
-        return moves + self._corrected(old, new, freedom, contact.demands(new, self.maps))
+        contact = self._contact(old, new)
+        return moves if contact is None else moves + self._corrected(old, new, mobility, contact)
+
+    def _contact(self, old: Surface, new: Floats) -> tuple[csr_matrix, Floats] | None:
+        """Demands on a correction of `new`, that give their gaps back to pairs that meet head-on in `old`.
+
+        None for a key that drives one side through the other, as mouthClose does: it only undoes another key.
+        """
+        rest, offsets = self.surface.vertices, old.vertices - self.surface.vertices
+        one, other, sure = _meetings(rest, offsets, self._ground)
+        if len(one) and (_meetings(rest, offsets / 2, self._ground)[2] > 0.7).sum() > CROSSING * len(one):
+            return None
+        # Sides that slide along each other have no partners to keep.
+        between = old.normals[one] - old.normals[other]
+        head_on = np.abs(dot(unit(offsets[one] - offsets[other]), unit(between)))
+        facing = 1 - np.clip(length(between) - 0.6, 0, 1) * np.clip((0.6 - head_on) / 0.4, 0, 1)
+        one, other, sure = (each[facing > 0] for each in (one, other, sure * facing))
+        weights = sure / np.sqrt(np.bincount(one)[one])
+        entries = np.c_[weights, -weights].ravel(), np.c_[one, other].ravel(), 2 * np.arange(len(one) + 1)
+        missing = times(self.maps[one], old.vertices[one] - old.vertices[other]) - new[one] + new[other]
+        return csr_matrix(entries, (len(one), len(new))), weights[:, None] * missing
 
     def _root_sheets(self) -> None:
         """A sheet near the skin, as a lash is, turns with the skin under it and not with its own warp."""
@@ -189,41 +176,41 @@ class Reshaping:
         near = np.exp(-((gaps / (3 * NEIGHBOURHOOD)) ** 2))[:, None, None]
         self.maps[loose] += near * (self.maps[self._ground[nearest]] - self.maps[loose])
 
-    def _line(self, placed: Seat) -> None:
+    def _line(self, solid: Solid, pose: Similarity) -> None:
         """Hidden skin that lines a solid goes with it, and a jaw's skin moves as its teeth do."""
-        rest, pose, gaps = self.surface.vertices, placed.pose, np.full(len(self.skin), np.inf)
-        hull = kd_tree(rest[placed.solid.hull])
-        reach = 3 * LINING if placed.solid.ball else 2.5 * RIDING
+        rest, gaps = self.surface.vertices, np.full(len(self.skin), np.inf)
+        hull = kd_tree(rest[solid.hull])
+        reach = 3 * LINING if solid.ball else 2.5 * RIDING
         gaps[self._ground] = hull.query(rest[self._ground], eps=0.1, distance_upper_bound=reach)[0]
         hold = np.exp(-((gaps / LINING) ** 2)) * np.clip(self._depths / (2 * LINING) - 0.5, 0, 1)
-        share = hold if placed.solid.ball else np.exp(-((gaps / RIDING) ** 2))
+        share = hold if solid.ball else np.exp(-((gaps / RIDING) ** 2))
         self.maps += share[:, None, None] * (pose.scale * pose.rotation - self.maps)
         if len(held := np.flatnonzero(hold > 1e-3)):
-            freedom = np.minimum(self._depths / (2 * LINING), 1) * self.skin
+            mobility = np.minimum(self._depths / (2 * LINING), 1) * self.skin
             demands = csr_matrix(diags(hold[held]) @ self.surface.picking(held))
             goals = hold[held, None] * (pose(rest[held]) - self.vertices[held])
-            self.vertices += self._net.correction(demands, goals, freedom, SPREAD)
+            self.vertices += self._net.correction(demands, goals, mobility)
 
     def _corrected(
-        self, old: Surface, new: Floats, freedom: Floats, contact: tuple[csr_matrix, Floats] | None
+        self, old: Surface, new: Floats, mobility: Floats, contact: tuple[csr_matrix, Floats] | None
     ) -> Floats:
         """(m, 3) moves of `new` that meet the contact's demands, and keep the room it had in `old`."""
         moves = np.zeros_like(new)
         demands, goals = contact or (self.surface.picking(np.zeros(0, int)), np.zeros((0, 3)))
         if len(goals) and length(goals).max() > NEGLIGIBLE:
-            moves = self._net.correction(demands, goals, freedom, SPREAD)
+            moves = self._net.correction(demands, goals, mobility)
         if not self._inner:
             return moves
-        soft = np.flatnonzero(self.skin & (freedom > 0.05))
-        rooms = [Clearance(placed.solid, old, soft) for placed in self._inner]
+        soft = np.flatnonzero(self.skin & (mobility > 0.05))
+        rooms = [(pose, Clearance(solid, old, soft)) for solid, pose in self._inner.items()]
         cover = Cover(old, soft[self._depths[soft] > LINING], self._outer)
         weights = np.where(self._depths > LINING, HIDDEN_PUSH, 1)
         wanted = np.full_like(new, np.nan)
         for _ in range(PUSHES):
             pushes, now = np.zeros_like(new), new + moves
-            for placed, room in zip(self._inner, rooms, strict=True):
-                lack, directions = room.lacking(placed.pose.inverse()(now[room.vertices]))
-                pushes[room.vertices] += placed.pose.scale * placed.pose.turn(lack[:, None] * directions)
+            for pose, room in rooms:
+                lack, directions = room.lacking(pose.inverse()(now[room.vertices]))
+                pushes[room.vertices] += pose.scale * pose.turn(lack[:, None] * directions)
             # A lining had better sink into the gums than come out of the chin.
             lack, down = cover.lacking(now)
             pushes[cover.vertices[lack > 0]] = (lack[:, None] * down)[lack > 0]
@@ -232,6 +219,6 @@ class Reshaping:
             wanted[pushes.any(axis=1)] = (moves + pushes)[pushes.any(axis=1)]
             pushed = np.flatnonzero(np.isfinite(wanted[:, 0]))
             together = csr_matrix(vstack([demands, diags(weights[pushed]) @ self.surface.picking(pushed)]))
-            places = np.r_[goals, weights[pushed, None] * wanted[pushed]]
-            moves = self._net.correction(together, places, freedom, SPREAD)
+            all_goals = np.r_[goals, weights[pushed, None] * wanted[pushed]]
+            moves = self._net.correction(together, all_goals, mobility)
         return moves

@@ -1,24 +1,38 @@
 """What a reference carries, put on a target's own vertices and polygons, with UV seams cut anew."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 from scipy.sparse import csr_matrix
+from scipy.sparse.csgraph import dijkstra
 
-from ..arrays import Floats, Ints, batches, dot, length, sum_by, unit
+from ..arrays import Bools, Floats, Ints, batches, dot, length, sum_by, unit
 from ..errors import InputError
 from ..geometry.cloud import kd_tree
 from ..geometry.landmarks import Landmarks
 from ..geometry.mesh import Mesh
-from ..geometry.sampling import Locator, SurfacePoints
+from ..geometry.sampling import Locator, SurfacePoints, closest_in_triangles
+from ..geometry.smoothing import Springs, filled
 from ..geometry.surface import Surface, label_components, weld
 from ..progress import Progress, silent, within
 from .assembly import Assembly, Rigged
-from .binding import ABOVE, Binding
+from .reshaping import diffused
+from .uv_layout import uv_slopes
 
 AT_ONCE = 20_000_000  # numbers that are filled in together
-STILL = 1e-6  # diameters
 STRETCH = 2.0  # how much farther than the map's scale suggests a corner may lie from its face's middle
+# Lengths are in diameters.
+STILL = 1e-6
+ON = 0.002  # from the reference, within which a vertex lies on it however it faces
+ABOVE = 0.1  # the same for one that faces its way, as hair and beards do
+BLENDED = 0.06  # along the target, within which what is not covered is filled in smoothly
+FADING = 0.15  # along the target, after which motion has died away
+RELAXING = 0.025
+TOUCH = 0.01
+PARTED = 0.006  # by which relaxing takes two sides apart
+CONVINCED = 0.8  # of the way from one side to the other
+CANDIDATES = 12
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,81 +58,10 @@ def transfer_layers(
     for offsets in keys.values():
         offsets[length(offsets) < STILL * rig.from_unit.scale] = 0
     progress("Carrying layers", 0.9)
-    marks = layers.landmarks
-    return Layers(
-        keys,
-        carrier.values(layers.groups),
-        carrier.values(layers.colours),
-        carrier.uvs(layers.uvs),
-        marks and Landmarks(rig.from_unit(carrier.points(rig.to_unit(marks.points))), marks.names),
-    )
-
-
-class _Carrier:
-    """`mesh` is the target, in the assembly's diameters."""
-
-    def __init__(self, rig: Assembly, mesh: Mesh) -> None:
-        shape, reference = rig.shape, rig.members[0].mesh
-        self._mesh, self._rest = mesh, shape.surface
-        source, target = shape.surface.moved_to(shape.vertices), weld(mesh)
-        first = source.triangles[:, 0]
-        self._binding = Binding(
-            source, target, [kind[first] for kind in (shape.skin, shape.solid, shape.sheets)]
-        )
-
-        corners = reference.triangle_corners[source.source_triangle]
-        turned = source.of_vertex[reference.corners[corners[:, 0]]] != first
-        self._corners: Ints = np.where(turned[:, None], corners[:, ::-1], corners)
-        surface_points = self._binding.surface_points
-        columns = reference.corners[self._corners[surface_points.triangle]].ravel()
-        entries = surface_points.weights.ravel(), columns, 3 * np.arange(len(surface_points) + 1)
-        self._blend = csr_matrix(entries, (len(surface_points), len(reference.vertices)))
-        self._row = target.of_vertex.copy()
-        self._row[self._row < 0] = kd_tree(target.vertices).query(
-            np.nan_to_num(mesh.vertices[self._row < 0])
-        )[1]
-
-    def values(self, layers: dict[str, Floats], *, fading: bool = False) -> dict[str, Floats]:
-        carried: dict[str, Floats] = {}
-        for some in batches(len(layers), 1 + AT_ONCE // (3 * len(self._row))):
-            if not (names := list(layers)[some]):
-                break
-            tables = [layers[name].reshape(len(layers[name]), -1) for name in names]
-            found = self._binding.spread(self._blend @ np.hstack(tables))
-            found = (found * self._binding.liveliness[:, None] if fading else found).astype(np.float32)
-            columns = np.split(found, np.cumsum([table.shape[1] for table in tables])[:-1], axis=1)
-            for name, column in zip(names, columns, strict=True):
-                carried[name] = column[self._row].reshape(-1, *layers[name].shape[1:])
-        return carried
-
-    def uvs(self, layers: dict[str, Floats]) -> dict[str, Floats]:
-        if not layers:
-            return {}
-        binding, sizes, row = self._binding, self._mesh.face_sizes, self._row[self._mesh.corners]
-        mesh = replace(self._mesh, vertices=binding.target.vertices[self._row])
-        face = np.repeat(np.arange(len(sizes)), sizes)
-        # Between its corners' points a face's middle finds their side, where the target's own might not.
-        feet = binding.surface_points.interpolation(binding.source) @ binding.source.vertices
-        middles = sum_by(face, feet[row], len(sizes)) / sizes[:, None]
-        normals = unit(sum_by(face, binding.target.normals[row], len(sizes)))
-        at_faces = binding.closest(middles, normals, binding.kind[row[np.cumsum(sizes) - 1]])
-        return {
-            name: carried_uvs(binding.source, uvs[self._corners], mesh, row, binding.surface_points, at_faces)
-            for name, uvs in layers.items()
-        }
-
-    def points(self, points: Floats) -> Floats:
-        """Points of the reference on the target. Those that it does not show become missing."""
-        given, target = np.isfinite(points).all(axis=1), self._binding.target
-        interpolation = Locator(self._rest).closest(points[given]).interpolation(self._rest)
-        fitted, normals = (
-            interpolation @ self._binding.source.vertices,
-            unit(interpolation @ self._binding.source.normals),
-        )
-        found = Locator(target).closest(fitted, normals).interpolation(target) @ target.vertices
-        moved = np.full(points.shape, np.nan)
-        moved[given] = np.where(length(found - fitted)[:, None] < ABOVE / 2, found, np.nan)
-        return moved
+    if marks := layers.landmarks:
+        marks = Landmarks(rig.from_unit(carrier.points(rig.to_unit(marks.points))), marks.names)
+    groups, colours = carrier.values(layers.groups), carrier.values(layers.colours)
+    return Layers(keys, groups, colours, carrier.uvs(layers.uvs), marks)
 
 
 def _check(reference: Mesh, target: Mesh, layers: Layers) -> None:
@@ -132,47 +75,159 @@ def _check(reference: Mesh, target: Mesh, layers: Layers) -> None:
             raise InputError(f"{reference.name}: '{name}' needs a UV for each polygon corner")
 
 
-def carried_uvs(
-    source: Surface,
-    uvs: Floats,
-    mesh: Mesh,
-    vertex: Ints,
-    at_vertices: SurfacePoints,
-    at_faces: SurfacePoints,
-) -> Floats:
-    """(c, 2) for the corners of `mesh`, from (t, 3, 2) `uvs` of the source's triangles.
+class _Binding:
+    """Ties each of a target's vertices to a surface point of the source, on its own side where two touch.
 
-    `vertex` (c,) gives each corner's row in `at_vertices`. A face belongs where its middle lies; a corner
-    that falls across a seam continues the map beyond that seam.
+    `kinds` are masks of the source's triangles, the skin first. A component of the target keeps to one.
     """
-    face = np.repeat(np.arange(len(mesh.face_sizes)), mesh.face_sizes)
-    points = mesh.vertices[mesh.corners]
-    arms = points - (sum_by(face, points, len(mesh.face_sizes)) / mesh.face_sizes[:, None])[face]
 
-    corners, areas = source.vertices[source.triangles], length(source.area_vectors)
-    slopes = np.cross(unit(source.area_vectors)[:, None], corners[:, [2, 0, 1]] - corners[:, [1, 2, 0]])
-    maps = (uvs - uvs[:, :1]).transpose(0, 2, 1) @ slopes / (2 * areas + 1e-30)[:, None, None]
-    # A sliver's own slope can be any size, so the scale is that of its outline.
-    scales = length(uvs - uvs[:, [1, 2, 0]]).sum(axis=1) / length(corners - corners[:, [1, 2, 0]]).sum(axis=1)
+    def __init__(self, source: Surface, target: Surface, kinds: Sequence[Bools]) -> None:
+        self.source, self.target = source, target
+        self._triangles = [np.flatnonzero(kind) for kind in kinds if kind.any()]
+        self._locators = [Locator(replace(source, triangles=source.triangles[t])) for t in self._triangles]
+        self.kind = self._kinds()
+        nearest = self.closest(target.vertices, target.normals, self.kind)
+        self.surface_points = _own_sides(source, target, nearest, kinds[0])
+        self.feet: Floats = self.surface_points.interpolation(source) @ source.vertices
+        self.covered = self._covered()
+        self._origin, distance = self._origins()
+        self._known = self.covered | (distance > BLENDED)
+        self.liveliness: Floats = 1 - np.clip((distance - BLENDED) / (FADING - BLENDED), 0, 1)
 
-    def looked_up(surface_points: SurfacePoints) -> Floats:
-        return np.einsum("kc,kcd->kd", surface_points.weights, uvs[surface_points.triangle])
+    def closest(self, points: Floats, normals: Floats, kind: Ints) -> SurfacePoints:
+        surface_points = SurfacePoints(np.zeros(len(points), np.intp), np.zeros((len(points), 3)))
+        for number in np.unique(kind):
+            found = self._locators[number].closest(points[kind == number], normals[kind == number])
+            surface_points.triangle[kind == number] = self._triangles[number][found.triangle]
+            surface_points.weights[kind == number] = found.weights
+        return surface_points
 
-    middle, own, under = looked_up(at_faces)[face], looked_up(at_vertices)[vertex], at_faces.triangle[face]
-    feet = [
-        surface_points.interpolation(source) @ source.vertices for surface_points in (at_vertices, at_faces)
-    ]
-    span = np.clip(length(feet[0][vertex] - feet[1][face]), length(arms), 2 * length(arms))
-    allowed = STRETCH * np.maximum(scales[under], scales[at_vertices.triangle[vertex]]) * span
-    across = np.flatnonzero(length(own - middle) > allowed)
+    def spread(self, values: Floats) -> Floats:
+        """(m, c) values found at the points, with those that are not covered continued from the others."""
+        return values if self.covered.all() else filled(self.target, values[self._origin], self._known)
 
-    steps = np.einsum("kij,kj->ki", maps[under[across]], arms[across])
-    most = STRETCH * scales[under[across]] * length(arms[across])
-    beyond = middle[across] + steps * np.minimum(1, most / (length(steps) + 1e-30))[:, None]
-    own[across] = _rejoined(beyond, vertex[across], allowed[across])
-    # Beyond the map's bounds an image repeats, or another tile begins.
-    own[across] = own[across].clip(np.floor(uvs.min(axis=(0, 1))), np.ceil(uvs.max(axis=(0, 1))))
-    return own
+    def _kinds(self) -> Ints:
+        """(m,) a target's own eyeballs and lashes go with the reference's; all else goes with the skin."""
+        target, vertices = self.target, self.source.vertices
+        areas = np.bincount(target.components, target.vertex_areas)
+        asked = np.flatnonzero(areas[target.components] < areas.max() / 2)
+        if len(self._locators) == 1 or not len(asked):
+            return np.zeros(len(target.components), np.intp)
+        points, components = target.vertices[asked], target.components[asked]
+        feet = (each.closest(points).interpolation(each.surface) @ vertices for each in self._locators)
+        gaps = np.array([np.bincount(components, length(points - foot), len(areas)) for foot in feet])
+        gaps[1:, gaps[1:].min(axis=0) > 0.02 * np.bincount(target.components)] = np.inf
+        kinds: Ints = gaps.argmin(axis=0)[target.components]
+        return kinds
+
+    def _covered(self) -> Bools:
+        source, interpolation = self.source, self.surface_points.interpolation(self.source)
+        gaps, normals = length(self.target.vertices - self.feet), unit(interpolation @ source.normals)
+        boundary = np.zeros(len(source.vertices))
+        boundary[source.triangles.ravel()[source.half_edges.boundary]] = 1
+        facing = (dot(normals, self.target.normals) > 0.4) & (interpolation @ boundary < 0.99)
+        covered: Bools = (gaps < ON) | (facing & (gaps < ABOVE)) | (self.kind > 0)
+        if not covered.any():
+            raise InputError("The fitted reference lies nowhere on the target")
+        return covered
+
+    def _origins(self) -> tuple[Ints, Floats]:
+        """The nearest covered vertex along the target, and its distance. A loose part goes by air."""
+        points, (one, other) = self.target.vertices, self.target.edges.T
+        graph = csr_matrix((length(points[one] - points[other]) + 1e-12, (one, other)), (len(points),) * 2)
+        covered = np.flatnonzero(self.covered)
+        distance, _, origin = dijkstra(graph, False, covered, return_predecessors=True, min_only=True)
+        if (alone := origin < 0).any():
+            distance[alone], nearest = kd_tree(points[covered]).query(points[alone], eps=0.1)
+            origin[alone] = covered[nearest]
+        return origin, distance
+
+
+class _Carrier:
+    """Takes layers across a binding. `mesh` is the target, in the assembly's diameters."""
+
+    def __init__(self, rig: Assembly, mesh: Mesh) -> None:
+        shape, reference = rig.shape, rig.members[0].mesh
+        self._mesh, self._rest = mesh, shape.surface
+        source, target = shape.surface.moved_to(shape.vertices), weld(mesh)
+        first = source.triangles[:, 0]
+        kinds = [kind[first] for kind in (shape.skin, shape.solid, shape.sheets)]
+        self._binding = _Binding(source, target, kinds)
+
+        corners = reference.triangle_corners[source.source_triangle]
+        turned = source.of_vertex[reference.corners[corners[:, 0]]] != first
+        self._corners: Ints = np.where(turned[:, None], corners[:, ::-1], corners)
+        surface_points = self._binding.surface_points
+        columns = reference.corners[self._corners[surface_points.triangle]].ravel()
+        entries = surface_points.weights.ravel(), columns, 3 * np.arange(len(surface_points) + 1)
+        self._interpolation = csr_matrix(entries, (len(surface_points), len(reference.vertices)))
+        self._row, loose = target.of_vertex.copy(), target.of_vertex < 0
+        self._row[loose] = kd_tree(target.vertices).query(np.nan_to_num(mesh.vertices[loose]))[1]
+
+    def values(self, layers: dict[str, Floats], *, fading: bool = False) -> dict[str, Floats]:
+        carried: dict[str, Floats] = {}
+        for some in batches(len(layers), 1 + AT_ONCE // (3 * len(self._row))):
+            if not (names := list(layers)[some]):
+                break
+            tables = [layers[name].reshape(len(layers[name]), -1) for name in names]
+            found = self._binding.spread(self._interpolation @ np.hstack(tables))
+            found = (found * self._binding.liveliness[:, None] if fading else found).astype(np.float32)
+            columns = np.split(found, np.cumsum([table.shape[1] for table in tables])[:-1], axis=1)
+            for name, column in zip(names, columns, strict=True):
+                carried[name] = column[self._row].reshape(-1, *layers[name].shape[1:])
+        return carried
+
+    def uvs(self, layers: dict[str, Floats]) -> dict[str, Floats]:
+        """A face belongs where its middle lies; a corner across a seam continues the map beyond that seam."""
+        if not layers:
+            return {}
+        binding, sizes, vertex = self._binding, self._mesh.face_sizes, self._row[self._mesh.corners]
+        source, target, at_vertices = binding.source, binding.target, binding.surface_points
+        face = np.repeat(np.arange(len(sizes)), sizes)
+
+        def face_means(values: Floats) -> Floats:
+            return sum_by(face, values[vertex], len(sizes)) / sizes[:, None]
+
+        # Between its corners' points a face's middle finds their side, where the target's own might not.
+        kind = binding.kind[vertex[np.cumsum(sizes) - 1]]
+        at_faces = binding.closest(face_means(binding.feet), unit(face_means(target.normals)), kind)
+        arms = target.vertices[vertex] - face_means(target.vertices)[face]
+        span = length(binding.feet[vertex] - (at_faces.interpolation(source) @ source.vertices)[face])
+        span = span.clip(length(arms), 2 * length(arms))
+        corners, under = source.vertices[source.triangles], at_faces.triangle[face]
+        perimeters = length(corners - corners[:, [1, 2, 0]]).sum(axis=1)
+
+        def carried(uvs: Floats) -> Floats:
+            """(c, 2) from the (t, 3, 2) of the source's triangles."""
+            # A sliver's own slope can be any size, so the scale is that of its outline.
+            scales = length(uvs - uvs[:, [1, 2, 0]]).sum(axis=1) / perimeters
+            middle, own = _looked_up(uvs, at_faces)[face], _looked_up(uvs, at_vertices)[vertex]
+            allowed = STRETCH * np.maximum(scales[under], scales[at_vertices.triangle[vertex]]) * span
+            across = np.flatnonzero(length(own - middle) > allowed)
+
+            steps = np.einsum("kij,kj->ki", uv_slopes(corners, uvs)[under[across]], arms[across])
+            most = STRETCH * scales[under[across]] * length(arms[across])
+            beyond = middle[across] + steps * np.minimum(1, most / (length(steps) + 1e-30))[:, None]
+            own[across] = _rejoined(beyond, vertex[across], allowed[across])
+            # Beyond the map's bounds an image repeats, or another tile begins.
+            own[across] = own[across].clip(np.floor(uvs.min(axis=(0, 1))), np.ceil(uvs.max(axis=(0, 1))))
+            return own
+
+        return {name: carried(uvs[self._corners]) for name, uvs in layers.items()}
+
+    def points(self, points: Floats) -> Floats:
+        """Points of the reference on the target. Those that it does not show become missing."""
+        given, source, target = np.isfinite(points).all(axis=1), self._binding.source, self._binding.target
+        interpolation = Locator(self._rest).closest(points[given]).interpolation(self._rest)
+        fitted, normals = interpolation @ source.vertices, unit(interpolation @ source.normals)
+        found = Locator(target).closest(fitted, normals).interpolation(target) @ target.vertices
+        moved = np.full(points.shape, np.nan)
+        moved[given] = np.where(length(found - fitted)[:, None] < ABOVE / 2, found, np.nan)
+        return moved
+
+
+def _looked_up(uvs: Floats, surface_points: SurfacePoints) -> Floats:
+    return np.einsum("kc,kcd->kd", surface_points.weights, uvs[surface_points.triangle])
 
 
 def _rejoined(uvs: Floats, vertex: Ints, allowed: Floats) -> Floats:
@@ -181,11 +236,55 @@ def _rejoined(uvs: Floats, vertex: Ints, allowed: Floats) -> Floats:
     links = [np.zeros((0, 2), np.intp)]
     for step in range(1, 8):
         one, other = order[:-step], order[step:]
-        gaps = uvs[one] - uvs[other]
-        alike = (vertex[one] == vertex[other]) & (
-            dot(gaps, gaps) < np.minimum(allowed[one], allowed[other]) ** 2
-        )
-        links.append(np.c_[one, other][alike])
+        near = length(uvs[one] - uvs[other]) < np.minimum(allowed[one], allowed[other])
+        links.append(np.c_[one, other][near & (vertex[one] == vertex[other])])
     labels = label_components(np.concatenate(links), len(uvs))
     means: Floats = sum_by(labels, uvs, len(uvs))[labels] / np.bincount(labels)[labels, None]
     return means
+
+
+def _own_sides(
+    source: Surface, target: Surface, surface_points: SurfacePoints, among: Bools
+) -> SurfacePoints:
+    """The surface points of the target's vertices, less those on another side than their neighbours'.
+
+    Relaxing a surface draws touching sides apart, so relaxed positions tell them from one another.
+    Only the triangles `among` (t,) are looked at.
+    """
+    relaxed = diffused(source, Springs(source).areas[:, None] * source.vertices, RELAXING)
+    interpolation = surface_points.interpolation(source)
+    doubtful = (interpolation @ _touching(source, relaxed, among) > 0) & among[surface_points.triangle]
+    if doubtful.all() or not doubtful.any():
+        return surface_points
+    own = interpolation @ relaxed
+    guess, own = filled(target, own, ~doubtful)[doubtful], own[doubtful]
+    points, triangles = target.vertices[doubtful], np.flatnonzero(among)
+
+    both = np.c_[source.vertices, relaxed]
+    centres = both[source.triangles[triangles]].mean(axis=1)
+    count = min(CANDIDATES, len(triangles))
+    near = triangles[kd_tree(centres).query(np.c_[points, guess], range(1, count + 1))[1]]
+    barycentric, cost = closest_in_triangles(source.vertices[source.triangles[near]] - points[:, None, None])
+    found = np.einsum("kcv,kcvd->kcd", barycentric, both[source.triangles[near]])
+    found -= (interpolation @ both)[doubtful, None]
+    apart, across = length(found[..., :3]), found[..., 3:]
+    rival = (length(across) > apart + PARTED / 2) & (apart < 2 * TOUCH)
+    rival &= dot((guess - own)[:, None], across) > CONVINCED * dot(across, across)
+    wrong = np.flatnonzero(rival.any(axis=1))
+    best, changed = np.where(rival, cost, np.inf)[wrong].argmin(axis=1), np.flatnonzero(doubtful)[wrong]
+    triangle, weights = surface_points.triangle.copy(), surface_points.weights.copy()
+    triangle[changed], weights[changed] = near[wrong, best], barycentric[wrong, best]
+    return SurfacePoints(triangle, weights)
+
+
+def _touching(source: Surface, relaxed: Floats, among: Bools) -> Floats:
+    """(m,) 1 at the vertices that lie close to another side."""
+    used = np.unique(source.triangles[among])
+    cells = np.floor(np.c_[source.vertices, relaxed][used] / (TOUCH / 3))
+    _, first, cell = np.unique(cells, axis=0, return_index=True, return_inverse=True)
+    points, eased = source.vertices[used[first]], relaxed[used[first]]
+    one, other = kd_tree(points).query_pairs(TOUCH, output_type="ndarray").T
+    parted = length(eased[one] - eased[other]) > length(points[one] - points[other]) + PARTED
+    flags = np.zeros(len(relaxed))
+    flags[used] = np.isin(cell.ravel(), np.r_[one[parted], other[parted]])
+    return flags

@@ -1,4 +1,4 @@
-"""Loose parts that are solid, as eyeballs and teeth are: found, kept clear, and seated in a changed skin."""
+"""Solid components, such as eyeballs and teeth: found, kept clear, and seated in a changed skin."""
 
 from dataclasses import dataclass
 
@@ -17,7 +17,6 @@ SMALL = 0.07  # root mean square radius
 PLUMP = 0.35  # of the volume of a sphere with the same area
 OPEN = 0.4  # the size of its opening, against its area
 TOUCHING = 0.01
-# Lengths are in diameters.
 REACH = 0.03  # within which a vertex is watched
 ROOM = 0.004  # the most that it must keep of its former distance
 ROOM_ON_BALL = 0.0015
@@ -27,7 +26,7 @@ SHIFTS, BALL_SHIFTS = 8, 2
 
 @dataclass(frozen=True, eq=False)
 class Solid:
-    """Parts that move as one."""
+    """Connected components that move as one."""
 
     members: Ints  # the surface's vertices
     hull: Ints  # those of them that the skin can meet
@@ -38,7 +37,7 @@ class Solid:
 
 
 def find_solids(surface: Surface, skin: Bools, visible: Bools) -> list[Solid]:
-    """`skin` (m,) marks the parts that were fitted, and `visible` their vertices that a scan can show."""
+    """`skin` (m,) marks the fitted components, and `visible` their vertices that a scan can show."""
     parts, points, areas = surface.components, surface.vertices, surface.vertex_areas + 1e-30
     total = np.bincount(parts, areas)
     if len(total) == 1:
@@ -48,11 +47,8 @@ def find_solids(surface: Surface, skin: Bools, visible: Bools) -> list[Solid]:
         return sum_by(parts, values.reshape(len(parts), -1) * areas[:, None], len(total)) / total[:, None]
 
     # The main part is never a solid, and the search from its hidden vertices would be the slowest.
-    main, outer, nearest = (
-        np.bincount(parts, areas * skin).argmax(),
-        np.flatnonzero(visible),
-        np.arange(len(parts)),
-    )
+    main = np.bincount(parts, areas * skin).argmax()
+    outer, nearest = np.flatnonzero(visible), np.arange(len(parts))
     nearest[parts != main] = outer[kd_tree(points[outer]).query(points[parts != main])[1]]
     depth = mean(dot(points[nearest] - points, surface.normals[nearest]))[:, 0]
     middles = mean(points)
@@ -63,9 +59,8 @@ def find_solids(surface: Surface, skin: Bools, visible: Bools) -> list[Solid]:
 
     # The sphere through a part, by least squares. A cap flatter than a bowl lies far from its centre.
     moments = mean(np.einsum("ki,kj->kij", spread, spread)).reshape(-1, 3, 3) + 1e-14 * np.eye(3)
-    centres = (
-        middles + np.linalg.solve(2 * moments, mean(spread * dot(spread, spread)[:, None])[..., None])[..., 0]
-    )
+    skew = mean(spread * dot(spread, spread)[:, None])
+    centres = middles + np.linalg.solve(2 * moments, skew[..., None])[..., 0]
     distances = length(points - centres[parts])
     radii = mean(distances)[:, 0]
     roundness = np.sqrt(mean(np.square(distances - radii[parts]))[:, 0]) / (radii + 1e-30)
@@ -108,14 +103,13 @@ def _touching(surface: Surface, chosen: Ints) -> list[Ints]:
     cells = np.floor(surface.vertices[chosen] / (TOUCHING / 2))
     few = chosen[np.unique(np.c_[cells, surface.components[chosen]], axis=0, return_index=True)[1]]
     pairs = kd_tree(surface.vertices[few]).query_pairs(TOUCHING, output_type="ndarray")
-    labels = label_components(surface.components[few[pairs]], surface.components.max() + 1)[
-        surface.components[chosen]
-    ]
+    components = surface.components
+    labels = label_components(components[few[pairs]], components.max() + 1)[components[chosen]]
     return [chosen[labels == label] for label in np.unique(labels)]
 
 
 class Clearance:
-    """Between a solid and those of the `soft` vertices that are near it."""
+    """The room to keep between a solid and those of the `soft` vertices that are near it."""
 
     def __init__(self, solid: Solid, old: Surface, soft: Ints) -> None:
         self._ball, self._hull, self._normals = solid.ball, old.vertices[solid.hull], old.normals[solid.hull]
@@ -123,19 +117,18 @@ class Clearance:
         gaps, nearest = self._tree.query(old.vertices[soft], distance_upper_bound=REACH)
         self.vertices, self._nearest = soft[gaps < REACH], nearest[gaps < REACH]
         away, facing = old.vertices[self.vertices] - self._hull[self._nearest], self._normals[self._nearest]
+        height = dot(away, facing)
         if solid.ball:
             outward = np.sign(dot(self._normals, self._hull - self._hull.mean(axis=0)).sum())
             self._normals = outward * self._normals
-            self._needed = np.minimum(outward * dot(away, facing), ROOM_ON_BALL)
+            self._needed = np.minimum(outward * height, ROOM_ON_BALL)
         else:
-            self._directions = unit(away + 2 * ROOM * np.sign(dot(away, facing))[:, None] * facing)
+            self._directions = unit(away + 2 * ROOM * np.sign(height)[:, None] * facing)
             # What a solid already pierces, as roots do the lining of the mouth, need not stay on its side.
-            self._needed = np.where(dot(away, facing) > 0, dot(away, self._directions), -np.inf).clip(
-                max=ROOM
-            )
+            self._needed = np.where(height > 0, np.minimum(dot(away, self._directions), ROOM), -np.inf)
 
     def lacking(self, points: Floats) -> tuple[Floats, Floats]:
-        """For new places of `vertices` in the solid's old frame: how far each must go, and which way."""
+        """For new positions of `vertices` in the solid's old frame: how far each must go, and which way."""
         if self._ball:  # lids slide, so what lies under them is looked up again
             nearest = self._tree.query(points)[1]
             directions = self._normals[nearest]
@@ -145,7 +138,7 @@ class Clearance:
 
 
 class Cover:
-    """Between the `outer` vertices and those of the `hidden` ones that lie just beneath them."""
+    """The depth to keep between the `outer` vertices and the `hidden` ones that lie just beneath them."""
 
     def __init__(self, old: Surface, hidden: Ints, outer: Ints) -> None:
         gaps, nearest = kd_tree(old.vertices[outer]).query(old.vertices[hidden], distance_upper_bound=REACH)
@@ -156,18 +149,12 @@ class Cover:
         self._down, self._needed = -unit(up[beneath]), np.minimum(length(up[beneath]), 1.5 * ROOM)
 
     def lacking(self, points: Floats) -> tuple[Floats, Floats]:
-        """For new places of all vertices: how far each of `vertices` must go, and which way."""
+        """For new positions of all vertices: how far each of `vertices` must go, and which way."""
         depths = dot(points[self.vertices] - points[self._above], self._down)
         return (self._needed - depths).clip(0), self._down
 
 
-@dataclass(frozen=True, eq=False)
-class Seat:
-    solid: Solid
-    pose: Similarity
-
-
-def seat(solid: Solid, surface: Surface, moved: Floats, outer: Ints, shallow: Ints) -> Seat:
+def seat(solid: Solid, surface: Surface, moved: Floats, outer: Ints, shallow: Ints) -> Similarity:
     """The solid goes where the `outer` skin around it went, then gives way to `shallow` skin too near it."""
     before, after, areas = surface.vertices[outer], moved[outer], surface.vertex_areas[outer] + 1e-30
     gaps = kd_tree(surface.vertices[solid.hull[:: 1 + len(solid.hull) // 1000]]).query(before)[0]
@@ -183,7 +170,7 @@ def seat(solid: Solid, surface: Surface, moved: Floats, outer: Ints, shallow: In
     shift = np.average(after - scale * before @ rotation.T, axis=0, weights=close)
     pose = Similarity(rotation, scale, shift)
     if not solid.inner:
-        return Seat(solid, pose)
+        return pose
 
     room = Clearance(solid, surface, outer if solid.ball else shallow)
     arms = surface.vertices[room.vertices] - solid.centre
@@ -194,4 +181,4 @@ def seat(solid: Solid, surface: Surface, moved: Floats, outer: Ints, shallow: In
         step = -np.linalg.solve(rows.T @ rows + stiffness, rows.T @ lack[lack > 0])
         growth = float(np.exp(step[3] / radius))
         pose = pose.after(Similarity(scale=growth, shift=step[:3] + (1 - growth) * solid.centre))
-    return Seat(solid, pose)
+    return pose
