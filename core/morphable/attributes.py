@@ -15,14 +15,14 @@ from ..model.model import Attribute, Model
 from .face import change_of, vertex_variances, weights_of
 from .morphable import Morphable
 
-SURE = 2.5  # standard errors at which half of a vertex's change is kept
-SMALL = 0.05  # of the components' mean variance
 # For each attribute, the value of each member that has one, by the member's name.
 Labels: TypeAlias = Mapping[str, Mapping[str, float | str]]
 
+SURE = 2.5  # standard errors at which half of a vertex's change is kept
+SMALL = 0.05  # of the components' mean variance
 FEWEST, MOST = 3, 200  # labelled members, and attributes
 ALIKE = 1e-4  # share of a label's variance that the other labels must leave open
-_FILE = re.compile(r"^.*[/\\]|\.(obj|ply|stl|glb|gltf|fbx|usd[acz]?|interpolation)$")
+_FILE = re.compile(r"^.*[/\\]|\.(obj|ply|stl|glb|gltf|fbx|usd[acz]?|blend)$")
 _CATEGORIES = re.compile(r"(.*) \((.*) to (.*)\)", re.DOTALL)
 
 
@@ -37,7 +37,7 @@ def with_attributes(model: Model, members: Iterable[Mesh], labels: Labels) -> Mo
         names.append(member.name)
         rows.append(morphable.project(member).weights)
     columns, _ = checked_table(labels, names)
-    weights, scores = np.array(rows), completed(np.transpose(list(columns.values())))
+    weights, scores = np.array(rows), _completed(columns)
     attributes = []
     for index, (name, column) in enumerate(columns.items()):
         has = np.isfinite(column)
@@ -109,8 +109,9 @@ def categories(attribute: str) -> tuple[str, dict[str, float]]:
     return (found[1], {found[2]: 0.0, found[3]: 1.0}) if found else (attribute, {})
 
 
-def completed(table: Floats) -> Floats:
+def _completed(columns: Mapping[str, Floats]) -> Floats:
     """Standard scores of (members, labels), with each gap filled from the member's other labels."""
+    table = np.transpose(list(columns.values()))
     scores = (table - np.nanmean(table, axis=0)) / np.nanstd(table, axis=0)
     known, scores = np.isfinite(scores), np.nan_to_num(scores)
     together = (scores**2).T @ known
@@ -146,10 +147,8 @@ def _numbers(name: str, values: Sequence[float | str | None]) -> tuple[str, Floa
         raise InputError(f"it mixes numbers with words, such as '{words[0][:40]}'")
     if len(words) > 2:
         raise InputError(f"it needs numbers or two categories, and has {_quoted(words)}")
-    column = np.array(
-        [None if value is None else words.index(str(value).casefold()) for value in values], float
-    )
-    return f"{name} ({words[0]} to {words[-1]})", column
+    numbers = [None if value is None else words.index(str(value).casefold()) for value in values]
+    return f"{name} ({words[0]} to {words[-1]})", np.array(numbers, float)
 
 
 def _check(column: Floats, earlier: Mapping[str, Floats]) -> None:
@@ -159,7 +158,7 @@ def _check(column: Floats, earlier: Mapping[str, Floats]) -> None:
     if np.ptp(column[has]) == 0:
         raise InputError("it is the same for every mesh")
     if earlier:
-        others = np.c_[completed(np.transpose(list(earlier.values())))[has], np.ones(has.sum())]
+        others = np.c_[_completed(earlier)[has], np.ones(has.sum())]
         left = column[has] - others @ np.linalg.lstsq(others, column[has], rcond=None)[0]
         if left.var() < ALIKE * column[has].var():
             raise InputError(f"it says nothing beyond {_quoted(list(earlier))}")

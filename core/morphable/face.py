@@ -17,7 +17,7 @@ BATCH = 4000  # vertices
 
 @dataclass(frozen=True, eq=False)
 class Face:
-    """Weights are in standard deviations."""
+    """One member of a model's class, as weights on its components, in standard deviations."""
 
     shape: Floats  # (k,)
     colour: Floats  # (c,)
@@ -66,9 +66,8 @@ class Face:
         return self.plus(np.array(steps) @ self._directions(attributes))
 
     def _directions(self, attributes: Sequence[Attribute]) -> Floats:
-        return np.reshape(
-            [np.r_[a.shape, a.colour] for a in attributes], (len(attributes), len(self.weights))
-        )
+        rows = [np.r_[each.shape, each.colour] for each in attributes]
+        return np.reshape(rows, (len(rows), len(self.weights)))
 
 
 def change_of(components: Components, weights: Floats) -> Floats:

@@ -5,12 +5,12 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
-from scipy.sparse import diags
+from scipy.sparse import csr_matrix, diags
 
 from ..arrays import Bools, Floats, batches, dot
 from ..errors import InputError
 from ..geometry.cloud import kd_tree
-from ..geometry.linear import factorised
+from ..geometry.linear import Operator, factorised
 from ..geometry.mesh import Mesh
 from ..geometry.sampling import vertex_colours
 from ..geometry.similarity import Similarity, procrustes
@@ -26,25 +26,31 @@ from .face import BATCH, Face, change_of, vertex_variances, weights_of
 SPREAD = 0.035  # diameters over which a step falls to a third
 # What the components cannot explain is alike at neighbouring vertices, so a whole scan counts for only this
 # many independent points.
-POSE = 7  # unknowns: shift, turn and growth
 SAMPLES = 100
 REGION_SHARE = 0.5  # of those, for a region that is seen whole, however small it is
 SLIDING = 4.0  # a warp errs this many times as much along the surface as across it
 FINEST = 1e-4  # diameters, or of white: no scan is taken to be more exact
 REACH = 0.1  # diameters into a hole, over which the scan's own detail fades
 CAUTION = 4.0  # on the posterior's variance, which takes the model itself for exact
+POSE = 7  # unknowns: shift, turn and growth
 ROUNDS = 3
 
 
 class Morphable:
-    """`regions` names vertex groups of the model, or gives (n,) weights, that vary by themselves."""
+    """A model's faces. `regions` names vertex groups, or gives (n,) weights, that vary by themselves."""
 
     def __init__(self, model: Model, regions: Sequence[str] | Mapping[str, Floats] = ()) -> None:
         if not len(model.shape):
             raise InputError(f"{model.mesh.name}: the model has no components; train it on several meshes")
         self.model = model
-        groups = regions if isinstance(regions, Mapping) else named_regions(model.mesh, regions)
-        self.regions = Regions(model.mesh, groups) if groups else None
+        self.regions = regions if isinstance(regions, Mapping) else _named_regions(model.mesh, regions)
+        for name, weights in self.regions.items():
+            if np.shape(weights) != (len(model.mesh.vertices),) or not np.max(weights) > 0:
+                raise InputError(f"The region {name!r} is empty, or lacks a weight for each of the vertices")
+
+    @cached_property
+    def surface(self) -> Surface:
+        return weld(self.model.mesh)
 
     @property
     def mean(self) -> Face:
@@ -62,19 +68,19 @@ class Morphable:
 
         face = draw()
         # Only shape is drawn again, since skin does not change its colour from one region to the next.
-        names = self.regions.groups if self.regions else ()
-        return replace(face, regions={name: Face(draw().shape - face.shape, mean.colour) for name in names})
+        regions = {name: Face(draw().shape - face.shape, mean.colour) for name in self.regions}
+        return replace(face, regions=regions)
 
     def mesh(self, face: Face) -> Mesh:
         """In the model's own place and unit."""
         mesh, shape, colour = self.model.mesh, self.model.shape, self.model.colour
         moved, tinted = change_of(shape, face.shape), change_of(colour, face.colour)
         for name, own in face.regions.items():
-            if not self.regions or name not in self.regions.groups:
+            if name not in self.regions:
                 raise InputError(f"{name!r} is not one of the regions that this Morphable was given")
-            moved = moved + self.regions.confined(name, change_of(shape, own.shape))
+            moved = moved + self.confined(name, change_of(shape, own.shape))
             if own.colour.any():
-                tinted = tinted + self.regions.confined(name, change_of(colour, own.colour), carrying=False)
+                tinted = tinted + self.confined(name, change_of(colour, own.colour), carrying=False)
         colours = None if mesh.colours is None else np.clip(mesh.colours + tinted, 0, 1)
         return replace(mesh, vertices=mesh.vertices + moved, colours=colours)
 
@@ -93,14 +99,35 @@ class Morphable:
         progress("Preparing", 0)
         warped = self._solver.fit(scan, progress=within(progress, 0.1, 0.8))
         progress("Fitting the model", 0.8)
-        return fit_model(self, scan, warped)
+        return _fit_model(self, scan, warped)
+
+    def confined(self, name: str, change: Floats, *, carrying: bool = True) -> Floats:
+        """The (n, 3) change, within one region. If `carrying`, loose parts move with what is next to them."""
+        surface, (laplacian, solve) = self.surface, self._membrane
+        weights, values = self.regions[name][surface.source, None].astype(float), change[surface.source]
+        # For each vertex, the sum over its edges of the step in weight times the edge's mean value.
+        steps = laplacian @ (weights * values) - weights * (laplacian @ values)
+        easing = solve(-(steps + values * (laplacian @ weights)) / 2)
+        if carrying:
+            one, other = surface.edges.T
+            border = one[weights[one, 0] != weights[other, 0]]
+            bordered = np.isin(surface.components, surface.components[border])
+            easing = filled(surface, easing, bordered) if bordered.any() else easing
+        return self.regions[name][:, None] * change + np.r_[easing, np.zeros((1, 3))][surface.of_vertex]
+
+    @cached_property
+    def _membrane(self) -> tuple[csr_matrix, Operator]:
+        """The surface's Laplacian, and the solver that spreads a step at a region's border."""
+        springs = Springs(self.surface)
+        laplacian = springs.laplacian.astype(np.float64)
+        return laplacian, factorised(laplacian + diags(springs.areas / (SPREAD * self.surface.diameter) ** 2))
 
     @cached_property
     def _solver(self) -> Solver:
         return Solver(self.model)
 
 
-def named_regions(mesh: Mesh, names: Sequence[str]) -> dict[str, Floats]:
+def _named_regions(mesh: Mesh, names: Sequence[str]) -> dict[str, Floats]:
     """The mesh's vertex groups, which share a vertex where they overlap."""
     for name in names:
         if name not in mesh.groups:
@@ -110,36 +137,9 @@ def named_regions(mesh: Mesh, names: Sequence[str]) -> dict[str, Floats]:
     return {name: mesh.groups[name] / total for name in names}
 
 
-class Regions:
-    def __init__(self, mesh: Mesh, groups: Mapping[str, Floats]) -> None:
-        for name, weights in groups.items():
-            if np.shape(weights) != (len(mesh.vertices),) or not np.max(weights) > 0:
-                raise InputError(f"The region {name!r} is empty, or lacks a weight for each of the vertices")
-        self.groups, self._surface = groups, weld(mesh)
-        springs = Springs(self._surface)
-        self._laplacian = springs.laplacian.astype(np.float64)
-        anchoring = diags(springs.areas / (SPREAD * self._surface.diameter) ** 2)
-        self._solve = factorised(self._laplacian + anchoring)
-
-    def confined(self, name: str, change: Floats, *, carrying: bool = True) -> Floats:
-        """The (n, 3) change, within one region. If `carrying`, loose parts move with what is next to them."""
-        surface, laplacian = self._surface, self._laplacian
-        weights, values = self.groups[name][surface.source, None].astype(float), change[surface.source]
-        # For each vertex, the sum over its edges of the step in weight times the edge's mean value.
-        steps = laplacian @ (weights * values) - weights * (laplacian @ values)
-        easing = self._solve(-(steps + values * (laplacian @ weights)) / 2)
-        if carrying:
-            one, other = surface.edges.T
-            bordered = np.isin(
-                surface.components, surface.components[one[weights[one, 0] != weights[other, 0]]]
-            )
-            easing = filled(surface, easing, bordered) if bordered.any() else easing
-        return self.groups[name][:, None] * change + np.r_[easing, np.zeros((1, 3))][surface.of_vertex]
-
-
 @dataclass(frozen=True, eq=False)
 class ModelFit:
-    """Meshes have the model's vertices, and lie on the scan in its coordinates."""
+    """The face behind a scan. Meshes have the model's vertices, and lie on the scan in its coordinates."""
 
     face: Face
     pose: Similarity  # from the model's coordinates to the scan's
@@ -150,9 +150,8 @@ class ModelFit:
     warped: Fit  # the warp that found the correspondence, with its verdict and what is unseen
 
 
-def fit_model(morphable: Morphable, scan: Mesh, warped: Fit) -> ModelFit:
-    model = morphable.model
-    surface = weld(model.mesh)
+def _fit_model(morphable: Morphable, scan: Mesh, warped: Fit) -> ModelFit:
+    model, surface = morphable.model, morphable.surface
     # Half by area and half by vertex: meshes are dense where their makers care about the result.
     shares = np.zeros(len(model.mesh.vertices))
     shares[surface.source] = (surface.vertex_areas / surface.vertex_areas.sum() + 1 / len(surface.source)) / 2
@@ -166,9 +165,8 @@ def fit_model(morphable: Morphable, scan: Mesh, warped: Fit) -> ModelFit:
         shape = morphable.mesh(face).vertices
         normals = surface.moved_to(shape[surface.source]).normals[surface.of_vertex]
         basis = np.concatenate([_motions(shape, surface.diameter), model.shape.offsets])
-        known = np.r_[np.zeros(POSE), face.shape]
         gaps = pose.inverse()(warped.vertices) - shape
-        step, covariance = _update(basis, known, gaps, counts, floor, normals, free=POSE)
+        step, covariance = _update(basis, face.shape, gaps, counts, floor, normals)
         face = replace(face, shape=face.shape + step[POSE:])
         nudged = shape + np.tensordot(step[:POSE], basis[:POSE], 1)
         pose = pose.after(procrustes(shape, nudged))
@@ -181,7 +179,7 @@ def fit_model(morphable: Morphable, scan: Mesh, warped: Fit) -> ModelFit:
         step = _update(model.colour.offsets, face.colour, tones - model.mesh.colours, counts, FINEST)[0]
         face = replace(face, colour=step)
 
-    for name, weights in morphable.regions.groups.items() if morphable.regions else ():
+    for name, weights in morphable.regions.items():
         own = counts * weights * max(1, REGION_SHARE / (shares @ weights + 1e-9))
         mesh, tint = morphable.mesh(face), 0 * face.colour
         gaps = pose.inverse()(warped.vertices) - mesh.vertices
@@ -213,19 +211,13 @@ def _motions(points: Floats, diameter: float) -> Floats:
 
 
 def _update(
-    basis: Floats,
-    known: Floats,
-    gaps: Floats,
-    counts: Floats,
-    floor: float,
-    normals: Floats | None = None,
-    free: int = 0,
+    basis: Floats, known: Floats, gaps: Floats, counts: Floats, floor: float, normals: Floats | None = None
 ) -> tuple[Floats, Floats]:
-    """The step from the weights `known` that best explains the gaps, and its covariance.
+    """The step that best explains the gaps, and its covariance.
 
-    All weights but the first `free` have the unit Gaussian as their prior.
+    `known` are the weights so far on the last of the basis. Only those have the unit Gaussian as their prior.
     """
-    size, used = len(basis), np.flatnonzero(counts)
+    size, free, used = len(basis), len(basis) - len(known), np.flatnonzero(counts)
     moments = np.zeros((size + 1, size + 1))
     for some in (used[batch] for batch in batches(len(used), BATCH)):
         rows = np.concatenate([basis[:, some], gaps[None, some]])
@@ -234,12 +226,12 @@ def _update(
         rows = (rows * np.sqrt(counts[some, None])).reshape(size + 1, 3 * len(some))
         moments += rows @ rows.T
     costs, observed = np.where(np.arange(size) < free, 1e-2, 1), 3 * counts.sum() + 1e-12
-    step = np.zeros(size)
+    step, pull = np.zeros(size), np.r_[np.zeros(free), known]
     for _ in range(8):  # the noise is whatever the weights leave unexplained
         left = np.r_[step, -1]
         noise = max(float(left @ moments @ left) / observed, floor**2)
         covariance = np.linalg.inv(moments[:-1, :-1] / noise + np.diag(costs))
-        step = covariance @ (moments[:-1, -1] / noise - costs * known)
+        step = covariance @ (moments[:-1, -1] / noise - pull)
     return step, covariance
 
 

@@ -1,6 +1,6 @@
 """A model as sliders, each of which adds its own change of shape and colour, and their fit to a scan."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -10,12 +10,11 @@ from ..errors import InputError
 from ..formats.packed import PackedModel
 from ..geometry.mesh import Mesh
 from ..geometry.similarity import Similarity
-from ..geometry.surface import weld
 from ..model.model import Attribute
 from ..progress import Progress, silent
 from ..warp.verdict import Verdict
 from .face import Face, change_of
-from .morphable import Morphable, Regions
+from .morphable import Morphable
 
 REGION_SLIDERS = 8
 
@@ -32,36 +31,6 @@ class Slider:
     region: str = ""
 
 
-def model_sliders(morphable: Morphable) -> Iterator[Slider]:
-    model, mean = morphable.model, morphable.mean
-    for each in model.attributes:
-        tint = change_of(model.colour, each.colour) if each.colour.any() else None
-        offsets = change_of(model.shape, each.shape)
-        yield Slider(each.name, "attribute", Face(each.shape, each.colour), offsets, tint)
-    units = (mean.plus(row) for row in np.eye(len(mean.weights)))
-    for number, offsets in enumerate(model.shape.offsets, 1):
-        yield Slider(f"Shape {number}", "shape", next(units), offsets, None)
-    for number, tint in enumerate(model.colour.offsets, 1):
-        yield Slider(f"Colour {number}", "colour", next(units), None, tint)
-
-
-def region_sliders(morphable: Morphable, regions: Regions, name: str) -> Iterator[Slider]:
-    """The principal components of the shape within one region."""
-    shape, mean = morphable.model.shape, morphable.mean
-    areas = _areas(morphable.model.mesh) * regions.groups[name]
-    inside = np.flatnonzero(areas > 0)
-    rows = (shape.offsets[:, inside] * np.sqrt(areas[inside, None])).reshape(len(shape), -1)
-    for number, axis in enumerate(np.linalg.eigh(rows @ rows.T)[1].T[::-1][:REGION_SLIDERS], 1):
-        direction = axis * np.sign(axis[np.abs(axis).argmax()])
-        offsets = regions.confined(name, change_of(shape, direction))
-        yield Slider(f"{name} {number}", "region", Face(direction, mean.colour), offsets, None, name)
-
-
-def _areas(mesh: Mesh) -> Floats:
-    surface = weld(mesh)
-    return np.append(surface.vertex_areas, 0)[surface.of_vertex]
-
-
 @dataclass(frozen=True, eq=False)
 class FittedFace:
     """The plain values of a `ModelFit`."""
@@ -75,18 +44,36 @@ class FittedFace:
 
 
 def all_sliders(
-    model: PackedModel, progress: Progress = silent
+    packed: PackedModel, progress: Progress = silent
 ) -> tuple[Mesh, tuple[Attribute, ...], list[Slider]]:
     progress("Reading the model", 0)
-    return model.model.mesh, model.model.attributes, list(model_sliders(Morphable(model.model)))
+    model, mean, sliders = packed.model, Morphable(packed.model).mean, []
+    for each in model.attributes:
+        tint = change_of(model.colour, each.colour) if each.colour.any() else None
+        offsets = change_of(model.shape, each.shape)
+        sliders.append(Slider(each.name, "attribute", Face(each.shape, each.colour), offsets, tint))
+    units = (mean.plus(row) for row in np.eye(len(mean.weights)))
+    for number, offsets in enumerate(model.shape.offsets, 1):
+        sliders.append(Slider(f"Shape {number}", "shape", next(units), offsets, None))
+    for number, tint in enumerate(model.colour.offsets, 1):
+        sliders.append(Slider(f"Colour {number}", "colour", next(units), None, tint))
+    return model.mesh, model.attributes, sliders
 
 
 def sliders_of_region(
-    model: PackedModel, name: str, weights: Floats, progress: Progress = silent
+    packed: PackedModel, name: str, weights: Floats, progress: Progress = silent
 ) -> list[Slider]:
+    """The principal components of the shape within one region."""
     progress("Measuring the region", 0)
-    regions = Regions(model.model.mesh, {name: weights})
-    return list(region_sliders(Morphable(model.model), regions, name))
+    morphable, shape, sliders = Morphable(packed.model, {name: weights}), packed.model.shape, []
+    areas = np.append(morphable.surface.vertex_areas, 0)[morphable.surface.of_vertex] * weights
+    inside = np.flatnonzero(areas > 0)
+    rows = (shape.offsets[:, inside] * np.sqrt(areas[inside, None])).reshape(len(shape), -1)
+    for number, axis in enumerate(np.linalg.eigh(rows @ rows.T)[1].T[::-1][:REGION_SLIDERS], 1):
+        direction = Face(axis * np.sign(axis[np.abs(axis).argmax()]), morphable.mean.colour)
+        offsets = morphable.confined(name, change_of(shape, direction.shape))
+        sliders.append(Slider(f"{name} {number}", "region", direction, offsets, None, name))
+    return sliders
 
 
 def fit_face(

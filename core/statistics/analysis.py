@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
 from pathlib import Path
+from typing import TypeAlias
 
 import numpy as np
 
@@ -21,9 +22,13 @@ from ..warp.pairing import match_names
 from .distribution import PointDistributionModel, check_count, checked
 from .page import Scores, statistics_page
 
+Named: TypeAlias = tuple[str, Floats]  # a shape
+
 
 @dataclass(frozen=True)
 class AnalysisOptions:
+    """What the user may choose about an analysis."""
+
     components: float = 1.0  # a count if it is an int, or else a share of the variance
     normalised: bool = False  # scores in standard deviations
     scaling: bool = True
@@ -33,6 +38,8 @@ class AnalysisOptions:
 
 @dataclass(frozen=True, eq=False)
 class Analysis:
+    """The result: a model's facts, the shapes' scores, an HTML page, and remarks."""
+
     facts: dict[str, str]
     scores: Scores | None = None
     page: str = ""
@@ -61,10 +68,9 @@ def project(
     progress("Reading the model", 0)
     model = PointDistributionModel.from_model(packed.model).with_active(options.components)
     usual = np.sqrt(model.modes.variance) / centroid_size(model.mean)
-    sound = corresponding(
-        _counted(meshes, count, progress), replace(packed.model.mesh, name="the model"), usual
-    )
-    return Analysis({}, Scores.of(model, ((mesh.name, mesh.vertices) for mesh in sound), options.normalised))
+    standard = replace(packed.model.mesh, name="the model")
+    sound = _corresponding(_counted(meshes, count, progress), standard, usual)
+    return Analysis({}, Scores.of(model, sound, options.normalised))
 
 
 def analyse_meshes(
@@ -73,38 +79,31 @@ def analyse_meshes(
     check_count(count)
     first = next(rest := _counted(meshes, count, within(progress, 0, 0.4)))
     checked(first.vertices, first.name, first.vertices.shape)
-    sound = corresponding(chain([first], rest), first, np.inf)
-    names, shapes = zip(*((mesh.name, mesh.vertices) for mesh in sound), strict=True)
-    return _analyse(names, shapes, replace(first, colours=None), options, within(progress, 0.4, 1))
+    sound = list(_corresponding(chain([first], rest), first, np.inf))
+    return _analyse(sound, replace(first, colours=None), options, within(progress, 0.4, 1))
 
 
 def analyse_landmarks(
     sets: Sequence[tuple[str, Landmarks]], options: AnalysisOptions, progress: Progress = silent
 ) -> Analysis:
     check_count(len(sets))
-    shapes, left_out = landmark_shapes(sets, options.common)
-    found = _analyse([name for name, _ in sets], shapes, None, options, progress)
+    named, left_out = _landmark_shapes(sets, options.common)
+    result = _analyse(named, None, options, progress)
     note = f"Landmarks left out, as some specimens lack them: {listed(left_out)}."
-    return replace(found, notes=(note,) * bool(left_out) + found.notes)
+    return replace(result, notes=(note, *result.notes)) if left_out else result
 
 
-def _analyse(
-    names: Sequence[str],
-    shapes: Sequence[Floats] | Floats,
-    mesh: Mesh | None,
-    options: AnalysisOptions,
-    progress: Progress,
-) -> Analysis:
+def _analyse(named: list[Named], mesh: Mesh | None, options: AnalysisOptions, progress: Progress) -> Analysis:
     progress("Analysing", 0)
+    names, shapes = zip(*named, strict=True)
     model = PointDistributionModel.of(shapes, names, scaling=options.scaling).with_active(options.components)
-    scores = Scores.of(model, zip(names, shapes, strict=True), options.normalised)
+    scores = Scores.of(model, named, options.normalised)
     facts, limit = model.facts(), OUTLANDISH[1] * np.median(scores.distances)
     far = [name for name, distance in zip(names, scores.distances, strict=True) if distance > limit]
     note = f"Far from the others, perhaps mirrored or with points out of order: {listed(far)}."
-    page = options.title and statistics_page(
-        options.title, facts, model, mesh, scores, within(progress, 0.5, 1)
-    )
-    return Analysis(facts, scores, page, (note,) * bool(far))
+    drawing = within(progress, 0.5, 1)
+    page = options.title and statistics_page(options.title, facts, model, mesh, scores, drawing)
+    return Analysis(facts, scores, page, (note,) if far else ())
 
 
 def _counted(meshes: Iterable[Mesh], count: int, progress: Progress) -> Iterator[Mesh]:
@@ -120,13 +119,12 @@ def read_landmark_sets(path: Path, name: str) -> list[tuple[str, Landmarks]]:
     specimens = read_specimens(path)
     if len(specimens) == 1:
         return [(name, specimens[0].landmarks)]
-    return [
-        (each.id or each.image or f"{name} {row}", each.landmarks) for row, each in enumerate(specimens, 1)
-    ]
+    numbered = enumerate(specimens, 1)
+    return [(each.id or each.image or f"{name} {row}", each.landmarks) for row, each in numbered]
 
 
-def landmark_shapes(sets: Sequence[tuple[str, Landmarks]], common: bool) -> tuple[Floats, list[str]]:
-    """(members, k, d) points, matched by name or else by order, and the landmarks that were left out.
+def _landmark_shapes(sets: Sequence[tuple[str, Landmarks]], common: bool) -> tuple[list[Named], list[str]]:
+    """Each set's (k, d) points, matched by name or else by order, and the landmarks that were left out.
 
     A missing landmark is refused, unless only those that all have in `common` are asked for.
     """
@@ -148,32 +146,29 @@ def landmark_shapes(sets: Sequence[tuple[str, Landmarks]], common: bool) -> tupl
         elif len(marks.points) == count:
             shape[:] = marks.points
         else:
-            raise InputError(
-                f"{name}: {len(marks.points)} landmarks without names, where {fullest} has {count}"
-            )
-    missing = np.isnan(shapes).any(axis=2)
-    lacks = [
-        f"{name} lacks {listed(labels[row].tolist())}"
-        for (name, _), row in zip(sets, missing, strict=True)
-        if row.any()
-    ] + [f"{fullest} lacks {label}, which {name} has" for label, name in extra.items()]
+            found = len(marks.points)
+            raise InputError(f"{name}: {found} landmarks without names, where {fullest} has {count}")
+    names, missing = [name for name, _ in sets], np.isnan(shapes).any(axis=2)
+    gaps = zip(names, missing, strict=True)
+    lacks = [f"{name} lacks {listed(labels[row].tolist())}" for name, row in gaps if row.any()]
+    lacks += [f"{fullest} lacks {label}, which {name} has" for label, name in extra.items()]
     if lacks and not common:
         advice = "Complete them, leave them out, or use only the common landmarks (--common)"
         raise InputError(f"Landmarks are missing: {listed(lacks, '; ')}. {advice}")
     kept = ~missing.any(axis=0)
     if kept.sum() < 3:
         raise InputError(f"At least 3 landmarks must be placed on every specimen, and {kept.sum()} are")
-    return shapes[:, kept], [*labels[~kept].tolist(), *extra]
+    return list(zip(names, shapes[:, kept], strict=True)), [*labels[~kept].tolist(), *extra]
 
 
-def corresponding(meshes: Iterable[Mesh], standard: Mesh, usual_distance: float = 0) -> Iterator[Mesh]:
-    """Passes on the meshes that share the standard's vertices, and at the end refuses all others by name."""
+def _corresponding(meshes: Iterable[Mesh], standard: Mesh, usual_distance: float) -> Iterator[Named]:
+    """The shapes of the meshes that share the standard's vertices. At the end, all others are refused."""
     faults = []
     for mesh in meshes:
         if fault := mismatch(mesh, standard, usual_distance):
             faults.append(f"{mesh.name} ({fault})")
         else:
-            yield mesh
+            yield mesh.name, mesh.vertices
     if faults:
         raise InputError(f"Not in correspondence with {standard.name}: {listed(faults)}")
 

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import combinations
+from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -14,6 +15,8 @@ from ..geometry.similarity import Scaling, Similarity, centred, centroid_size, s
 from ..model.components import Components, Summary, decompose, summary_of
 from ..model.model import Model
 from ..training.collection import FEWEST, MOST
+
+Shapes: TypeAlias = Sequence[Floats] | Floats  # each (n, d)
 
 REFITS = 5
 ROUNDING = 1e-4  # the share of the variance that a model file may lose
@@ -36,11 +39,11 @@ class PointDistributionModel:
 
     @classmethod
     def of(
-        cls, shapes: Sequence[Floats] | Floats, names: Sequence[str] = (), *, scaling: bool = True
+        cls, shapes: Shapes, names: Sequence[str] = (), *, scaling: bool = True
     ) -> "PointDistributionModel":
         """Centred, in the shapes' average pose and size. `names` only serve the messages."""
         kind: Scaling = "size" if scaling else "none"
-        mean, goal, deviations = aligned_shapes(shapes, names, kind)
+        mean, goal, deviations = _aligned(shapes, names, kind)
         found = decompose(deviations, len(shapes))
         return cls(mean, goal, found.components, len(found.variances), kind, len(shapes), summary_of(found))
 
@@ -90,25 +93,29 @@ class PointDistributionModel:
     @cached_property
     def similarity(self) -> Floats:
         """(s, n, d) orthonormal: the mean's growth if shapes are scaled, its turns, and its shifts."""
-        return similarity_components(self.mean, self.scaling != "none")
+        points, axes = centred(self.mean), np.eye(self.mean.shape[1])
+        growth = [] if self.scaling == "none" else [points]
+        turns = [points @ (np.outer(x, y) - np.outer(y, x)) for x, y in combinations(axes, 2)]
+        shifts = [np.broadcast_to(axis, points.shape) for axis in axes]
+        return _orthonormal(np.array([*growth, *turns, *shifts]))
 
     @cached_property
     def basis(self) -> Floats:
         """(s + active, n, d) the similarity components, and the shape's made orthonormal with them."""
-        return orthonormal(np.concatenate([self.similarity, self.components]))
+        return _orthonormal(np.concatenate([self.similarity, self.components]))
 
     def instance(self, weights: ArrayLike, *, normalised: bool = False) -> Floats:
         """The shape with these first weights, which are in standard deviations if `normalised`."""
-        filled = padded(weights, self.active)
-        return self.mean + mixed(filled * self._deviations if normalised else filled, self.components)
+        filled = _padded(weights, self.active)
+        return self.mean + _mixed(filled * self._deviations if normalised else filled, self.components)
 
     def from_parameters(self, parameters: ArrayLike) -> Floats:
         """The shape with these first weights on `basis`, which place it as well."""
-        return self.mean + mixed(padded(parameters, len(self.basis)), self.basis)
+        return self.mean + _mixed(_padded(parameters, len(self.basis)), self.basis)
 
     def parameters(self, shape: Floats) -> Floats:
         """The weights on `basis` of a shape as it lies."""
-        return measured(self.basis, checked(shape, "The shape", self.mean.shape) - self.mean)
+        return _measured(self.basis, checked(shape, "The shape", self.mean.shape) - self.mean)
 
     def project(self, shapes: Floats, *, normalised: bool = False) -> Floats:
         """(active,) the weights of a shape in any pose, or (m, active) those of a stack of shapes."""
@@ -129,7 +136,7 @@ class PointDistributionModel:
         return {
             "Members": f"{self.members:,}" if self.members else "unknown",
             "Points": f"{points:,} in {axes}D",
-            "Similarity components": f"{similar}{' (size is kept)' * (self.scaling == 'none')}",
+            "Similarity components": f"{similar} (size is kept)" if self.scaling == "none" else f"{similar}",
             "Shape components": f"{len(self.modes)}",
             "Active components": f"{similar} + {self.active} = {similar + self.active}",
             "Total variance": f"{total:.4g}",
@@ -144,17 +151,17 @@ class PointDistributionModel:
     def _deviations(self) -> Floats:
         return np.sqrt(self.variances[: self.active])
 
-    def _fitted(self, given: Sequence[Floats] | Floats) -> tuple[list[Similarity], Floats]:
+    def _fitted(self, given: Shapes) -> tuple[list[Similarity], Floats]:
         """An imported model's components may hold pose and size, so there a shape is aligned to its fit."""
         shapes = [checked(shape, "The shape", self.mean.shape) for shape in given]
         weights, fits = np.zeros((len(shapes), len(self._duals))), self.mean
         for refit in range(1 if self.summary else REFITS):
             if refit:
-                fits = self.mean + mixed(weights, self._units)
+                fits = self.mean + _mixed(weights, self._units)
             goals = fits if refit else [self.goal] * len(shapes)
             poses = [superimposing(one, goal, self.scaling) for one, goal in zip(shapes, goals, strict=True)]
             left = np.array([onto(shape) for onto, shape in zip(poses, shapes, strict=True)]) - fits
-            weights += measured(self._duals, left)
+            weights += _measured(self._duals, left)
         return poses, weights[:, : self.active]
 
     @cached_property
@@ -163,56 +170,44 @@ class PointDistributionModel:
 
     @cached_property
     def _duals(self) -> Floats:
-        """A `Model`'s components are rounded or imported, and so not quite orthogonal."""
-        return dual_basis(self._units, self.similarity) if self.scaling == "tangent" else self.components
+        """What gives the components' least-squares weights, beside any part of `similarity`."""
+        if self.scaling != "tangent":
+            return self.components
+        # A `Model`'s components are rounded or imported, and so not quite orthogonal.
+        rows, others = (each.reshape(len(each), -1) for each in (self._units, self.similarity))
+        rows = rows - rows @ others.T @ others
+        return (np.linalg.pinv(rows @ rows.T, INDISTINCT, hermitian=True) @ rows).reshape(self._units.shape)
 
 
 def printed(facts: dict[str, str]) -> str:
     return "\n".join(f"{name + ':':<23}{value}" for name, value in facts.items())
 
 
-def similarity_components(mean: Floats, scaling: bool) -> Floats:
-    """Orthonormal: growth if wanted, a turn in each plane, and a shift along each axis."""
-    points, axes = centred(mean), np.eye(mean.shape[1])
-    turns = [points @ (np.outer(one, other) - np.outer(other, one)) for one, other in combinations(axes, 2)]
-    shifts = [np.broadcast_to(axis, points.shape) for axis in axes]
-    return orthonormal(np.array([*[points] * scaling, *turns, *shifts]))
-
-
-def orthonormal(vectors: Floats) -> Floats:
+def _orthonormal(vectors: Floats) -> Floats:
     """Each less what the earlier ones span, with its sign kept. Those beyond the space's size are dropped."""
     basis, triangle = np.linalg.qr(vectors.reshape(len(vectors), -1).T)
     basis *= np.where(np.diag(triangle) < 0, -1, 1)
     return basis.T.reshape(-1, *vectors.shape[1:])
 
 
-def dual_basis(components: Floats, ignored: Floats) -> Floats:
-    """What gives the components' least-squares weights, beside any part of the orthonormal `ignored`."""
-    rows, others = components.reshape(len(components), -1), ignored.reshape(len(ignored), -1)
-    rows = rows - rows @ others.T @ others
-    return (np.linalg.pinv(rows @ rows.T, INDISTINCT, hermitian=True) @ rows).reshape(components.shape)
-
-
-def padded(weights: ArrayLike, count: int) -> Floats:
+def _padded(weights: ArrayLike, count: int) -> Floats:
     given = np.asarray(weights, float)
     if given.ndim != 1 or len(given) > count or not np.isfinite(given).all():
         raise InputError(f"The weights must be a list of at most {count} finite numbers")
     return np.pad(given, (0, count - len(given)))
 
 
-def mixed(weights: Floats, vectors: Floats) -> Floats:
+def _mixed(weights: Floats, vectors: Floats) -> Floats:
     return np.tensordot(weights.astype(vectors.dtype), vectors, 1)
 
 
-def measured(vectors: Floats, deviations: Floats) -> Floats:
+def _measured(vectors: Floats, deviations: Floats) -> Floats:
     """(..., k) the products of (..., n, d) deviations with the vectors."""
     rows = deviations.reshape(*deviations.shape[:-2], -1).astype(vectors.dtype)
     return (rows @ vectors.reshape(len(vectors), -1).T).astype(float)
 
 
-def aligned_shapes(
-    shapes: Sequence[Floats] | Floats, names: Sequence[str], scaling: Scaling
-) -> tuple[Floats, Floats, Floats]:
+def _aligned(shapes: Shapes, names: Sequence[str], scaling: Scaling) -> tuple[Floats, Floats, Floats]:
     """The mean, the goal of the alignment, and the deviations: centred, in the average pose and size."""
     check_count(len(shapes))
     form = np.shape(shapes[0])
@@ -240,9 +235,8 @@ def checked(shape: Floats, name: str, form: tuple[int, ...]) -> Floats:
     if points.ndim != 2 or points.shape[1] not in (2, 3) or len(points) < 3:
         raise InputError(f"{name}: a shape needs at least 3 points, in 2D or 3D")
     if points.shape != form:
-        raise InputError(
-            f"{name}: {len(points):,} points in {points.shape[1]}D, not {form[0]:,} in {form[1]}D"
-        )
+        count, axes = points.shape
+        raise InputError(f"{name}: {count:,} points in {axes}D, not {form[0]:,} in {form[1]}D")
     if not np.isfinite(points).all():
         missing = np.flatnonzero(~np.isfinite(points).all(axis=1)) + 1
         raise InputError(f"{name}: points are missing ({listed(list(map(str, missing)))})")

@@ -26,6 +26,8 @@ MOST_ARROWS = 500
 
 @dataclass(frozen=True, eq=False)
 class Scores:
+    """Where each of some named shapes lies in a model."""
+
     names: tuple[str, ...]
     sizes: Floats  # centroid sizes, as the shapes were given
     distances: Floats  # Procrustes distances from the mean
@@ -98,11 +100,11 @@ def _quality(model: PointDistributionModel) -> Html:
         (summary.generalisation, "Generalisation: how near a model of the others comes to a member."),
         (summary.specificity, "Specificity: how near a random shape is to the closest member."),
     )
-    charts = (
-        (page.line(np.arange(len(values)), values, "Components", "RMS distance"), caption)
-        for values, caption in curves
-    )
-    return page.row(*(page.figure(chart, f"{caption} Lower is better.") for chart, caption in charts))
+    figures = []
+    for values, caption in curves:
+        chart = page.line(np.arange(len(values)), values, "Components", "RMS distance")
+        figures.append(page.figure(chart, f"{caption} Lower is better."))
+    return page.row(*figures)
 
 
 def _scatter(model: PointDistributionModel, scores: Scores | None, shares: Floats) -> Html:
