@@ -32,7 +32,9 @@ if TYPE_CHECKING:
     from .morphable.attributes import with_attributes as with_attributes
     from .morphable.morphable import Morphable as Morphable
     from .photo.fitting import fit_photos as fit_photos
+    from .photo.lighting import shading as shading
     from .photo.scene import Camera as Camera, Light as Light, Photo as Photo
+    from .photo.visibility import visible as visible
     from .statistics.distribution import PointDistributionModel as PointDistributionModel
     from .training.train import train as train
     from .transfer.assembly import Rigged as Rigged

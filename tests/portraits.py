@@ -11,7 +11,8 @@ from densecorr.core.formats.images import encode_png
 from densecorr.core.geometry.landmarks import Landmarks
 from densecorr.core.geometry.raster import z_buffer
 from densecorr.core.photo.basis import Basis
-from densecorr.core.photo.scene import Camera, Light, Photo, shading
+from densecorr.core.photo.lighting import shading
+from densecorr.core.photo.scene import Camera, Light, Photo
 
 SIZE = 240, 300
 BACKGROUND = 0, 60, 255

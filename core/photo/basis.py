@@ -10,7 +10,7 @@ from ..geometry.cloud import kd_tree, sphere_directions
 from ..geometry.sampling import vertex_colours
 from ..geometry.surface import Surface, weld
 from ..model.model import Model
-from .scene import reached
+from .visibility import reached
 
 FEWEST = 5  # landmarks
 # Lengths are in diameters, of which a head's is about 25 cm.

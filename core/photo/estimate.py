@@ -10,7 +10,9 @@ from scipy.spatial.transform import Rotation
 from ..arrays import Bools, Floats, Ints, dot, unit
 from ..morphable.face import Face
 from .basis import Basis
-from .scene import USUAL_FOCAL, Camera, Light, Photo, Values, visible
+from .lighting import Values
+from .scene import USUAL_FOCAL, Camera, Light, Photo
+from .visibility import visible
 
 # A step of one photo's own unknowns. Those that must stay positive step in their logarithm.
 TURN, SLIDE, DISTANCE, FOCAL = slice(0, 3), slice(3, 5), 5, 6

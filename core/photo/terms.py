@@ -15,7 +15,8 @@ from ..geometry.cloud import kd_tree
 from ..geometry.surface import Surface
 from .basis import Basis
 from .estimate import AMBIENT, DIRECTED, DIRECTION, GAIN, GLOSS, OFFSET, SHININESS, Canvas, Estimate, Sight
-from .scene import Values, reached, shading
+from .lighting import Values, shading
+from .visibility import reached
 
 # Deviations of a landmark from where the model has it, in diameters.
 PLACING, ACROSS_OUTLINE, ALONG_OUTLINE = 0.0055, 0.007, 0.025

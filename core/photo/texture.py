@@ -23,7 +23,9 @@ from ..transfer.colour_source import Words, as_bytes, as_words, pad, sample
 from ..transfer.uv_layout import image_size, laid_out, own_layout
 from .basis import Basis
 from .fitting import PhotoFit, View
-from .scene import Photo, shading, visible
+from .lighting import shading
+from .scene import Photo
+from .visibility import visible
 
 LINEAR = to_linear(np.arange(256) / 255).astype(np.float32)
 GRAZING = 0.15, 0.5  # cosines with the line of sight, between which trust grows

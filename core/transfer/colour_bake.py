@@ -1,7 +1,6 @@
 """A target's colour on the reference that was fitted to it: at the vertices, and as an image."""
 
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -104,12 +103,18 @@ def bake_colour(
 
 
 def bake_colour_file(
-    *inputs: Any,  # noqa: ANN401
+    reference: Mesh,
+    fitted: Floats,
+    target: Mesh,
+    unseen: Bools,
+    *,
+    size: int | None,
+    repack: bool = True,
     alpha: bool = True,
-    **options: Any,  # noqa: ANN401
+    progress: Progress = silent,
 ) -> tuple[BakedColour, NDArray[np.uint8] | None]:
     """`bake_colour`, with the bytes of a PNG file in place of the pixels."""
-    baked = bake_colour(*inputs, **options)
+    baked = bake_colour(reference, fitted, target, unseen, size=size, repack=repack, progress=progress)
     if baked.pixels is None:
         return baked, None
     clear = alpha and baked.pixels[..., 3].min() < 255

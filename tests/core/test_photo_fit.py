@@ -19,9 +19,11 @@ from densecorr.core.morphable.morphable import Morphable
 from densecorr.core.photo.basis import basis_of
 from densecorr.core.photo.estimate import OWN, Canvas, Estimate, Sight
 from densecorr.core.photo.fitting import RULES, fit_photos
+from densecorr.core.photo.lighting import shading
 from densecorr.core.photo.pose import first_camera, paired
-from densecorr.core.photo.scene import Camera, Light, Photo, reached, shading, visible
+from densecorr.core.photo.scene import Camera, Light, Photo
 from densecorr.core.photo.terms import landmark_term, pixel_term
+from densecorr.core.photo.visibility import reached, visible
 
 SIZE = 256
 FRONT = np.array([[1.0, 0, 0], [0, 0, -1], [0, 1, 0]])
