@@ -23,14 +23,9 @@ from .statistics.interface import ResearchSettings
 from .warp import overlay as view_overlay
 from .warp.properties import WarpSettings
 
-FEATURES = ("markers", "models", "warp", "morph", "rig", "sliders", "photo", "statistics")
-_INTERFACE = (
-    "interface",
-    "properties",
-    "operators",
-    "tool",
-    "panel",
-)  # a feature's modules, as far as it has them
+_FEATURES = ("markers", "models", "warp", "morph", "rig", "sliders", "photo", "statistics")
+# A feature's modules, as far as it has them.
+_INTERFACE = ("interface", "properties", "operators", "tool", "panel")
 
 _undo = ExitStack()
 
@@ -48,19 +43,12 @@ class SceneSettings(ModelSettings, WarpSettings, bpy.types.PropertyGroup):
 
 def _classes() -> list[Any]:
     """The features' property groups, and their classes that have an idname, in the order of their files."""
-    names = [f".{feature}.{module}" for feature in FEATURES for module in _INTERFACE]
-    modules = [import_module(name, __package__) for name in names if find_spec(name, __package__)]
-    own = (
-        cls
-        for each in modules
-        for cls in vars(each).values()
-        if getattr(cls, "__module__", "") == each.__name__
-    )
-    return [
-        cls
-        for cls in own
-        if isinstance(cls, type) and ("bl_idname" in vars(cls) or issubclass(cls, bpy.types.PropertyGroup))
-    ]
+    names = [f".{feature}.{module}" for feature in _FEATURES for module in _INTERFACE]
+    own = []
+    for module in (import_module(name, __package__) for name in names if find_spec(name, __package__)):
+        classes = [each for each in vars(module).values() if isinstance(each, type)]
+        own += [cls for cls in classes if cls.__module__ == module.__name__]
+    return [cls for cls in own if "bl_idname" in vars(cls) or issubclass(cls, bpy.types.PropertyGroup)]
 
 
 def register(command: Callable[[list[str]], int] | None = None) -> None:
@@ -72,9 +60,8 @@ def register(command: Callable[[list[str]], int] | None = None) -> None:
         _undo.callback(bpy.utils.unregister_class, cls)
     bpy.types.Scene.densecorr = PointerProperty(type=SceneSettings)  # type: ignore[attr-defined]
     _undo.callback(delattr, bpy.types.Scene, "densecorr")
-    listen(
-        _undo, lambda *_: background.cancel(), "load_pre", "undo_pre", "redo_pre"
-    )  # these free a run's data
+    # These free a run's data.
+    listen(_undo, lambda *_: background.cancel(), "load_pre", "undo_pre", "redo_pre")
     draw_in_status_bar(_undo, draw_progress)
     view_overlay.register(_undo)
     marker_overlay.register(_undo)

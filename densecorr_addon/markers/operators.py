@@ -11,16 +11,8 @@ from .. import markers
 from ..controls import LANDMARK_FORMATS, LANDMARK_ITEMS
 from ..files.inputs import LANDMARK_SUFFIXES
 from ..files.outputs import Outputs
-from ..runtime.interface import (
-    RELATIVE,
-    BaseOperator,
-    LongOperator,
-    chosen,
-    full_path,
-    name_argument,
-    redraw,
-    settings_of,
-)
+from ..runtime import interface as ui
+from ..runtime.interface import BaseOperator, LongOperator, chosen, full_path, redraw, settings_of
 from ..runtime.steps import Steps
 from . import properties as names
 from .properties import sides, tool_settings
@@ -35,16 +27,12 @@ def warp_again(context: bpy.types.Context) -> None:
         warp("INVOKE_DEFAULT", True, target=both[1].name)
 
 
-class AddMarker(BaseOperator):
+class AddMarker(BaseOperator, label="Add Marker", options={"UNDO", "INTERNAL"}):
     """Put a marker on the place of an object that is nearest to a point, or move it there"""
 
-    bl_idname = "densecorr.add_marker"
-    bl_label = "Add Marker"
-    bl_options = {"UNDO", "INTERNAL"}
-
-    object: name_argument("Object")
+    object: ui.name_argument("Object")
     location: FloatVectorProperty(name="Location", description="A point in world space", subtype="XYZ")
-    name: name_argument("Name", "Left empty, the first free number")
+    name: ui.name_argument("Name", "Left empty, the first free number")
 
     def run(self, context: bpy.types.Context) -> None:
 
@@ -55,12 +43,10 @@ class AddMarker(BaseOperator):
         redraw()
 
 
-class _OnMarkers(BaseOperator):
+class _OnMarkers(BaseOperator, options={"UNDO"}):
     """An operator on one pair of the panel's reference and target."""
 
-    bl_options = {"UNDO"}
-
-    marker: name_argument("Marker", "Left empty, the active one")
+    marker: ui.name_argument("Marker", "Left empty, the active one")
 
     @classmethod
     def poll(cls, context: bpy.types.Context) -> bool:
@@ -77,14 +63,12 @@ class _OnMarkers(BaseOperator):
         return [name]
 
 
-class RenameMarker(_OnMarkers):
+class RenameMarker(_OnMarkers, label="Rename Marker"):
     """Rename the active marker and its partner"""
 
-    bl_idname = "densecorr.rename_marker"
-    bl_label = "Rename Marker"
     bl_property = "new_name"
 
-    new_name: StringProperty(name="Name", description="Mirroring flips left and right, as in eye.L")
+    new_name: ui.string("Name", "Mirroring flips left and right, as in eye.L")
 
     def invoke(self, context: bpy.types.Context, event: bpy.types.Event) -> set[Any]:
         self.new_name = self.marker or names.tool_settings().active
@@ -101,13 +85,10 @@ class RenameMarker(_OnMarkers):
         redraw()
 
 
-class RemoveMarker(_OnMarkers):
+class RemoveMarker(_OnMarkers, label="Delete Marker"):
     """Delete the active marker and its partner"""
 
-    bl_idname = "densecorr.remove_marker"
-    bl_label = "Delete Marker"
-
-    all: BoolProperty(name="All", description="Every marker of both meshes", options={"SKIP_SAVE"})
+    all: ui.switch("All", "Every marker of both meshes", options={"SKIP_SAVE"})
 
     @classmethod
     def description(cls, context: bpy.types.Context, properties: Any) -> str:  # noqa: ANN401
@@ -133,14 +114,12 @@ class RemoveMarker(_OnMarkers):
         redraw()
 
 
-class MirrorMarkers(_OnMarkers, LongOperator):
+class MirrorMarkers(_OnMarkers, LongOperator, label="Mirror Marker"):
     """Copy the active marker and its partner to the other side of each mesh's own plane of symmetry"""
 
-    bl_idname = "densecorr.mirror_markers"
-    bl_label = "Mirror Marker"
     replaceable = True  # so that it need not wait for the warp that its marker started
 
-    all: BoolProperty(name="All", description="Every marker that lacks a mirror image", options={"SKIP_SAVE"})
+    all: ui.switch("All", "Every marker that lacks a mirror image", options={"SKIP_SAVE"})
 
     @classmethod
     def description(cls, context: bpy.types.Context, properties: Any) -> str:  # noqa: ANN401
@@ -158,10 +137,8 @@ class MirrorMarkers(_OnMarkers, LongOperator):
 
 
 class _MarkerFile(BaseOperator):
-    filepath: StringProperty(
-        name="File Path", description="A landmark file", subtype="FILE_PATH", options=RELATIVE
-    )
-    object: name_argument("Object", "Left empty, the one listed in the panel", "HIDDEN")
+    filepath: ui.file_path("File Path", "A landmark file")
+    object: ui.name_argument("Object", "Left empty, the one listed in the panel", "HIDDEN")
 
     def owner(self) -> bpy.types.Object:
         return chosen(
@@ -178,12 +155,8 @@ class _MarkerFile(BaseOperator):
         return {"RUNNING_MODAL"}
 
 
-class ImportMarkers(_MarkerFile):
+class ImportMarkers(_MarkerFile, label="Import Markers", options={"UNDO"}):
     """Add the points of a landmark file to the listed mesh. They are in that mesh's own coordinates"""
-
-    bl_idname = "densecorr.import_markers"
-    bl_label = "Import Markers"
-    bl_options = {"UNDO"}
 
     filter_glob: StringProperty(
         default=";".join(f"*{suffix}" for suffix in LANDMARK_SUFFIXES), options={"HIDDEN"}
@@ -200,11 +173,8 @@ def _suffix(path: str) -> str:
     return next((suffix for suffix, *_ in LANDMARK_FORMATS.values() if path.lower().endswith(suffix)), "")
 
 
-class ExportMarkers(_MarkerFile):
+class ExportMarkers(_MarkerFile, label="Export Markers"):
     """Write the listed mesh's markers to a file, in that mesh's own coordinates"""
-
-    bl_idname = "densecorr.export_markers"
-    bl_label = "Export Markers"
 
     filter_glob: StringProperty(default="*.csv;*.tps;*.json", options={"HIDDEN"})
     check_existing: BoolProperty(default=True, options={"HIDDEN"})

@@ -2,25 +2,16 @@
 
 import bpy
 
-from ..runtime.interface import Sidebar, paragraph
+from ..runtime import interface as ui
 from . import properties as names
 from .properties import Marker, state
 
 
-class MarkerList(bpy.types.UIList):
+class MarkerList(ui.RowList):
     bl_idname = "DENSECORR_UL_markers"
 
-    def draw_item(  # type: ignore[override]
-        self,
-        context: bpy.types.Context,
-        layout: bpy.types.UILayout,
-        owner: bpy.types.Object,
-        marker: Marker,
-        icon: int,
-        settings: object,
-        row_property: str,
-    ) -> None:
-        paired = names.has(names.other_side(owner), marker.name)
+    def draw_row(self, layout: bpy.types.UILayout, marker: Marker) -> None:
+        paired = names.has(names.other_side(marker.id_data), marker.name)
         layout.prop(marker, "label", text="", emboss=False, icon="LINKED" if paired else "UNLINKED")
         if not marker.name.isdecimal():
             number = layout.row()
@@ -42,9 +33,7 @@ class MarkerMenu(bpy.types.Menu):
         layout.operator("densecorr.remove_marker", text="Delete All", icon="X").all = True
 
 
-class MarkersPanel(Sidebar):
-    bl_idname = "DENSECORR_PT_markers"
-    bl_label = "Markers"
+class MarkersPanel(ui.Sidebar, label="Markers"):
     bl_order = 2
 
     def draw(self, context: bpy.types.Context) -> None:
@@ -55,7 +44,7 @@ class MarkersPanel(Sidebar):
         row.prop(settings, "show", text="", icon="HIDE_OFF" if settings.show else "HIDE_ON")
         row.menu(MarkerMenu.bl_idname, text="", icon="DOWNARROW_HLT")
         if state.placing:
-            paragraph(layout, names.next_step(), context)
+            ui.paragraph(layout, names.next_step(), context)
         listed = names.listed_object()
         layout.row().prop(settings, "side", expand=True)
         if names.markers_of(listed):

@@ -6,16 +6,10 @@ from itertools import count
 from typing import Any, NamedTuple
 
 import bpy
-from bpy.props import (
-    BoolProperty,
-    EnumProperty,
-    FloatVectorProperty,
-    IntProperty,
-    IntVectorProperty,
-    PointerProperty,
-    StringProperty,
-)
+from bpy.props import FloatVectorProperty, IntVectorProperty, PointerProperty
 from mathutils import Vector
+
+from ..runtime import interface as ui
 
 
 class MarkerTie(bpy.types.PropertyGroup):
@@ -38,9 +32,7 @@ def _rename(marker: Any, name: str) -> None:  # noqa: ANN401
 
 
 class Marker(bpy.types.PropertyGroup):
-    label: StringProperty(
-        name="Name", description="Markers pair by name. The partner is renamed too", get=_name, set=_rename
-    )
+    label: ui.string("Name", "Markers pair by name. The partner is renamed too", get=_name, set=_rename)
     at_rest: PointerProperty(type=MarkerTie, description="Its place on the object's own mesh")
     displayed: PointerProperty(type=MarkerTie, description="Its place on what the modifiers make of that")
 
@@ -55,27 +47,19 @@ def _choose_row(settings: Any, row: int) -> None:  # noqa: ANN401
 
 
 class MarkerSettings(bpy.types.PropertyGroup):
-    side: EnumProperty(
-        name="List",
-        description="Whose markers are listed, imported and exported",
-        items=(
-            ("REFERENCE", "Reference", "List, import and export the reference's markers"),
-            ("TARGET", "Target", "List, import and export the target's markers"),
-        ),
-        options=set(),
+    side: ui.choice(
+        "List",
+        "Whose markers are listed, imported and exported",
+        ("REFERENCE", "Reference", "List, import and export the reference's markers"),
+        ("TARGET", "Target", "List, import and export the target's markers"),
     )
-    active: StringProperty(name="Active Marker", description="The name of the highlighted pair")
-    row: IntProperty(
-        name="Marker", description="Double-click to rename", get=_row, set=_choose_row, options=set()
-    )
-    show: BoolProperty(
-        name="Show Markers", description="Draw the markers in the viewport", default=True, options=set()
-    )
-    auto_warp: BoolProperty(
-        name="Warp on Change",
-        description="Once there is a result, warp again whenever a pair is completed, moved or deleted",
+    active: ui.string("Active Marker", "The name of the highlighted pair")
+    row: ui.integer("Marker", "Double-click to rename", get=_row, set=_choose_row)
+    show: ui.switch("Show Markers", "Draw the markers in the viewport", default=True)
+    auto_warp: ui.switch(
+        "Warp on Change",
+        "Once there is a result, warp again whenever a pair is completed, moved or deleted",
         default=True,
-        options=set(),
     )
 
 

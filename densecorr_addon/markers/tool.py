@@ -15,11 +15,8 @@ from .properties import Spot, state
 _COMMANDS = {"X": "remove_marker", "DEL": "remove_marker", "M": "mirror_markers", "F2": "rename_marker"}
 
 
-class PlaceMarkers(BaseOperator):
+class PlaceMarkers(BaseOperator, label="Place Markers"):
     """Click a point on one mesh, then its partner on the other. The status bar shows the other keys"""
-
-    bl_idname = "densecorr.place_markers"
-    bl_label = "Place Markers"
 
     @classmethod
     def poll(cls, context: bpy.types.Context) -> bool:

@@ -5,11 +5,7 @@ from pathlib import Path
 from typing import Any
 
 import bpy
-from bpy.props import (
-    EnumProperty,
-    PointerProperty,
-    StringProperty,
-)
+from bpy.props import StringProperty
 from bpy_extras.io_utils import ExportHelper, ImportHelper
 
 from ... import core
@@ -18,17 +14,8 @@ from ...core.formats.atomic import atomic
 from .. import markers, models, scene as adapter
 from ..controls import Groups
 from ..files.outputs import Outputs
-from ..runtime.interface import (
-    RELATIVE,
-    BaseOperator,
-    LongOperator,
-    Sidebar,
-    chosen,
-    full_path,
-    job_button,
-    name_argument,
-    settings_of,
-)
+from ..runtime import interface as ui
+from ..runtime.interface import BaseOperator, LongOperator, chosen, full_path, settings_of
 from ..runtime.steps import Steps, remote
 
 MODEL_BYTES = "densecorr_model"  # the custom property of a text data-block that holds a model file
@@ -45,39 +32,30 @@ def _is_model(_: object, text: bpy.types.Text) -> bool:
 class ModelSettings:
     """The part of the scene's settings that the Model panel shows."""
 
-    collection: PointerProperty(
-        name="Collection",
-        description="Three or more of one class: meshes in correspondence to train, any scans to bootstrap",
+    collection: ui.pointer(
+        "Collection",
+        "Three or more of one class: meshes in correspondence to train, any scans to bootstrap",
         type=bpy.types.Collection,
     )
-    model_source: EnumProperty(
-        name="Model",
-        description="What is known about how such objects vary",
-        items=(
-            ("NONE", "None", "Go by the reference alone, for any kind of object"),
-            ("HEAD", "Head", "The bundled model of human heads"),
-            ("OWN", "Own", "A model that was trained or loaded, and is kept in this file"),
-        ),
-        options=set(),
+    model_source: ui.choice(
+        "Model",
+        "What is known about how such objects vary",
+        ("NONE", "None", "Go by the reference alone, for any kind of object"),
+        ("HEAD", "Head", "The bundled model of human heads"),
+        ("OWN", "Own", "A model that was trained or loaded, and is kept in this file"),
     )
-    model: PointerProperty(
-        name="Model", description="One of the models kept in this file", type=bpy.types.Text, poll=_is_model
-    )
+    model: ui.pointer("Model", "One of the models kept in this file", type=bpy.types.Text, poll=_is_model)
 
 
 def model_name(settings: ModelSettings) -> str:
     return "Head" if settings.model_source == "HEAD" else settings.model.name
 
 
-class _Learning(LongOperator):
+class _Learning(LongOperator, options={"UNDO"}):
     """Makes a model of a collection, and keeps it in this file."""
 
-    bl_options = {"UNDO"}
-
-    collection: name_argument("Collection", "Collection name")
-    labels: StringProperty(
-        name="Labels", description=LABELS, subtype="FILE_PATH", options={"SKIP_SAVE", *RELATIVE}
-    )
+    collection: ui.name_argument("Collection", "Collection name")
+    labels: ui.file_path("Labels", LABELS, options={"SKIP_SAVE", *ui.RELATIVE})
 
     def sources(self, context: bpy.types.Context) -> tuple[bpy.types.Collection, str]:
         """The collection, and the file of its labels."""
@@ -86,11 +64,8 @@ class _Learning(LongOperator):
         return collection, self.labels or settings.sliders.labels
 
 
-class Train(_Learning):
+class Train(_Learning, label="Train"):
     """Learn how the collection's meshes vary, also with their labels. The model is kept in this file"""
-
-    bl_idname = "densecorr.train"
-    bl_label = "Train"
 
     def steps(self, context: bpy.types.Context) -> Steps[None]:
         scene: Any = context.scene
@@ -102,13 +77,10 @@ class Train(_Learning):
         self.report({"INFO"}, f"Trained the model '{name}' on {members} meshes")
 
 
-class Bootstrap(_Learning):
+class Bootstrap(_Learning, label="Bootstrap"):
     """Learn a model from a collection of scans that are not in correspondence. It takes minutes"""
 
-    bl_idname = "densecorr.bootstrap"
-    bl_label = "Bootstrap"
-
-    reference: name_argument(
+    reference: ui.name_argument(
         "Reference", "The object that lends its topology. With none here or in the panel, a scan is chosen"
     )
 
@@ -131,18 +103,14 @@ class Bootstrap(_Learning):
 class _ModelFile:
     filename_ext = ".densecorr"
     filter_glob: StringProperty(default="*.densecorr", options={"HIDDEN"})
-    filepath: StringProperty(name="File Path", subtype="FILE_PATH", options=RELATIVE)
+    filepath: StringProperty(name="File Path", subtype="FILE_PATH", options=ui.RELATIVE)
 
     def path(self) -> Path:
         return full_path(self.filepath)
 
 
-class LoadModel(_ModelFile, BaseOperator, ImportHelper):  # type: ignore[misc]
+class LoadModel(_ModelFile, BaseOperator, ImportHelper, label="Load Model", options={"UNDO"}):  # type: ignore[misc]
     """Load a model file, or a Statismo or Scalismo model, and keep a copy of it in this file"""
-
-    bl_idname = "densecorr.load_model"
-    bl_label = "Load Model"
-    bl_options = {"UNDO"}
 
     filter_glob: StringProperty(default="*.densecorr;*.h5;*.hdf5", options={"HIDDEN"})
 
@@ -152,12 +120,8 @@ class LoadModel(_ModelFile, BaseOperator, ImportHelper):  # type: ignore[misc]
         models.library.keep_model(settings_of(context), packed)
 
 
-class DeleteModel(BaseOperator):
+class DeleteModel(BaseOperator, label="Delete Model", options={"UNDO"}):
     """Delete the chosen model from this file"""
-
-    bl_idname = "densecorr.delete_model"
-    bl_label = "Delete Model"
-    bl_options = {"UNDO"}
 
     @classmethod
     def poll(cls, context: bpy.types.Context) -> bool:
@@ -180,11 +144,8 @@ class ModelOperator(BaseOperator):
         ) and super().poll(context)
 
 
-class SaveModel(_ModelFile, ModelOperator, ExportHelper):  # type: ignore[misc]
+class SaveModel(_ModelFile, ModelOperator, ExportHelper, label="Save Model"):  # type: ignore[misc]
     """Write the model to a file, for other projects and the command line"""
-
-    bl_idname = "densecorr.save_model"
-    bl_label = "Save Model"
 
     def run(self, context: bpy.types.Context) -> None:
         with atomic(Outputs().named(self.path())) as scratch:
@@ -192,12 +153,8 @@ class SaveModel(_ModelFile, ModelOperator, ExportHelper):  # type: ignore[misc]
         self.report({"INFO"}, f"Saved {self.path()}")
 
 
-class AddModelMesh(ModelOperator, LongOperator):
+class AddModelMesh(ModelOperator, LongOperator, label="Add as Reference", options={"UNDO"}):
     """Add the model's mean shape to the scene, and use it as the reference"""
-
-    bl_idname = "densecorr.add_model_mesh"
-    bl_label = "Add as Reference"
-    bl_options = {"UNDO"}
 
     def steps(self, context: bpy.types.Context) -> Steps[None]:
         scene, settings = context.scene, settings_of(context)
@@ -206,12 +163,8 @@ class AddModelMesh(ModelOperator, LongOperator):
         scene.densecorr.reference = adapter.write.add_object(mean.mesh, name, scene.collection)
 
 
-class AddModelLandmarks(ModelOperator, LongOperator):
+class AddModelLandmarks(ModelOperator, LongOperator, label="Add Model's Landmarks", options={"UNDO"}):
     """Put the model's landmarks on the reference, which must be the model's own mesh"""
-
-    bl_idname = "densecorr.add_model_landmarks"
-    bl_label = "Add Model's Landmarks"
-    bl_options = {"UNDO"}
 
     @classmethod
     def poll(cls, context: bpy.types.Context) -> bool:
@@ -226,9 +179,7 @@ class AddModelLandmarks(ModelOperator, LongOperator):
         )
 
 
-class ModelPanel(Sidebar):
-    bl_idname = "DENSECORR_PT_model"
-    bl_label = "Model"
+class ModelPanel(ui.Sidebar, label="Model"):
     bl_order = 1
 
     def draw(self, context: bpy.types.Context) -> None:
@@ -238,12 +189,12 @@ class ModelPanel(Sidebar):
             self.form().prop(settings, "collection")
             self.form().prop(settings.sliders, "labels")
             row = layout.row(align=True)
-            job_button(row, "train")
-            job_button(row, "bootstrap")
+            ui.job_button(row, "train")
+            ui.job_button(row, "bootstrap")
             self.form().prop(settings, "model")
             row = layout.row(align=True)
             row.operator("densecorr.load_model", text="Load")
             row.operator("densecorr.save_model", text="Save")
             row.operator("densecorr.delete_model", text="Delete")
         if settings.model_source != "NONE":
-            job_button(layout, "add_model_mesh", icon="ADD")
+            ui.job_button(layout, "add_model_mesh", icon="ADD")

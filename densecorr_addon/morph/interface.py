@@ -4,21 +4,11 @@ from functools import partial
 from typing import Any
 
 import bpy
-from bpy.props import BoolProperty, EnumProperty, IntProperty
 
 from ...core import InputError
 from .. import morph, scene as adapter, warp
-from ..runtime import background
-from ..runtime.interface import (
-    BaseOperator,
-    Sidebar,
-    big,
-    chosen,
-    job_button,
-    name_argument,
-    paragraph,
-    settings_of,
-)
+from ..runtime import background, interface as ui
+from ..runtime.interface import BaseOperator, chosen, settings_of
 from ..runtime.steps import Steps
 from ..warp import overlay
 from ..warp.operators import ResultOperator
@@ -31,45 +21,35 @@ _MOST_SLIDERS = 6
 class BakeOptions:
     """Properties that the panel and the Bake operator both have."""
 
-    mode: EnumProperty(
-        name="Bake As",
-        description="What the fit becomes",
-        items=(
-            ("KEY", "Shape Key", "A shape key on the reference, which morphs into the target's shape"),
-            ("OBJECT", "Object", "A new object with the reference's topology, lying on the target"),
-        ),
-        options=set(),
+    mode: ui.choice(
+        "Bake As",
+        "What the fit becomes",
+        ("KEY", "Shape Key", "A shape key on the reference, which morphs into the target's shape"),
+        ("OBJECT", "Object", "A new object with the reference's topology, lying on the target"),
     )
-    colour: BoolProperty(
-        name="Colour",
-        description="Bake the target's texture or colours too. The material blends them in with the key",
+    colour: ui.switch(
+        "Colour",
+        "Bake the target's texture or colours too. The material blends them in with the key",
         default=True,
-        options=set(),
     )
-    size: EnumProperty(
-        name="Size",
-        description="The width and height of the baked image",
-        items=(
-            ("AUTO", "Automatic", "As sharp as the target, up to 4096 pixels"),
-            *((str(side), str(side), f"{side} by {side} pixels") for side in (512, 1024, 2048, 4096, 8192)),
-        ),
-        options=set(),
+    size: ui.choice(
+        "Size",
+        "The width and height of the baked image",
+        ("AUTO", "Automatic", "As sharp as the target, up to 4096 pixels"),
+        *((str(side), str(side), f"{side} by {side} pixels") for side in (512, 1024, 2048, 4096, 8192)),
     )
 
 
 class AnimateOptions:
     """Properties that the panel and the Animate Morph operator both have."""
 
-    frame_start: IntProperty(
-        name="Start", description="The frame at which the morph leaves the basis", default=1, options=set()
-    )
-    frame_end: IntProperty(name="End", description="The frame at which it ends", default=48, options=set())
-    back: BoolProperty(name="And Back", description="End on the basis again, so that it loops", options=set())
-    every: BoolProperty(
-        name="All Morphs",
-        description="Go through every baked key in turn, rather than to the selected result's alone",
+    frame_start: ui.integer("Start", "The frame at which the morph leaves the basis", default=1)
+    frame_end: ui.integer("End", "The frame at which it ends", default=48)
+    back: ui.switch("And Back", "End on the basis again, so that it loops")
+    every: ui.switch(
+        "All Morphs",
+        "Go through every baked key in turn, rather than to the selected result's alone",
         default=True,
-        options=set(),
     )
 
 
@@ -103,14 +83,10 @@ def morphing(context: bpy.types.Context) -> bpy.types.Object | None:
     return warped if morph_keys(warped) else settings.reference
 
 
-class Bake(BakeOptions, ResultOperator):
+class Bake(BakeOptions, ResultOperator, label="Bake", options={"UNDO"}):
     """Turn each fit into a shape key named after its target, or into an object, with the target's colour"""
 
-    bl_idname = "densecorr.bake"
-    bl_label = "Bake"
-    bl_options = {"UNDO"}
-
-    key_name: name_argument("Name", "Another name for the key or object")
+    key_name: ui.name_argument("Name", "Another name for the key or object")
 
     @classmethod
     def description(cls, context: bpy.types.Context, properties: Any) -> str:  # noqa: ANN401
@@ -169,15 +145,11 @@ class Bake(BakeOptions, ResultOperator):
             layer.objects.active = layer.objects.get(names[-1])
 
 
-class Animate(AnimateOptions, BaseOperator):
+class Animate(AnimateOptions, BaseOperator, label="Animate Morph", options={"UNDO"}):
     """Keyframe the morph over a range of frames: from the basis through each baked key in turn"""
 
-    bl_idname = "densecorr.animate"
-    bl_label = "Animate Morph"
-    bl_options = {"UNDO"}
-
-    reference: name_argument("Reference")
-    key_names: name_argument("Keys", "The shape keys to go through, one name a line")
+    reference: ui.name_argument("Reference")
+    key_names: ui.name_argument("Keys", "The shape keys to go through, one name a line")
 
     @classmethod
     def poll(cls, context: bpy.types.Context) -> bool:
@@ -202,12 +174,8 @@ class Animate(AnimateOptions, BaseOperator):
         self.report({"INFO"}, f"Animated {count} from frame {start} to {end}")
 
 
-class StoreMeasures(ResultOperator):
+class StoreMeasures(ResultOperator, label="Store Measures", options={"UNDO"}):
     """Store each vertex's distance, stretch, confidence and whether it is unseen as attributes"""
-
-    bl_idname = "densecorr.store_measures"
-    bl_label = "Store Measures"
-    bl_options = {"UNDO"}
 
     def steps(self, context: bpy.types.Context) -> Steps[None]:
         yield None
@@ -217,10 +185,7 @@ class StoreMeasures(ResultOperator):
         self.report({"INFO"}, f"Stored {', '.join(measures)}")
 
 
-class MorphPanel(Sidebar):
-    bl_idname = "DENSECORR_PT_morph"
-    bl_label = "Morph"
-
+class MorphPanel(ui.Sidebar, label="Morph"):
     def draw(self, context: bpy.types.Context) -> None:
         settings = settings_of(context)
         layout, morph, many = self.layout, settings.morph, len(settings.results) > 1
@@ -231,7 +196,7 @@ class MorphPanel(Sidebar):
         size.active = morph.colour
         size.prop(morph, "size", text="")
         icon = "SHAPEKEY_DATA" if morph.mode == "KEY" else "OUTLINER_OB_MESH"
-        job_button(big(layout), "bake", text="Bake All" if many else "Bake", icon=icon)
+        ui.job_button(ui.big(layout), "bake", text="Bake All" if many else "Bake", icon=icon)
         if many and settings.result and not background.now.run:
             layout.operator("densecorr.bake", text="Bake Selected").target = settings.result.name
 
@@ -243,7 +208,7 @@ class MorphPanel(Sidebar):
             column.prop(key, "value", text=key.name, slider=True, translate=False)
 
         if keys and morph.colour and context.space_data.shading.type == "SOLID":
-            paragraph(layout, "Colour shows in Material Preview.", context)
+            ui.paragraph(layout, "Colour shows in Material Preview.", context)
 
         layout.separator()
         column = layout.column()
@@ -258,11 +223,6 @@ class MorphPanel(Sidebar):
         layout.operator("densecorr.animate", icon="ANIM")
 
 
-class MeasuresPanel(Sidebar):
-    bl_idname = "DENSECORR_PT_measures"
-    bl_parent_id = MorphPanel.bl_idname
-    bl_label = "Measures"
-    bl_options = {"DEFAULT_CLOSED"}
-
+class MeasuresPanel(ui.Sidebar, label="Measures", parent=MorphPanel, closed=True):
     def draw(self, context: bpy.types.Context) -> None:
         self.layout.operator("densecorr.store_measures")

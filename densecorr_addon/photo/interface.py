@@ -5,32 +5,14 @@ from pathlib import Path
 from typing import Any
 
 import bpy
-from bpy.props import (
-    BoolProperty,
-    CollectionProperty,
-    FloatVectorProperty,
-    IntProperty,
-    PointerProperty,
-    StringProperty,
-)
+from bpy.props import BoolProperty, CollectionProperty, FloatVectorProperty, StringProperty
 from bpy_extras.io_utils import ImportHelper
 from mathutils import Vector
 
 from ...core import InputError
 from .. import photo as feature
-from ..runtime.interface import (
-    RELATIVE,
-    BaseOperator,
-    LongOperator,
-    Sidebar,
-    big,
-    chosen,
-    full_path,
-    job_button,
-    name_argument,
-    paragraph,
-    settings_of,
-)
+from ..runtime import interface as ui
+from ..runtime.interface import BaseOperator, LongOperator, chosen, full_path, settings_of
 from ..runtime.steps import Steps
 
 LANDMARKS = "68 points as .pts or .ljson, or a table with names"
@@ -64,26 +46,17 @@ class PhotoPoint(bpy.types.PropertyGroup):
 
 
 class PhotoEntry(bpy.types.PropertyGroup):
-    path: StringProperty(name="Image", description="The photo's file", subtype="FILE_PATH", options=RELATIVE)
-    landmarks: StringProperty(
-        name="Landmarks",
-        description=f"{LANDMARKS}. Leave it empty to use clicked points",
-        subtype="FILE_PATH",
-        options=RELATIVE,
-    )
+    path: ui.file_path("Image", "The photo's file")
+    landmarks: ui.file_path("Landmarks", f"{LANDMARKS}. Leave it empty to use clicked points")
     points: CollectionProperty(type=PhotoPoint, name="Points", description="Points clicked on the photo")
-    scene: PointerProperty(type=bpy.types.Scene, name="Scene", description="The scene of its latest fit")
-    verdict: StringProperty(name="Verdict", description="How its latest fit went")
+    scene: ui.pointer("Scene", "The scene of its latest fit", type=bpy.types.Scene)
+    verdict: ui.string("Verdict", "How its latest fit went")
 
 
 class PhotoSettings(bpy.types.PropertyGroup):
     photos: CollectionProperty(type=PhotoEntry, name="Photos", description="Photos of one person")
-    row: IntProperty(name="Photo", description="The chosen photo", min=0, options=set())
-    home: PointerProperty(
-        type=bpy.types.Scene,
-        name="Home",
-        description="In a photo's own scene, the scene that lists the photo",
-    )
+    row: ui.integer("Photo", "The chosen photo", min=0)
+    home: ui.pointer("Home", "In a photo's own scene, the scene that lists the photo", type=bpy.types.Scene)
 
     @property
     def chosen(self) -> PhotoEntry | None:
@@ -139,14 +112,10 @@ class State:
 state = State()
 
 
-class AddPhotos(BaseOperator, ImportHelper):  # type: ignore[misc]
+class AddPhotos(BaseOperator, ImportHelper, label="Add Photos", options={"UNDO"}):  # type: ignore[misc]
     """Add photos of one person. A landmark file of the same name beside each is taken too"""
 
-    bl_idname = "densecorr.add_photos"
-    bl_label = "Add Photos"
-    bl_options = {"UNDO"}
-
-    filepath: StringProperty(name="File Path", subtype="FILE_PATH", options={"SKIP_SAVE", *RELATIVE})
+    filepath: StringProperty(name="File Path", subtype="FILE_PATH", options={"SKIP_SAVE", *ui.RELATIVE})
     files: CollectionProperty(type=bpy.types.OperatorFileListElement, options={"HIDDEN", "SKIP_SAVE"})
     filter_image: BoolProperty(default=True, options={"HIDDEN"})
     filter_folder: BoolProperty(default=True, options={"HIDDEN"})
@@ -163,12 +132,8 @@ class AddPhotos(BaseOperator, ImportHelper):  # type: ignore[misc]
                 photo.path, photo.landmarks = str(path), str(next(beside, ""))
 
 
-class RemovePhoto(BaseOperator):
+class RemovePhoto(BaseOperator, label="Remove Photo", options={"UNDO"}):
     """Take the chosen photo and its clicked points off the list. Its file and results stay"""
-
-    bl_idname = "densecorr.remove_photo"
-    bl_label = "Remove Photo"
-    bl_options = {"UNDO"}
 
     @classmethod
     def poll(cls, context: bpy.types.Context) -> bool:
@@ -180,15 +145,11 @@ class RemovePhoto(BaseOperator):
         settings.row = max(settings.row - 1, 0)
 
 
-class FitPhoto(LongOperator):
+class FitPhoto(LongOperator, label="Fit to Photos", options={"UNDO"}):
     """Make one textured head from all the photos, and a scene with each photo's camera and light"""
 
-    bl_idname = "densecorr.fit_photo"
-    bl_label = "Fit to Photos"
-    bl_options = {"UNDO"}
-
-    image: name_argument("Image", "A photo's file, in place of the panel's list")
-    landmarks: name_argument("Landmarks", f"Its {LANDMARKS}")
+    image: ui.name_argument("Image", "A photo's file, in place of the panel's list")
+    landmarks: ui.name_argument("Landmarks", f"Its {LANDMARKS}")
 
     def steps(self, context: bpy.types.Context) -> Steps[None]:
         state.tool = None
@@ -211,25 +172,17 @@ def _show(context: bpy.types.Context, scene: bpy.types.Scene) -> None:
         feature.portrait.look_through(area)
 
 
-class ShowPhoto(BaseOperator):
+class ShowPhoto(BaseOperator, label="Show Result", options={"INTERNAL", "UNDO"}):
     """Go to the photo's scene, and look through its camera"""
 
-    bl_idname = "densecorr.show_photo"
-    bl_label = "Show Result"
-    bl_options = {"INTERNAL", "UNDO"}
-
-    scene: name_argument("Scene", "Scene name")
+    scene: ui.name_argument("Scene", "Scene name")
 
     def run(self, context: bpy.types.Context) -> None:
         _show(context, chosen(self.scene, bpy.data.scenes, None, "scene"))
 
 
-class LeavePhoto(BaseOperator):
+class LeavePhoto(BaseOperator, label="Back", options={"INTERNAL", "UNDO"}):
     """Return to the scene that lists the photos"""
-
-    bl_idname = "densecorr.leave_photo"
-    bl_label = "Back"
-    bl_options = {"INTERNAL", "UNDO"}
 
     def run(self, context: bpy.types.Context) -> None:
         context.window.scene = chosen("", (), settings_of(context).photo.home, "scene")
@@ -237,30 +190,17 @@ class LeavePhoto(BaseOperator):
             area.spaces[0].region_3d.view_perspective = "PERSP"
 
 
-class PhotoList(bpy.types.UIList):
+class PhotoList(ui.RowList):
     bl_idname = "DENSECORR_UL_photos"
 
-    def draw_item(  # type: ignore[override]
-        self,
-        context: bpy.types.Context,
-        layout: bpy.types.UILayout,
-        settings: object,
-        photo: Any,  # noqa: ANN401
-        icon: int,
-        owner: object,
-        chosen: str,
-    ) -> None:
+    def draw_row(self, layout: bpy.types.UILayout, photo: PhotoEntry) -> None:
         layout.label(text=bpy.path.basename(photo.path), icon="IMAGE_DATA", translate=False)
         right = layout.row()
         right.alignment = "RIGHT"
         right.label(text="File" if photo.landmarks else str(len(photo.points)))
 
 
-class PhotoPanel(Sidebar):
-    bl_idname = "DENSECORR_PT_photo"
-    bl_label = "Photo"
-    bl_options = {"DEFAULT_CLOSED"}
-
+class PhotoPanel(ui.Sidebar, label="Photo", closed=True):
     def draw(self, context: bpy.types.Context) -> None:
         layout, settings = self.layout, settings_of(context).photo
         if settings.home:
@@ -268,8 +208,8 @@ class PhotoPanel(Sidebar):
             _outcome(layout, settings.home, context)
             return
         if not settings.photos:
-            big(layout).operator("densecorr.add_photos", icon="ADD")
-            paragraph(layout, "One or several photos of one person.", context)
+            ui.big(layout).operator("densecorr.add_photos", icon="ADD")
+            ui.paragraph(layout, "One or several photos of one person.", context)
             return
         row = layout.row()
         row.template_list(PhotoList.bl_idname, "", settings, "photos", settings, "row", rows=2)
@@ -281,9 +221,9 @@ class PhotoPanel(Sidebar):
             form.prop(photo, "path")
             form.prop(photo, "landmarks")
             layout.operator("densecorr.click_photo", icon="RESTRICT_SELECT_OFF", depress=bool(state.tool))
-        job_button(big(layout), "fit_photo", icon="USER")
+        ui.job_button(ui.big(layout), "fit_photo", icon="USER")
         if photo and photo.verdict:
-            paragraph(layout, photo.verdict, context)
+            ui.paragraph(layout, photo.verdict, context)
         if photo and photo.scene:
             layout.operator("densecorr.show_photo", icon="VIEW_CAMERA").scene = photo.scene.name
 
@@ -296,4 +236,4 @@ def _outcome(layout: bpy.types.UILayout, home: Any, context: bpy.types.Context) 
         button = row.operator("densecorr.show_photo", text=name, icon="VIEW_CAMERA", depress=shown)
         button.scene = photo.scene.name if photo.scene else ""
         if shown or not photo.scene:
-            paragraph(layout, photo.verdict, context)
+            ui.paragraph(layout, photo.verdict, context)

@@ -12,11 +12,8 @@ from .interface import Tool, guide_for, state
 _ZOOM = {"WHEELUPMOUSE": 1.25, "WHEELDOWNMOUSE": 0.8, "NUMPAD_PLUS": 1.25, "NUMPAD_MINUS": 0.8}
 
 
-class ClickPhoto(BaseOperator):
+class ClickPhoto(BaseOperator, label="Click Points"):
     """Show the photo, and click five or more landmarks on it as they are named"""
-
-    bl_idname = "densecorr.click_photo"
-    bl_label = "Click Points"
 
     @classmethod
     def poll(cls, context: bpy.types.Context) -> bool:

@@ -1,26 +1,24 @@
 """The Rig panel, and its operators, which carry a rig across the last warp in either direction."""
 
 import bpy
-from bpy.props import BoolProperty
 
 from .. import rig
 from ..controls import FAMILY, LAYERS, layer_summary
-from ..runtime.interface import Sidebar, big, job_button, settings_of
+from ..runtime import interface as ui
+from ..runtime.interface import settings_of
 from ..runtime.steps import Steps
 from ..warp.operators import ResultOperator
 
 
 def _layer(kind: str) -> object:
     label, purpose = LAYERS[kind]
-    return BoolProperty(name=label, description=purpose, default=True, options={"SKIP_SAVE"})
+    return ui.switch(label, purpose, default=True, options={"SKIP_SAVE"})
 
 
 class RefitOptions:
     """Properties that the panel and the Refit operator both have."""
 
-    family: BoolProperty(
-        name="Armature and Children", description=FAMILY, default=True, options={"SKIP_SAVE"}
-    )
+    family: ui.switch("Armature and Children", FAMILY, default=True, options={"SKIP_SAVE"})
 
 
 class TransferOptions:
@@ -37,9 +35,7 @@ class RigSettings(RefitOptions, TransferOptions, bpy.types.PropertyGroup):
     pass
 
 
-class _RigOperator(ResultOperator):
-    bl_options = {"UNDO"}
-
+class _RigOperator(ResultOperator, options={"UNDO"}):
     @classmethod
     def poll(cls, context: bpy.types.Context) -> bool:
         return super().poll(context) and cls.needs(context.mode == "OBJECT", "Switch to Object Mode first")
@@ -51,11 +47,8 @@ class _RigOperator(ResultOperator):
             self.report({"INFO"}, message)
 
 
-class Refit(RefitOptions, _RigOperator):
+class Refit(RefitOptions, _RigOperator, label="Refit"):
     """Make a copy of the reference and its rig in the target's shape and place, with its keys adapted"""
-
-    bl_idname = "densecorr.refit"
-    bl_label = "Refit"
 
     def steps(self, context: bpy.types.Context) -> Steps[None]:
         outcome = self.outcome(context)
@@ -66,11 +59,8 @@ class Refit(RefitOptions, _RigOperator):
         self.conclude(f"Made '{copies[outcome.reference].name}'{others}", outcome.verdict)
 
 
-class Transfer(TransferOptions, _RigOperator):
+class Transfer(TransferOptions, _RigOperator, label="Transfer"):
     """Put the reference's shape keys, UV maps, vertex groups, colours and markers on the target's own mesh"""
-
-    bl_idname = "densecorr.transfer"
-    bl_label = "Transfer"
 
     def steps(self, context: bpy.types.Context) -> Steps[None]:
         outcome = self.outcome(context)
@@ -80,21 +70,15 @@ class Transfer(TransferOptions, _RigOperator):
         self.conclude(f"Gave '{outcome.name}' {layer_summary(counts)}", outcome.verdict)
 
 
-class RigPanel(Sidebar):
-    bl_idname = "DENSECORR_PT_rig"
-    bl_label = "Rig"
-
+class RigPanel(ui.Sidebar, label="Rig"):
     def draw(self, context: bpy.types.Context) -> None:
-        job_button(big(self.layout), "refit", text="Refit Rig to Target", icon="ARMATURE_DATA")
-        job_button(self.layout.row(), "transfer", text="Transfer to Target's Mesh", icon="MOD_DATA_TRANSFER")
+        ui.job_button(ui.big(self.layout), "refit", text="Refit Rig to Target", icon="ARMATURE_DATA")
+        ui.job_button(
+            self.layout.row(), "transfer", text="Transfer to Target's Mesh", icon="MOD_DATA_TRANSFER"
+        )
 
 
-class RigOptionsPanel(Sidebar):
-    bl_idname = "DENSECORR_PT_rig_options"
-    bl_parent_id = RigPanel.bl_idname
-    bl_label = "Advanced"
-    bl_options = {"DEFAULT_CLOSED"}
-
+class RigOptionsPanel(ui.Sidebar, label="Advanced", parent=RigPanel, closed=True):
     def draw(self, context: bpy.types.Context) -> None:
         settings = settings_of(context).rig
         for heading, names in (("Refit", ["family"]), ("Transfer", LAYERS)):

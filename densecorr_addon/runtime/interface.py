@@ -3,6 +3,7 @@
 They reach heavy modules through their package, which loads each on demand, so Blender starts without scipy.
 """
 
+import re
 import textwrap
 from collections.abc import Callable, Iterable
 from contextlib import ExitStack
@@ -10,9 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
 
 import bpy
-from bpy.props import (
-    StringProperty,
-)
+from bpy.props import BoolProperty, EnumProperty, FloatProperty, IntProperty, PointerProperty, StringProperty
 
 from ...core import InputError
 from . import background
@@ -23,7 +22,57 @@ _Block = TypeVar("_Block", bound=bpy.types.ID)
 RELATIVE = {"PATH_SUPPORTS_BLEND_RELATIVE"} if bpy.app.version >= (4, 5) else set()
 
 
+def _declaration(kind: Callable[..., object], **usual: object) -> Callable[..., object]:
+    """One of `bpy.props`, taking a label and a purpose first, and with other defaults."""
+
+    def declare(label: str, purpose: str, **more: object) -> object:
+        return kind(name=label, description=purpose, **(usual | more))
+
+    return declare
+
+
+# Without options, a property cannot be animated.
+switch = _declaration(BoolProperty, options=set())
+integer = _declaration(IntProperty, options=set())
+number = _declaration(FloatProperty, options=set())
+string = _declaration(StringProperty)
+file_path = _declaration(StringProperty, subtype="FILE_PATH", options=RELATIVE)
+pointer = _declaration(PointerProperty)
+
+
+def choice(label: str, purpose: str, *items: tuple[str | int, ...], **more: object) -> object:
+    return _declaration(EnumProperty, items=items, options=set())(label, purpose, **more)
+
+
+def name_argument(label: str, purpose: str = "Object name", *options: str) -> object:
+    """An operator's argument that names something, and is not remembered."""
+    return string(label, purpose, options={"SKIP_SAVE", *options})
+
+
+def chosen(name: str, among: Any, in_panel: _Block | None, role: str) -> _Block:  # noqa: ANN401
+    """The data-block that an operator's argument names, or else the one chosen in the panel."""
+    found: _Block | None = among.get(name) if name else in_panel
+    if found is None:
+        raise InputError(f"The {role} '{name}' does not exist" if name else f"Choose a {role} first")
+    return found
+
+
+def settings_of(context: bpy.types.Context) -> Any:  # noqa: ANN401
+    """The scene's settings, to which each feature adds its own."""
+    return context.scene.densecorr
+
+
+def full_path(path: str) -> Path:
+    return Path(bpy.path.abspath(path))
+
+
+def _snake_case(name: str) -> str:
+    return re.sub("(?<=.)(?=[A-Z])", "_", name).lower()
+
+
 class Sidebar(bpy.types.Panel):
+    """A panel of the DenseCorr tab. `RigOptionsPanel` gets the idname DENSECORR_PT_rig_options."""
+
     bl_space_type = "VIEW_3D"
     bl_region_type = "UI"
     bl_category = "DenseCorr"
@@ -31,10 +80,40 @@ class Sidebar(bpy.types.Panel):
     if TYPE_CHECKING:
         layout: bpy.types.UILayout  # never None while a panel draws
 
+    def __init_subclass__(
+        cls, label: str, parent: "type[Sidebar] | None" = None, closed: bool = False
+    ) -> None:
+        super().__init_subclass__()
+        cls.bl_idname = f"DENSECORR_PT_{_snake_case(cls.__name__.removesuffix('Panel'))}"
+        cls.bl_label = label
+        if parent:
+            cls.bl_parent_id = parent.bl_idname
+        if closed:
+            cls.bl_options = {"DEFAULT_CLOSED"}
+
     def form(self) -> bpy.types.UILayout:
         column = self.layout.column()
         column.use_property_split, column.use_property_decorate = True, False
         return column
+
+
+class RowList(bpy.types.UIList):
+    """A list whose rows need only their item. Blender checks how many arguments `draw_item` takes."""
+
+    def draw_row(self, layout: bpy.types.UILayout, item: Any) -> None:  # noqa: ANN401
+        raise NotImplementedError
+
+    def draw_item(  # type: ignore[override]
+        self,
+        context: object,
+        layout: bpy.types.UILayout,
+        data: object,
+        item: object,
+        icon: int,
+        active_data: object,
+        active_property: str,
+    ) -> None:
+        self.draw_row(layout, item)
 
 
 def big(layout: bpy.types.UILayout) -> bpy.types.UILayout:
@@ -48,12 +127,12 @@ def job_button(layout: bpy.types.UILayout, operator: str, **look: object) -> Non
     """A long job's button, which turns into its progress bar while it runs."""
     run = background.now.run
     if run and run.title == getattr(bpy.ops.densecorr, operator).get_rna_type().name:  # type: ignore[attr-defined]
-        progress_bar(layout, run)
+        _progress_bar(layout, run)
     else:
         layout.operator(f"densecorr.{operator}", **look)  # type: ignore[arg-type]
 
 
-def progress_bar(layout: bpy.types.UILayout, run: background.Run) -> None:
+def _progress_bar(layout: bpy.types.UILayout, run: background.Run) -> None:
     row = layout.row(align=True)
     row.progress(text=run.status.step, factor=run.status.done, translate=False)
     row.operator("densecorr.cancel", text="", icon="X")
@@ -81,7 +160,7 @@ def draw_progress(header: bpy.types.Header, context: bpy.types.Context) -> None:
     if run := background.now.run:
         row = header.layout.row()
         row.ui_units_x = 12
-        progress_bar(row, run)
+        _progress_bar(row, run)
 
 
 def listen(undo: ExitStack, handler: Callable[..., None], *events: str) -> None:
@@ -102,7 +181,17 @@ def draw_in_viewport(undo: ExitStack, draw: Callable[[], None], stage: str) -> N
 
 
 class BaseOperator(bpy.types.Operator):
-    """An operator that reports refused input as an error, and is then cancelled."""
+    """An operator that reports refused input as an error, and is then cancelled.
+
+    A subclass with a `label` is registered under its own name: `AddMarker` as densecorr.add_marker.
+    """
+
+    def __init_subclass__(cls, label: str = "", options: set[Any] | None = None) -> None:
+        super().__init_subclass__()
+        if label:
+            cls.bl_idname, cls.bl_label = f"densecorr.{_snake_case(cls.__name__)}", label
+        if options:
+            cls.bl_options = options
 
     def run(self, context: bpy.types.Context) -> None:
         raise NotImplementedError
@@ -150,9 +239,9 @@ class LongOperator(BaseOperator):
     @classmethod
     def poll(cls, context: bpy.types.Context) -> bool:
         run = background.now.run
-        return not run or cls.needs(
-            run.replaceable and cls.replaceable, f"Wait for {run.title}, or press Esc"
-        )
+        if run is None:
+            return True
+        return cls.needs(run.replaceable and cls.replaceable, f"Wait for {run.title}, or press Esc")
 
     def run(self, context: bpy.types.Context) -> None:
         background.cancel()
@@ -162,9 +251,8 @@ class LongOperator(BaseOperator):
         if bpy.app.background:
             return self.execute(context)
         background.cancel()
-        self._run = background.now.run = background.Run(
-            self.bl_label, self.steps(bpy.context), self.replaceable
-        )
+        self._run = background.Run(self.bl_label, self.steps(bpy.context), self.replaceable)
+        background.now.run = self._run
         self._timer = context.window_manager.event_timer_add(0.01, window=context.window)
         context.window_manager.modal_handler_add(self)
         return {"RUNNING_MODAL"}
@@ -196,12 +284,8 @@ class LongOperator(BaseOperator):
                 background.cancel()
 
 
-class Cancel(BaseOperator):
+class Cancel(BaseOperator, label="Cancel", options={"INTERNAL"}):
     """Stop the running work, and leave nothing of it behind (Esc)"""
-
-    bl_idname = "densecorr.cancel"
-    bl_label = "Cancel"
-    bl_options = {"INTERNAL"}
 
     @classmethod
     def poll(cls, context: bpy.types.Context) -> bool:
@@ -209,25 +293,3 @@ class Cancel(BaseOperator):
 
     def run(self, context: bpy.types.Context) -> None:
         background.cancel()
-
-
-def chosen(name: str, among: Any, in_panel: _Block | None, role: str) -> _Block:  # noqa: ANN401
-    """The data-block that an operator's argument names, or else the one chosen in the panel."""
-    found: _Block | None = among.get(name) if name else in_panel
-    if found is None:
-        raise InputError(f"The {role} '{name}' does not exist" if name else f"Choose a {role} first")
-    return found
-
-
-def settings_of(context: bpy.types.Context) -> Any:  # noqa: ANN401
-    """The scene's settings, to which each feature adds its own."""
-    return context.scene.densecorr
-
-
-def name_argument(label: str, purpose: str = "Object name", *options: Any) -> object:  # noqa: ANN401
-    """An operator's argument that names something, and is not remembered."""
-    return StringProperty(name=label, description=purpose, options={"SKIP_SAVE", *options})
-
-
-def full_path(path: str) -> Path:
-    return Path(bpy.path.abspath(path))

@@ -5,28 +5,19 @@ from functools import lru_cache
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import bpy
-from bpy.props import BoolProperty, EnumProperty, FloatProperty, IntProperty, PointerProperty, StringProperty
+from bpy.props import PointerProperty
 
 from ...core import InputError
 from .. import models, sliders
 from ..models.interface import LABELS, model_name
-from ..runtime.interface import RELATIVE, name_argument
+from ..runtime import interface as ui
 
 if TYPE_CHECKING:
     from ...core.morphable.sliders import FittedFace
 
 
 from ..models.interface import ModelOperator
-from ..runtime.interface import (
-    BaseOperator,
-    LongOperator,
-    Sidebar,
-    big,
-    chosen,
-    job_button,
-    paragraph,
-    settings_of,
-)
+from ..runtime.interface import BaseOperator, LongOperator, chosen, settings_of
 from ..runtime.steps import Steps, part
 
 _RECORD = "densecorr_sliders"  # a custom property of the mesh, as JSON
@@ -37,46 +28,34 @@ _NONE = {
 
 
 class SliderSettings(bpy.types.PropertyGroup):
-    labels: StringProperty(name="Labels", description=LABELS, subtype="FILE_PATH", options=RELATIVE)
+    labels: ui.file_path("Labels", LABELS)
     object: PointerProperty(
         description="The object with sliders that was last worked on", type=bpy.types.Object
     )
-    shown: EnumProperty(
-        name="Sliders",
-        description="Which sliders to list",
-        items=(
-            ("attribute", "Attributes", "One for each label that the model was trained with"),
-            ("shape", "Shape", "The components of shape, the largest first"),
-            ("colour", "Colour", "The components of colour, the largest first"),
-            ("region", "Regions", "Those that move one vertex group alone"),
-        ),
+    shown: ui.choice(
+        "Sliders",
+        "Which sliders to list",
+        ("attribute", "Attributes", "One for each label that the model was trained with"),
+        ("shape", "Shape", "The components of shape, the largest first"),
+        ("colour", "Colour", "The components of colour, the largest first"),
+        ("region", "Regions", "Those that move one vertex group alone"),
         default="shape",
-        options=set(),
     )
-    row: IntProperty(name="Slider", description="The chosen row of the list", options=set())
-    region: StringProperty(name="Region", description="A vertex group of the object, to get its own sliders")
-    seed: IntProperty(name="Seed", description="Of the next random face. It counts up", min=0, options=set())
-    spread: FloatProperty(
-        name="Spread",
-        description="How widely random faces vary; at 1, as the model's members do",
-        default=1,
-        min=0,
-        max=3,
-        options=set(),
+    row: ui.integer("Slider", "The chosen row of the list")
+    region: ui.string("Region", "A vertex group of the object, to get its own sliders")
+    seed: ui.integer("Seed", "Of the next random face. It counts up", min=0)
+    spread: ui.number(
+        "Spread", "How widely random faces vary; at 1, as the model's members do", default=1, min=0, max=3
     )
-    factor: FloatProperty(
-        name="Factor",
-        description="How many times as far from the mean a caricature is. Below 0 it is the opposite face",
+    factor: ui.number(
+        "Factor",
+        "How many times as far from the mean a caricature is. Below 0 it is the opposite face",
         default=1.5,
         min=-5,
         max=5,
-        options=set(),
     )
-    move: BoolProperty(
-        name="Move onto Target",
-        description="Let Fit also set the object's place, rotation and scale",
-        default=True,
-        options=set(),
+    move: ui.switch(
+        "Move onto Target", "Let Fit also set the object's place, rotation and scale", default=True
     )
 
 
@@ -134,12 +113,8 @@ def _name(context: bpy.types.Context) -> str:
     return f"{model_name(settings_of(context))} Sliders"
 
 
-class AddSliders(ModelOperator, LongOperator):
+class AddSliders(ModelOperator, LongOperator, label="Add Sliders", options={"UNDO"}):
     """Add an object whose shape keys are the model's attributes and components, in standard deviations"""
-
-    bl_idname = "densecorr.add_sliders"
-    bl_label = "Add Sliders"
-    bl_options = {"UNDO"}
 
     def steps(self, context: bpy.types.Context) -> Steps[None]:
         scene, model = context.scene, models.library.panel_model(settings_of(context))
@@ -148,9 +123,7 @@ class AddSliders(ModelOperator, LongOperator):
         _work_on(obj)
 
 
-class _SliderOperator(BaseOperator):
-    bl_options = {"UNDO"}
-
+class _SliderOperator(BaseOperator, options={"UNDO"}):
     @classmethod
     def poll(cls, context: bpy.types.Context) -> bool:
         return cls.needs(slider_object(context), "Add an object with sliders first") and super().poll(context)
@@ -160,11 +133,8 @@ class _SliderOperator(BaseOperator):
         return obj
 
 
-class Randomise(_SliderOperator):
+class Randomise(_SliderOperator, label="Randomise"):
     """Draw a random face. Attributes whose sliders you have moved are kept"""
-
-    bl_idname = "densecorr.randomise"
-    bl_label = "Randomise"
 
     def run(self, context: bpy.types.Context) -> None:
         settings = settings_of(context).sliders
@@ -172,11 +142,8 @@ class Randomise(_SliderOperator):
         settings.seed += 1
 
 
-class Caricature(_SliderOperator):
+class Caricature(_SliderOperator, label="Caricature"):
     """Multiply every slider by the factor, which exaggerates how the face differs from the mean"""
-
-    bl_idname = "densecorr.caricature"
-    bl_label = "Caricature"
 
     def run(self, context: bpy.types.Context) -> None:
         obj, factor = self.object(context), settings_of(context).sliders.factor
@@ -185,23 +152,17 @@ class Caricature(_SliderOperator):
         )
 
 
-class ResetSliders(_SliderOperator):
+class ResetSliders(_SliderOperator, label="Reset"):
     """Set every slider to 0, which is the mean"""
-
-    bl_idname = "densecorr.reset_sliders"
-    bl_label = "Reset"
 
     def run(self, context: bpy.types.Context) -> None:
         sliders.values.set_values(self.object(context), {})
 
 
-class AddRegion(_SliderOperator, ModelOperator, LongOperator):
+class AddRegion(_SliderOperator, ModelOperator, LongOperator, label="Add Region"):
     """Add sliders that move only this vertex group, and blend into the rest without a seam"""
 
-    bl_idname = "densecorr.add_region"
-    bl_label = "Add Region"
-
-    group: name_argument("Group", "Vertex group name")
+    group: ui.name_argument("Group", "Vertex group name")
 
     def steps(self, context: bpy.types.Context) -> Steps[None]:
         settings = settings_of(context)
@@ -212,10 +173,8 @@ class AddRegion(_SliderOperator, ModelOperator, LongOperator):
         )
 
 
-class _ScanOperator(ModelOperator, LongOperator):
-    bl_options = {"UNDO"}
-
-    target: name_argument("Target")
+class _ScanOperator(ModelOperator, LongOperator, options={"UNDO"}):
+    target: ui.name_argument("Target")
 
     def scan(self, context: bpy.types.Context) -> bpy.types.Object:
         return chosen(self.target, bpy.data.objects, settings_of(context).target, "target")
@@ -226,11 +185,8 @@ class _ScanOperator(ModelOperator, LongOperator):
         self.report({"INFO" if grade == "good" else "WARNING"}, words)
 
 
-class FitSliders(_ScanOperator):
+class FitSliders(_ScanOperator, label="Fit"):
     """Set the sliders to the model's best likeness of the target, in shape and colour"""
-
-    bl_idname = "densecorr.fit_sliders"
-    bl_label = "Fit"
 
     def steps(self, context: bpy.types.Context) -> Steps[None]:
         scene, name, scan = context.scene, _name(context), self.scan(context)
@@ -245,11 +201,8 @@ class FitSliders(_ScanOperator):
         self.report_fit(fit)
 
 
-class CompleteScan(_ScanOperator):
+class CompleteScan(_ScanOperator, label="Complete"):
     """Add a copy of the target in which the model fills what is missing, with its uncertainty"""
-
-    bl_idname = "densecorr.complete_scan"
-    bl_label = "Complete"
 
     def steps(self, context: bpy.types.Context) -> Steps[None]:
         scene, scan = context.scene, self.scan(context)
@@ -259,19 +212,10 @@ class CompleteScan(_ScanOperator):
         self.report_fit(fit)
 
 
-class SliderList(bpy.types.UIList):
+class SliderList(ui.RowList):
     bl_idname = "DENSECORR_UL_sliders"
 
-    def draw_item(  # type: ignore[override]
-        self,
-        context: bpy.types.Context,
-        layout: bpy.types.UILayout,
-        keys: object,
-        key: bpy.types.ShapeKey,
-        icon: int,
-        settings: object,
-        chosen: str,
-    ) -> None:
+    def draw_row(self, layout: bpy.types.UILayout, key: bpy.types.ShapeKey) -> None:
         layout.prop(key, "value", text=key.name, slider=True, translate=False)
 
     def filter_items(self, context: bpy.types.Context, keys: Any, name: str) -> tuple[list[int], list[int]]:  # type: ignore[override]  # noqa: ANN401
@@ -283,14 +227,10 @@ class SliderList(bpy.types.UIList):
         return [self.bitflag_filter_item * (key.name in shown) for key in keys.key_blocks], []
 
 
-class SlidersPanel(Sidebar):
-    bl_idname = "DENSECORR_PT_sliders"
-    bl_label = "Sliders"
-    bl_options = {"DEFAULT_CLOSED"}
-
+class SlidersPanel(ui.Sidebar, label="Sliders", closed=True):
     def draw(self, context: bpy.types.Context) -> None:
         layout, settings, obj = self.layout, settings_of(context).sliders, slider_object(context)
-        job_button(big(layout), "add_sliders", icon="ADD")
+        ui.job_button(ui.big(layout), "add_sliders", icon="ADD")
         if obj is None or (record := record_of(obj)) is None:
             return
         layout.label(text=obj.name, icon="OBJECT_DATA", translate=False)
@@ -298,13 +238,13 @@ class SlidersPanel(Sidebar):
         if settings.shown == "region":
             row = layout.row(align=True)
             row.prop_search(settings, "region", obj, "vertex_groups", text="")
-            job_button(row, "add_region", text="Add")
+            ui.job_button(row, "add_region", text="Add")
         if record.of_kind(settings.shown):
             layout.template_list(
                 SliderList.bl_idname, "", obj.data.shape_keys, "key_blocks", settings, "row", rows=6
             )
         elif settings.shown in _NONE:
-            paragraph(layout, _NONE[settings.shown], context)
+            ui.paragraph(layout, _NONE[settings.shown], context)
         _readings(layout, obj)
         column = layout.column(align=True)
         for operator, option in (("randomise", "spread"), ("caricature", "factor")):
@@ -314,7 +254,7 @@ class SlidersPanel(Sidebar):
         column.operator("densecorr.reset_sliders")
         shading = context.space_data.shading
         if record.of_kind("colour") and shading.type == "SOLID" and shading.color_type != "VERTEX":
-            paragraph(layout, "Colour shows in Material Preview.", context)
+            ui.paragraph(layout, "Colour shows in Material Preview.", context)
 
 
 def _readings(layout: bpy.types.UILayout, obj: bpy.types.Object) -> None:
@@ -325,15 +265,11 @@ def _readings(layout: bpy.types.UILayout, obj: bpy.types.Object) -> None:
         column.label(text=f"{name}: {value:.3g}", translate=False)
 
 
-class ScanPanel(Sidebar):
-    bl_idname = "DENSECORR_PT_sliders_scan"
-    bl_parent_id = SlidersPanel.bl_idname
-    bl_label = "From a Scan"
-
+class SlidersScanPanel(ui.Sidebar, label="From a Scan", parent=SlidersPanel):
     def draw(self, context: bpy.types.Context) -> None:
         form, settings = self.form(), settings_of(context)
         form.prop(settings, "target")
         self.layout.prop(settings.sliders, "move")
         column = self.layout.column(align=True)
-        job_button(column, "fit_sliders")
-        job_button(column, "complete_scan")
+        ui.job_button(column, "fit_sliders")
+        ui.job_button(column, "complete_scan")

@@ -4,14 +4,15 @@ from pathlib import Path
 from typing import Any
 
 import bpy
-from bpy.props import BoolProperty, EnumProperty, FloatProperty, IntProperty, PointerProperty, StringProperty
+from bpy.props import BoolProperty, EnumProperty, FloatProperty, IntProperty, StringProperty
 from bpy_extras.io_utils import ExportHelper
 
 from .. import statistics
 from ..controls import COMMON, KEEP_SIZE, NORMALISED
 from ..files.outputs import Outputs
 from ..models.interface import ModelOperator, model_name
-from ..runtime.interface import RELATIVE, LongOperator, Sidebar, full_path, job_button, settings_of
+from ..runtime import interface as ui
+from ..runtime.interface import LongOperator, full_path, settings_of
 from ..runtime.steps import Steps
 
 
@@ -34,9 +35,9 @@ class ResearchSettings(bpy.types.PropertyGroup):
         precision=1,
     )
     count: IntProperty(name="Count", description="The number of active components", default=10, min=1)
-    collection: PointerProperty(
-        name="Specimens",
-        description="Meshes that are in correspondence, or that carry the same markers",
+    collection: ui.pointer(
+        "Specimens",
+        "Meshes that are in correspondence, or that carry the same markers",
         type=bpy.types.Collection,
     )
     points: EnumProperty(
@@ -50,7 +51,7 @@ class ResearchSettings(bpy.types.PropertyGroup):
     normalised: BoolProperty(name="Normalised Scores", description=NORMALISED)
     keep_size: BoolProperty(name="Keep Size", description=KEEP_SIZE)
     common: BoolProperty(name="Common Markers Only", description=COMMON)
-    summary: StringProperty(name="Summary", description="The last summary: its subject, then a fact a line")
+    summary: ui.string("Summary", "The last summary: its subject, then a fact a line")
 
     @property
     def components(self) -> float:
@@ -80,9 +81,7 @@ class _Analysing(LongOperator):
 class _ToFile(ExportHelper, _Analysing):  # type: ignore[misc]
     """Asks for a file first, and then runs beside the interface."""
 
-    filepath: StringProperty(
-        name="File Path", description="The file to write", subtype="FILE_PATH", options=RELATIVE
-    )
+    filepath: ui.file_path("File Path", "The file to write")
 
     def execute(self, context: bpy.types.Context) -> set[Any]:
         if self.options.is_invoke and not bpy.app.background:
@@ -115,47 +114,29 @@ class _OfSpecimens(_Analysing):
         return settings_of(context).research.collection.name
 
 
-class ModelSummary(ModelOperator, _Analysing):
+class ModelSummary(ModelOperator, _Analysing, label="Model Summary"):
     """Show the model's components and its kept and noise variance"""
 
-    bl_idname = "densecorr.model_summary"
-    bl_label = "Model Summary"
 
-
-class ModelPage(ModelOperator, _ToPage):  # type: ignore[misc]
+class ModelPage(ModelOperator, _ToPage, label="Write Model Page"):  # type: ignore[misc]
     """Write a web page with the model's scree plot, scores, modes, generalisation and specificity"""
 
-    bl_idname = "densecorr.model_page"
-    bl_label = "Write Model Page"
 
-
-class Project(ModelOperator, _OfSpecimens, _ToTable):  # type: ignore[misc]
+class Project(ModelOperator, _OfSpecimens, _ToTable, label="Project Specimens"):  # type: ignore[misc]
     """Write each specimen's size, distance and scores on the model. They must share its vertices"""
 
-    bl_idname = "densecorr.project"
-    bl_label = "Project Specimens"
     analyser = "of_projection"
 
 
-class Procrustes(_OfSpecimens, _ToTable):  # type: ignore[misc]
+class Procrustes(_OfSpecimens, _ToTable, label="Write Scores"):  # type: ignore[misc]
     """Align the specimens, do PCA on them, and write each one's size, distance and scores"""
 
-    bl_idname = "densecorr.procrustes"
-    bl_label = "Write Scores"
 
-
-class ProcrustesPage(_OfSpecimens, _ToPage):  # type: ignore[misc]
+class ProcrustesPage(_OfSpecimens, _ToPage, label="Write Specimens Page"):  # type: ignore[misc]
     """Align the specimens, do PCA on them, and write a web page of the statistics"""
 
-    bl_idname = "densecorr.procrustes_page"
-    bl_label = "Write Specimens Page"
 
-
-class StatisticsPanel(Sidebar):
-    bl_idname = "DENSECORR_PT_statistics"
-    bl_label = "Statistics"
-    bl_options = {"DEFAULT_CLOSED"}
-
+class StatisticsPanel(ui.Sidebar, label="Statistics", closed=True):
     def draw(self, context: bpy.types.Context) -> None:
         settings, form = settings_of(context).research, self.form()
         for name in ("limit", settings.limit.lower(), "collection", "normalised"):
@@ -163,17 +144,17 @@ class StatisticsPanel(Sidebar):
 
         column = self.layout.column(align=True)
         column.label(text="Model")
-        job_button(column, "model_summary", text="Show Summary", icon="INFO")
-        job_button(column, "model_page", text="Write Page...", icon="FILE_IMAGE")
-        job_button(column, "project", text="Project Specimens...", icon="SPREADSHEET")
+        ui.job_button(column, "model_summary", text="Show Summary", icon="INFO")
+        ui.job_button(column, "model_page", text="Write Page...", icon="FILE_IMAGE")
+        ui.job_button(column, "project", text="Project Specimens...", icon="SPREADSHEET")
 
         self.layout.label(text="Procrustes Analysis of the Specimens")
         form = self.form()
         for name in ("points", "keep_size", *(["common"] if settings.points == "MARKERS" else [])):
             form.prop(settings, name)
         column = self.layout.column(align=True)
-        job_button(column, "procrustes", text="Write Scores...", icon="SPREADSHEET")
-        job_button(column, "procrustes_page", text="Write Page...", icon="FILE_IMAGE")
+        ui.job_button(column, "procrustes", text="Write Scores...", icon="SPREADSHEET")
+        ui.job_button(column, "procrustes_page", text="Write Page...", icon="FILE_IMAGE")
 
         if settings.summary:
             subject, *facts = settings.summary.splitlines()

@@ -18,14 +18,7 @@ from ...core.warp.verdict import WORST
 from ..controls import Groups
 from ..markers.objects import subject
 from ..runtime.steps import Steps, part, remote
-from ..scene.read import (
-    GEOMETRY_TYPES,
-    check_object,
-    check_reference,
-    in_scene,
-    members_of,
-    world_matrix,
-)
+from ..scene.read import GEOMETRY_TYPES, check_object, check_reference, in_scene, members_of, world_matrix
 from .results import NewResult, digest, packed, store
 
 

@@ -5,26 +5,15 @@ from math import pi
 from typing import Any
 
 import bpy
-from bpy.props import (
-    BoolProperty,
-    EnumProperty,
-    StringProperty,
-)
+from bpy.props import EnumProperty
 from mathutils import Quaternion, Vector
 
 from ...core import InputError, Settings
 from ...core.warp.verdict import tally
 from .. import models, warp
 from ..controls import FEATURES, LANDMARK_FORMATS, LANDMARK_ITEMS, VIEWS, Groups
-from ..runtime.interface import (
-    RELATIVE,
-    BaseOperator,
-    LongOperator,
-    chosen,
-    full_path,
-    name_argument,
-    settings_of,
-)
+from ..runtime import interface as ui
+from ..runtime.interface import BaseOperator, LongOperator, chosen, full_path, settings_of
 from ..runtime.steps import Steps
 from . import overlay
 from .properties import WarpOptions
@@ -33,7 +22,7 @@ from .properties import WarpOptions
 class ResultOperator(LongOperator):
     """Works on the result of a warp."""
 
-    target: name_argument(
+    target: ui.name_argument(
         "Target", "The target whose result to use, if not the one chosen in the panel", "HIDDEN"
     )
 
@@ -49,18 +38,15 @@ class ResultOperator(LongOperator):
         return warp.results.outcome(stored)
 
 
-class Warp(WarpOptions, LongOperator):
+class Warp(WarpOptions, LongOperator, label="Warp", options={"UNDO"}):
     """Fit the reference to the target. Neither is changed until you bake"""
 
-    bl_idname = "densecorr.warp"
-    bl_label = "Warp"
-    bl_options = {"UNDO"}
     replaceable = True
 
-    reference: name_argument("Reference")
-    target: name_argument("Target")
-    collection: name_argument("Collection", "The name of a collection, whose every mesh is a target")
-    model: name_argument(
+    reference: ui.name_argument("Reference")
+    target: ui.name_argument("Target")
+    collection: ui.name_argument("Collection", "The name of a collection, whose every mesh is a target")
+    model: ui.name_argument(
         "Model", "'none', 'head', the name of a model kept in this file, or a model file's path"
     )
 
@@ -95,11 +81,9 @@ class Warp(WarpOptions, LongOperator):
         self.report({"INFO" if result.verdict == "good" else "WARNING"}, summary)
 
 
-class ShowView(ResultOperator):
+class ShowView(ResultOperator, label="Show View"):
     """Show the result over the meshes, without changing them"""
 
-    bl_idname = "densecorr.show_view"
-    bl_label = "Show View"
     replaceable = True
 
     view: EnumProperty(
@@ -126,11 +110,8 @@ class ShowView(ResultOperator):
         )
 
 
-class RestoreView(BaseOperator):
+class RestoreView(BaseOperator, label="Restore View"):
     """Show the scene as it was, without any view of the result"""
-
-    bl_idname = "densecorr.restore_view"
-    bl_label = "Restore View"
 
     @classmethod
     def poll(cls, context: bpy.types.Context) -> bool:
@@ -140,23 +121,14 @@ class RestoreView(BaseOperator):
         overlay.restore()
 
 
-class ExportLandmarks(ResultOperator):
+class ExportLandmarks(ResultOperator, label="Export Landmarks"):
     """Write the reference's markers, where the warp put them, to a file for each target"""
 
-    bl_idname = "densecorr.export_landmarks"
-    bl_label = "Export Landmarks"
-
-    directory: StringProperty(
-        name="Folder", description="Where the files go", subtype="DIR_PATH", options={"SKIP_SAVE", *RELATIVE}
+    directory: ui.string(
+        "Folder", "Where the files go", subtype="DIR_PATH", options={"SKIP_SAVE", *ui.RELATIVE}
     )
-    format: EnumProperty(
-        name="Format",
-        description="The kind of file",
-        items=LANDMARK_ITEMS,
-    )
-    overwrite: BoolProperty(
-        name="Overwrite", description="Replace files of the same names", options={"SKIP_SAVE"}
-    )
+    format: EnumProperty(name="Format", description="The kind of file", items=LANDMARK_ITEMS)
+    overwrite: ui.switch("Overwrite", "Replace files of the same names", options={"SKIP_SAVE"})
 
     @classmethod
     def poll(cls, context: bpy.types.Context) -> bool:
@@ -194,12 +166,8 @@ class ExportLandmarks(ResultOperator):
         self.report({"INFO"}, f"Wrote landmarks for {len(names)} targets to {folder}; failed fits get none")
 
 
-class LoadExample(LongOperator):
+class LoadExample(LongOperator, label="Load Example", options={"UNDO"}):
     """Add a scene with a head, a scan and a collection to train on. Your own scenes stay as they are"""
-
-    bl_idname = "densecorr.load_example"
-    bl_label = "Load Example"
-    bl_options = {"UNDO"}
 
     def steps(self, context: bpy.types.Context) -> Steps[None]:
         scene = yield from warp.example.example_scene()

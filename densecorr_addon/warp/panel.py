@@ -6,8 +6,8 @@ from typing import Any
 import bpy
 
 from ..controls import FEATURES, VIEWS
-from ..runtime import background
-from ..runtime.interface import Sidebar, big, job_button, paragraph, settings_of
+from ..runtime import background, interface as ui
+from ..runtime.interface import settings_of
 from . import overlay
 from .properties import StoredResult
 
@@ -21,9 +21,7 @@ def _warm_up_once() -> None:
     bpy.app.timers.register(lambda: 0.02 if next(portions, True) is None else None)
 
 
-class MeshesPanel(Sidebar):
-    bl_idname = "DENSECORR_PT_meshes"
-    bl_label = "Meshes"
+class MeshesPanel(ui.Sidebar, label="Meshes"):
     bl_order = 0
 
     def draw(self, context: bpy.types.Context) -> None:
@@ -36,13 +34,10 @@ class MeshesPanel(Sidebar):
         kinds.use_property_split = False
         kinds.prop(settings, "target_kind", icon_only=True)
         if not settings.reference:
-            job_button(self.layout, "load_example", icon="MONKEY")
+            ui.job_button(self.layout, "load_example", icon="MONKEY")
 
 
-class WarpPanel(Sidebar):
-    bl_idname = "DENSECORR_PT_warp"
-    bl_label = "Warp"
-
+class WarpPanel(ui.Sidebar, label="Warp"):
     def draw(self, context: bpy.types.Context) -> None:
         layout, settings = self.form(), settings_of(context)
         layout.prop(settings, "stiffness")
@@ -50,17 +45,14 @@ class WarpPanel(Sidebar):
         target = settings.target if settings.target_kind == "OBJECT" else settings.targets
         # The operator's poll cannot ask for these, since scripts may name them as arguments.
         lacking = "a reference" if not settings.reference else "" if target else "a target"
-        row = big(self.layout)
+        row = ui.big(self.layout)
         row.enabled = not lacking
-        job_button(row, "warp", icon="MOD_SHRINKWRAP", text=f"Choose {lacking} first" if lacking else "Warp")
+        ui.job_button(
+            row, "warp", icon="MOD_SHRINKWRAP", text=f"Choose {lacking} first" if lacking else "Warp"
+        )
 
 
-class AdvancedPanel(Sidebar):
-    bl_idname = "DENSECORR_PT_warp_advanced"
-    bl_parent_id = WarpPanel.bl_idname
-    bl_label = "Advanced"
-    bl_options = {"DEFAULT_CLOSED"}
-
+class WarpAdvancedPanel(ui.Sidebar, label="Advanced", parent=WarpPanel, closed=True):
     def draw(self, context: bpy.types.Context) -> None:
         layout, settings = self.form(), settings_of(context)
         layout.prop(settings, "method")
@@ -74,28 +66,16 @@ class AdvancedPanel(Sidebar):
                 layout.prop(settings, name, icon="GROUP_VERTEX")
 
 
-class ResultList(bpy.types.UIList):
+class ResultList(ui.RowList):
     bl_idname = "DENSECORR_UL_results"
 
-    def draw_item(  # type: ignore[override]
-        self,
-        context: bpy.types.Context,
-        layout: bpy.types.UILayout,
-        data: object,
-        item: StoredResult,
-        icon: int,
-        active_data: object,
-        active_property: str,
-    ) -> None:
+    def draw_row(self, layout: bpy.types.UILayout, item: StoredResult) -> None:
         layout.label(text=item.name, icon=_ICONS[item.verdict], translate=False)
         if item.key:
             layout.label(text="", icon="SHAPEKEY_DATA")
 
 
-class ResultPanel(Sidebar):
-    bl_idname = "DENSECORR_PT_result"
-    bl_label = "Result"
-
+class ResultPanel(ui.Sidebar, label="Result"):
     def draw(self, context: bpy.types.Context) -> None:
         layout, settings = self.layout, settings_of(context)
         if (result := settings.result) is None:
@@ -110,9 +90,9 @@ class ResultPanel(Sidebar):
         title = f"{result.verdict.capitalize()}: {result.name}"
         box.label(text=title, icon=_ICONS[result.verdict], translate=False)
         for remark in (result.reason, *result.notes.splitlines()):
-            paragraph(box, remark, context)
+            ui.paragraph(box, remark, context)
         _view_buttons(layout)
-        job_button(layout, "export_landmarks", icon="EXPORT")
+        ui.job_button(layout, "export_landmarks", icon="EXPORT")
 
 
 def _view_buttons(layout: bpy.types.UILayout) -> None:

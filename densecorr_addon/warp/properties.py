@@ -1,24 +1,17 @@
 """What goes into a warp and what comes out, as it is saved with the scene."""
 
 import bpy
-from bpy.props import (
-    BoolProperty,
-    CollectionProperty,
-    EnumProperty,
-    FloatProperty,
-    IntProperty,
-    PointerProperty,
-    StringProperty,
-)
+from bpy.props import CollectionProperty, FloatProperty, PointerProperty, StringProperty
 
 from ...core.warp.settings import DETAIL, METHODS, STIFFNESS, Range
 from .. import controls
+from ..runtime import interface as ui
 from . import overlay
 
 
 def _slider(name: str, slider: Range) -> object:
     default, least, most, purpose = slider
-    return FloatProperty(name=name, description=purpose, default=default, min=least, max=most, options=set())
+    return ui.number(name, purpose, default=default, min=least, max=most)
 
 
 class WarpOptions:
@@ -26,17 +19,14 @@ class WarpOptions:
 
     stiffness: _slider("Stiffness", STIFFNESS)
     detail: _slider("Detail", DETAIL)
-    keep_placement: BoolProperty(name="Keep Placement", description=controls.KEEP_PLACEMENT, options=set())
-    two_way: BoolProperty(name="Two-Way Check", description=controls.TWO_WAY, options=set())
-    method: EnumProperty(
-        name="Method",
-        description="How correspondence is found",
-        items=[(method, *words) for method, words in METHODS.items()],
-        options=set(),
+    keep_placement: ui.switch("Keep Placement", controls.KEEP_PLACEMENT)
+    two_way: ui.switch("Two-Way Check", controls.TWO_WAY)
+    method: ui.choice(
+        "Method", "How correspondence is found", *[(method, *words) for method, words in METHODS.items()]
     )
-    exclude: StringProperty(name="Exclude", description=controls.EXCLUDE)
-    pin: StringProperty(name="Pin", description=controls.PIN)
-    target_exclude: StringProperty(name="Ignore on Target", description=controls.TARGET_EXCLUDE)
+    exclude: ui.string("Exclude", controls.EXCLUDE)
+    pin: ui.string("Pin", controls.PIN)
+    target_exclude: ui.string("Ignore on Target", controls.TARGET_EXCLUDE)
 
 
 class StoredResult(bpy.types.PropertyGroup):
@@ -46,10 +36,10 @@ class StoredResult(bpy.types.PropertyGroup):
     target: PointerProperty(type=bpy.types.Object)
     reference_digest: StringProperty()
     target_digest: StringProperty()
-    verdict: StringProperty(name="Verdict", description="good, check or failed")
+    verdict: ui.string("Verdict", "good, check or failed")
     severity: FloatProperty(description="Higher is worse")
     reason: StringProperty(name="Reason")
-    notes: StringProperty(name="Notes", description="One remark on the input a line")
+    notes: ui.string("Notes", "One remark on the input a line")
     arrays: StringProperty(subtype="BYTE_STRING", options={"HIDDEN"})
     key: StringProperty(description="The shape key that it was baked to")
 
@@ -71,31 +61,24 @@ def _result_chosen(settings: "WarpSettings", _: object) -> None:
 class WarpSettings(WarpOptions):
     """The part of the scene's settings that a warp reads and writes."""
 
-    reference: PointerProperty(
-        name="Reference", description="The mesh that gets the shape key", type=bpy.types.Object, poll=_is_mesh
+    reference: ui.pointer(
+        "Reference", "The mesh that gets the shape key", type=bpy.types.Object, poll=_is_mesh
     )
-    target: PointerProperty(
-        name="Target",
-        description="The scan to morph into, as it is displayed. It is never changed",
+    target: ui.pointer(
+        "Target",
+        "The scan to morph into, as it is displayed. It is never changed",
         type=bpy.types.Object,
         poll=_has_points,
     )
-    target_kind: EnumProperty(
-        name="Warp Onto",
-        description="Whether there is one target or many",
-        items=(
-            ("OBJECT", "Object", "One scan", "OBJECT_DATA", 0),
-            ("COLLECTION", "Collection", "Every mesh in a collection", "OUTLINER_COLLECTION", 1),
-        ),
-        options=set(),
+    target_kind: ui.choice(
+        "Warp Onto",
+        "Whether there is one target or many",
+        ("OBJECT", "Object", "One scan", "OBJECT_DATA", 0),
+        ("COLLECTION", "Collection", "Every mesh in a collection", "OUTLINER_COLLECTION", 1),
     )
-    targets: PointerProperty(
-        name="Targets", description="The scans to morph into, one key for each", type=bpy.types.Collection
-    )
+    targets: ui.pointer("Targets", "The scans to morph into, one key for each", type=bpy.types.Collection)
     results: CollectionProperty(type=StoredResult)
-    active_result: IntProperty(
-        name="Result", description="The result to show and to work on", options=set(), update=_result_chosen
-    )
+    active_result: ui.integer("Result", "The result to show and to work on", update=_result_chosen)
 
     @property
     def result(self) -> StoredResult | None:
