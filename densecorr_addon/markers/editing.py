@@ -15,11 +15,11 @@ from ..runtime.steps import Steps, remote
 from ..scene.read import world_matrix
 from .objects import add_markers, by_name, displayed_points, object_landmarks, put_marker, require_own
 from .properties import has, names_on, new_name, other_side, spelling
-from .ties import Anchorage, Shapes
+from .ties import Shapes, TieSurface
 
 # As shares of the mesh's diagonal:
-SAME_PLACE = 0.015
-NO_OTHER_SIDE = 0.04  # a mirror image this far from the surface has nothing to lie on
+_SAME_PLACE = 0.015
+_NO_OTHER_SIDE = 0.04  # a mirror image this far from the surface has nothing to lie on
 
 
 def import_markers(obj: bpy.types.Object, path: Path) -> tuple[int, tuple[str, ...]]:
@@ -56,13 +56,10 @@ def add_model_landmarks(obj: bpy.types.Object, mean: Subject) -> int:
         raise InputError("This model has no landmarks")
     if not own.has_polygons_of(mean.mesh):
         raise InputError(f"'{obj.name}' is not the model's own mesh; use Add as Reference first")
-    surface = Anchorage(mean.mesh)
-    new = {
-        name: surface.nearest(point, carried_to=own)
-        for name, point in by_name(mean.landmarks).items()
-        if not has(obj, name)
-    }
-    return len(add_markers(obj, Landmarks(np.array(list(new.values())), tuple(new))))
+    surface = TieSurface(mean.mesh)
+    lacking = {name: point for name, point in by_name(mean.landmarks).items() if not has(obj, name)}
+    points = [surface.nearest(point, carried_to=own) for point in lacking.values()]
+    return len(add_markers(obj, Landmarks(np.array(points), tuple(lacking))))
 
 
 def _as_warped(obj: bpy.types.Object) -> Mesh:
@@ -77,7 +74,8 @@ def mirror_markers(objects: Sequence[bpy.types.Object], names: Sequence[str]) ->
     An image that exists already is moved only if its name says that it is one, and it alone is asked for.
     """
     planes = []
-    for obj in (objects := [obj for obj in objects if any(has(obj, name) for name in names)]):
+    objects = [obj for obj in objects if any(has(obj, name) for name in names)]
+    for obj in objects:
         require_own(obj)
         mesh = Shapes(obj).displayed.mesh
         in_world = replace(mesh, vertices=moved(mesh.vertices, world_matrix(obj)))
@@ -93,7 +91,7 @@ def mirror_markers(objects: Sequence[bpy.types.Object], names: Sequence[str]) ->
         twin = next(filter(None, twins), None) or new_name(images[0][0].obj)
         for side, point in images:
             wanted = not has(side.obj, twin) or (twin == flipped and len(names) == 1)
-            if wanted and side.shapes.displayed.gap(point) <= NO_OTHER_SIDE * side.shapes.displayed.diagonal:
+            if wanted and side.shapes.displayed.gap(point) <= _NO_OTHER_SIDE * side.shapes.displayed.diagonal:
                 put_marker(side.obj, twin, point, side.shapes)
                 made.append(twin)
     if not made:
@@ -113,6 +111,5 @@ class _Side:
 
     def name_at(self, point: Floats) -> str | None:
         gaps = length(self._points - point)
-        return (
-            self._names[gaps.argmin()] if gaps.min() <= SAME_PLACE * self.shapes.displayed.diagonal else None
-        )
+        near = gaps.min() <= _SAME_PLACE * self.shapes.displayed.diagonal
+        return self._names[gaps.argmin()] if near else None

@@ -15,17 +15,17 @@ from ...core.geometry.mesh import moved, transformed
 from ..runtime.steps import Steps
 from ..scene.read import reading, world_matrix
 from .properties import markers_of, names_on, spelling
-from .ties import Anchorage, Shapes, copy_tie
+from .ties import Shapes, TieSurface, copy_tie
 
-MAX_MARKERS = 2000
-NEAR = 0.01  # of the diagonal: how far a marker goes to meet a surface that was edited
+_MAX_MARKERS = 2000
+_NEAR = 0.01  # of the diagonal: how far a marker goes to meet a surface that was edited
 
 
 def object_landmarks(obj: bpy.types.Object, mesh: Mesh) -> Landmarks | None:
     """The markers in the object's own coordinates, on `mesh`: the object at rest or as displayed."""
     if not markers_of(obj):
         return None
-    shapes, surface = Shapes(obj), Anchorage(mesh)
+    shapes, surface = Shapes(obj), TieSurface(mesh)
     return Landmarks(np.array([_located(m, shapes, surface) for m in markers_of(obj)]), tuple(names_on(obj)))
 
 
@@ -42,8 +42,8 @@ def set_markers(obj: bpy.types.Object, landmarks: Landmarks) -> None:
 def add_markers(obj: bpy.types.Object, landmarks: Landmarks) -> list[str]:
     """Adds or moves markers, on the object at rest or as displayed, whichever the points lie nearer to."""
     require_own(obj)
-    if len(landmarks.points) > MAX_MARKERS:
-        raise InputError(f"{len(landmarks.points):,} markers are more than the limit of {MAX_MARKERS:,}")
+    if len(landmarks.points) > _MAX_MARKERS:
+        raise InputError(f"{len(landmarks.points):,} markers are more than the limit of {_MAX_MARKERS:,}")
     points = by_name(landmarks)
     shapes, some = Shapes(obj), list(points.values())[:: 1 + len(points) // 10]
     at_rest = sum(map(shapes.at_rest.gap, some)) <= sum(map(shapes.displayed.gap, some))
@@ -128,11 +128,11 @@ def _on_modified(marker: Any) -> bool:  # noqa: ANN401
     return bool(marker.displayed.counts[:] != marker.at_rest.counts[:])
 
 
-def _located(marker: Any, shapes: Shapes, surface: Anchorage) -> Floats:  # noqa: ANN401
+def _located(marker: Any, shapes: Shapes, surface: TieSurface) -> Floats:  # noqa: ANN401
     for tie in (marker.at_rest, marker.displayed):
         if surface.holds(tie):
             return surface.point_of(tie)
-    if not (near := NEAR * surface.diagonal):
+    if not (near := _NEAR * surface.diagonal):
         return np.array(marker.at_rest.point)
     if _on_modified(marker) and surface.gap(point := np.array(marker.displayed.point)) <= near:
         return surface.nearest(point)  # perhaps on a mirrored half, which the object's own mesh lacks
@@ -154,9 +154,6 @@ def subject(
     """The object in world space, with its markers and the named vertex groups."""
     mesh = yield from reading(obj, at_rest=at_rest, groups=any([keep_groups, *exclude, *pin]))
     matrix, marks = world_matrix(obj), object_landmarks(obj, mesh)
-    return Subject(
-        transformed(mesh if keep_groups else replace(mesh, groups={}), matrix),
-        marks and Landmarks(moved(marks.points, matrix), marks.names),
-        mesh.union(exclude),
-        mesh.union(pin),
-    )
+    in_world = transformed(mesh if keep_groups else replace(mesh, groups={}), matrix)
+    marks = marks and Landmarks(moved(marks.points, matrix), marks.names)
+    return Subject(in_world, marks, mesh.union(exclude), mesh.union(pin))

@@ -1,10 +1,9 @@
 """Operators that add, rename, delete and mirror markers, and import and export them."""
 
-from pathlib import Path
 from typing import Any
 
 import bpy
-from bpy.props import BoolProperty, EnumProperty, FloatVectorProperty, StringProperty
+from bpy.props import BoolProperty, EnumProperty, FloatVectorProperty
 
 from ...core import InputError
 from .. import markers
@@ -35,7 +34,6 @@ class AddMarker(BaseOperator, label="Add Marker", options={"UNDO", "INTERNAL"}):
     name: ui.name_argument("Name", "Left empty, the first free number")
 
     def run(self, context: bpy.types.Context) -> None:
-
         obj = chosen(self.object, bpy.data.objects, names.listed_object(), "mesh")
         name = " ".join(self.properties.name.split()) or names.new_name(obj)
         markers.objects.put_in_world(obj, name, self.location)
@@ -50,9 +48,8 @@ class _OnMarkers(BaseOperator, options={"UNDO"}):
 
     @classmethod
     def poll(cls, context: bpy.types.Context) -> bool:
-        return cls.needs(any(map(names.markers_of, names.sides())), "There are no markers") and super().poll(
-            context
-        )
+        marked = any(map(names.markers_of, names.sides()))
+        return cls.needs(marked, "There are no markers") and super().poll(context)
 
     def chosen_names(self, every: bool = False) -> list[str]:
         if every:
@@ -141,12 +138,8 @@ class _MarkerFile(BaseOperator):
     object: ui.name_argument("Object", "Left empty, the one listed in the panel", "HIDDEN")
 
     def owner(self) -> bpy.types.Object:
-        return chosen(
-            self.object, bpy.data.objects, names.listed_object(), names.tool_settings().side.lower()
-        )
-
-    def path(self) -> Path:
-        return full_path(self.filepath)
+        side = names.tool_settings().side.lower()
+        return chosen(self.object, bpy.data.objects, names.listed_object(), side)
 
     def invoke(self, context: bpy.types.Context, event: bpy.types.Event) -> set[Any]:
         if not (self.object or names.listed_object()):
@@ -158,12 +151,10 @@ class _MarkerFile(BaseOperator):
 class ImportMarkers(_MarkerFile, label="Import Markers", options={"UNDO"}):
     """Add the points of a landmark file to the listed mesh. They are in that mesh's own coordinates"""
 
-    filter_glob: StringProperty(
-        default=";".join(f"*{suffix}" for suffix in LANDMARK_SUFFIXES), options={"HIDDEN"}
-    )
+    filter_glob: ui.file_filter(*LANDMARK_SUFFIXES)
 
     def run(self, context: bpy.types.Context) -> None:
-        count, notes = markers.editing.import_markers(self.owner(), self.path())
+        count, notes = markers.editing.import_markers(self.owner(), full_path(self.filepath))
         summary = f"Imported {count} markers to '{self.owner().name}'."
         self.report({"WARNING" if notes else "INFO"}, " ".join((summary, *notes)))
         redraw()
@@ -176,7 +167,7 @@ def _suffix(path: str) -> str:
 class ExportMarkers(_MarkerFile, label="Export Markers"):
     """Write the listed mesh's markers to a file, in that mesh's own coordinates"""
 
-    filter_glob: StringProperty(default="*.csv;*.tps;*.json", options={"HIDDEN"})
+    filter_glob: ui.file_filter(".csv", ".tps", ".json")
     check_existing: BoolProperty(default=True, options={"HIDDEN"})
     format: EnumProperty(
         name="Format",
@@ -197,13 +188,12 @@ class ExportMarkers(_MarkerFile, label="Export Markers"):
         before, suffix = (self.filepath, self.format), _suffix(self.filepath)
         if suffix and self.format == self.shown_format:
             self.format = next(key for key, (known, *_) in LANDMARK_FORMATS.items() if known == suffix)
-        elif self.path().name:
-            self.filepath = (
-                self.filepath[: len(self.filepath) - len(suffix)] + LANDMARK_FORMATS[self.format][0]
-            )
+        elif full_path(self.filepath).name:
+            stem = self.filepath[: len(self.filepath) - len(suffix)]
+            self.filepath = stem + LANDMARK_FORMATS[self.format][0]
         self.shown_format = self.format
         return before != (self.filepath, self.format)
 
     def run(self, context: bpy.types.Context) -> None:
-        markers.editing.export_markers(self.owner(), Outputs().named(self.path()))
-        self.report({"INFO"}, f"Saved {self.path()}")
+        markers.editing.export_markers(self.owner(), Outputs().named(full_path(self.filepath)))
+        self.report({"INFO"}, f"Saved {full_path(self.filepath)}")

@@ -1,16 +1,20 @@
 """The Markers panel."""
 
+from typing import Any
+
 import bpy
 
 from ..runtime import interface as ui
 from . import properties as names
-from .properties import Marker, state
+from .properties import state
 
 
 class MarkerList(ui.RowList):
+    """The listed object's markers, and whether each has a partner."""
+
     bl_idname = "DENSECORR_UL_markers"
 
-    def draw_row(self, layout: bpy.types.UILayout, marker: Marker) -> None:
+    def draw_row(self, layout: bpy.types.UILayout, marker: Any) -> None:  # noqa: ANN401
         paired = names.has(names.other_side(marker.id_data), marker.name)
         layout.prop(marker, "label", text="", emboss=False, icon="LINKED" if paired else "UNLINKED")
         if not marker.name.isdecimal():

@@ -23,16 +23,19 @@ class MarkerTie(bpy.types.PropertyGroup):
     point: FloatVectorProperty(size=3, description="Where it last was, for when the triangle is gone")
 
 
-def _name(marker: "Marker") -> str:
-    return marker.name
-
-
 def _rename(marker: Any, name: str) -> None:  # noqa: ANN401
     rename(marker.id_data, marker.name, name)
 
 
 class Marker(bpy.types.PropertyGroup):
-    label: ui.string("Name", "Markers pair by name. The partner is renamed too", get=_name, set=_rename)
+    """A named point of an object, which pairs with its namesake on the other."""
+
+    label: ui.string(
+        "Name",
+        "Markers pair by name. The partner is renamed too",
+        get=lambda marker: marker.name,
+        set=_rename,
+    )
     at_rest: PointerProperty(type=MarkerTie, description="Its place on the object's own mesh")
     displayed: PointerProperty(type=MarkerTie, description="Its place on what the modifiers make of that")
 
@@ -47,6 +50,8 @@ def _choose_row(settings: Any, row: int) -> None:  # noqa: ANN401
 
 
 class MarkerSettings(bpy.types.PropertyGroup):
+    """The Markers panel's settings."""
+
     side: ui.choice(
         "List",
         "Whose markers are listed, imported and exported",
@@ -152,14 +157,13 @@ def rename(obj: bpy.types.Object, old: str, new: str) -> bool:
     Returns False for a name that is empty, or that another of the object's markers has.
     """
     new = " ".join(new.split())
-    free = [
-        owner
-        for owner in (obj, other_side(obj))
-        if new and has(owner, old) and index(owner, new) in (-1, index(owner, old))
-    ]
-    for owner in free if obj in free else ():
+    owners = [owner for owner in (obj, other_side(obj)) if has(owner, old)]
+    free = [owner for owner in owners if index(owner, new) in (-1, index(owner, old))]
+    if not new or obj not in free:
+        return False
+    for owner in free:
         markers_of(owner)[index(owner, old)].name = tool_settings().active = new
-    return obj in free
+    return True
 
 
 class Spot(NamedTuple):
@@ -172,6 +176,8 @@ class Spot(NamedTuple):
 
 @dataclass
 class State:
+    """What the marker tool is doing. It is no part of the file."""
+
     placing: bool = False
     hovered: Spot | None = None
     dragged: Spot | None = None

@@ -21,7 +21,7 @@ _DEFORMERS = {
 }
 
 
-class Anchorage:
+class TieSurface:
     """One mesh or point cloud, to which points are tied. So few do not repay a search tree."""
 
     def __init__(self, mesh: Mesh) -> None:
@@ -34,26 +34,26 @@ class Anchorage:
 
     def nearest(self, point: Floats, carried_to: Mesh | None = None) -> Floats:
         """The closest point of the surface, or the same place on another mesh of its topology."""
-        _, vertices, shares = self._hold(point)
-        return shares @ (carried_to or self.mesh).vertices[vertices]
+        _, vertices, weights = self._hold(point)
+        return weights @ (carried_to or self.mesh).vertices[vertices]
 
     def gap(self, point: Floats) -> float:
         return float(length(self.nearest(point) - point))
 
     def tie(self, tie: MarkerTie, point: Floats) -> None:
         """Fills in `tie`. A point off the surface keeps its distance."""
-        corners, vertices, shares = self._hold(point)
+        corners, vertices, weights = self._hold(point)
         triangle = self.mesh.vertices[vertices]
         tie.counts, tie.corners, tie.vertices = self._counts, corners.tolist(), vertices.tolist()
-        tie.shares, tie.point = shares, point
-        tie.lift = (point - shares @ triangle) @ np.linalg.pinv(_frame(triangle))
+        tie.shares, tie.point = weights, point
+        tie.lift = (point - weights @ triangle) @ np.linalg.pinv(_frame(triangle))
 
     def holds(self, tie: MarkerTie) -> bool:
         """Whether this mesh has the topology that the tie was made on."""
+        if tie.counts[:] != self._counts:
+            return False
         corners = self.mesh.corners
-        return tie.counts[:] == self._counts and (
-            not len(corners) or corners[list(tie.corners)].tolist() == list(tie.vertices)
-        )
+        return not len(corners) or corners[list(tie.corners)].tolist() == list(tie.vertices)
 
     def point_of(self, tie: MarkerTie) -> Floats:
         triangle = self.mesh.vertices[list(tie.vertices)]
@@ -78,15 +78,15 @@ class Anchorage:
         return axes, radii
 
     def _hold(self, point: Floats) -> tuple[Ints, Ints, Floats]:
-        """The corners and vertices of the nearest triangle, and the nearest place in it."""
+        """The corners and vertices of the nearest triangle, and the nearest point's barycentric weights."""
         centres, radii = self._balls
         gaps = _lengths(centres - point.astype(np.float32)[:, None])
         if not len(self.mesh.corners):
             return np.zeros(3, int), self._spanning(int(gaps.argmin()), gaps), np.array([1.0, 0, 0])
         near = np.flatnonzero(gaps - radii <= gaps.min())
-        shares, squares = closest_in_triangles(self.mesh.vertices[self.mesh.triangles[near]] - point)
+        weights, squares = closest_in_triangles(self.mesh.vertices[self.mesh.triangles[near]] - point)
         best = squares.argmin()
-        return self.mesh.triangle_corners[near[best]], self.mesh.triangles[near[best]], shares[best]
+        return self.mesh.triangle_corners[near[best]], self.mesh.triangles[near[best]], weights[best]
 
     def _spanning(self, first: int, gaps: Floats) -> Ints:
         """A cloud has no triangles, so two far points give the frame."""
@@ -113,23 +113,23 @@ def _frame(triangle: Floats) -> Floats:
 
 
 class Shapes:
-    """Each is read when it is first needed. Drawing and handlers may add no data, and are `read_only`."""
+    """An object's surfaces, read on demand. Drawing and handlers may add no data, and are `read_only`."""
 
     def __init__(self, obj: bpy.types.Object, *, read_only: bool = False) -> None:
         self.obj, self._read_only = obj, read_only
 
     @cached_property
-    def at_rest(self) -> Anchorage:
+    def at_rest(self) -> TieSurface:
         return self._read(self.obj.data, bulk.rest_positions)
 
     @cached_property
-    def displayed(self) -> Anchorage:
+    def displayed(self) -> TieSurface:
         if self.obj.type != "MESH":
             return self.at_rest
         return self._read(self.obj.evaluated_get(bpy.context.evaluated_depsgraph_get()).data, bulk.positions)
 
     @cached_property
-    def cage(self) -> Anchorage:
+    def cage(self) -> TieSurface:
         """The object's own polygons, under its shape keys and the modifiers that only deform it."""
         keys = getattr(self.obj.data, "shape_keys", None)
         if self._read_only or not (keys or any(each.type in _DEFORMERS for each in self.obj.modifiers)):
@@ -145,9 +145,9 @@ class Shapes:
         finally:
             bpy.data.objects.remove(twin)
 
-    def _read(self, data: Any, positions: Callable[[Any], Floats]) -> Anchorage:  # noqa: ANN401
+    def _read(self, data: Any, positions: Callable[[Any], Floats]) -> TieSurface:  # noqa: ANN401
         if self.obj.type not in GEOMETRY_TYPES:
             raise InputError(f"'{self.obj.name}' is not a mesh; convert it first")
         if self.obj.mode == "EDIT":
             raise InputError(f"'{self.obj.name}' is in Edit Mode; switch to Object Mode first")
-        return Anchorage(Mesh(positions(data), *bulk.polygons(data), name=self.obj.name))
+        return TieSurface(Mesh(positions(data), *bulk.polygons(data), name=self.obj.name))

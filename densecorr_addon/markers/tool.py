@@ -56,19 +56,17 @@ class PlaceMarkers(BaseOperator, label="Place Markers"):
         if event.type in ("ESC", "RET", "NUMPAD_ENTER") and event.value == "PRESS" and not self.held:
             self.cancel(context)
             return {"FINISHED"}
-        view = markers.viewport.view_under(context.window, event)
         try:
-            used = self._drag(context, event, view) if self.held else self._point(context, event, view)
+            used = self._drag(context, event) if self.held else self._point(context, event)
         except InputError as error:
             self.report({"ERROR"}, str(error))
             used = True
         _show_keys(context)  # other operators clear the status bar
         return {"RUNNING_MODAL" if used else "PASS_THROUGH"}
 
-    def _point(
-        self, context: bpy.types.Context, event: bpy.types.Event, view: "markers.viewport.View | None"
-    ) -> bool:
+    def _point(self, context: bpy.types.Context, event: bpy.types.Event) -> bool:
         """Returns whether the event was used up."""
+        view = markers.viewport.view_under(context.window, event)
         hovered = view.marker_at(view.pixel(event)) if view else None
         if hovered != state.hovered:
             state.hovered = hovered
@@ -103,10 +101,9 @@ class PlaceMarkers(BaseOperator, label="Place Markers"):
         except RuntimeError as refusal:
             self.report({"WARNING"}, str(refusal).removeprefix("Error: ").strip())
 
-    def _drag(
-        self, context: bpy.types.Context, event: bpy.types.Event, view: "markers.viewport.View | None"
-    ) -> bool:
+    def _drag(self, context: bpy.types.Context, event: bpy.types.Event) -> bool:
         assert self.held
+        view = markers.viewport.view_under(context.window, event)
         if event.type == "MOUSEMOVE" and view:
             threshold = context.preferences.inputs.drag_threshold_mouse
             moved = (view.pixel(event) - self.pressed_at).length > threshold
@@ -120,7 +117,6 @@ class PlaceMarkers(BaseOperator, label="Place Markers"):
         return True
 
     def _drop(self, context: bpy.types.Context, spot: Spot) -> None:
-
         obj = bpy.data.objects[spot.owner]
         markers.objects.put_marker(obj, spot.name, spot.point[:])
         self.waiting = [name for name in (*self.waiting, spot.name) if names.is_single(name)]

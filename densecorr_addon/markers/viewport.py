@@ -1,7 +1,7 @@
 """Markers in a viewport: what lies under the cursor, and numbered discs, which shrink behind a surface."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 import blf
@@ -18,18 +18,19 @@ from .objects import displayed_points
 from .properties import Spot, markers_of, names_on, numbers, pair_names, sides, state, tool_settings
 from .ties import Shapes
 
-RADIUS = 9  # of a marker's disc, in pixels at an interface scale of 1
+_RADIUS = 9  # of a marker's disc, in pixels at an interface scale of 1
 _SUNKEN = 0.004  # of an object's size: how deep under the surface a marker still counts as seen
 Colour = tuple[float, float, float, float]
 PAIRED: Colour = (0.2, 0.75, 1.0, 1.0)
-ALONE: Colour = (1.0, 0.6, 0.15, 1.0)
+_ALONE: Colour = (1.0, 0.6, 0.15, 1.0)
 INK: Colour = (0.03, 0.03, 0.03, 1.0)
 WHITE: Colour = (1.0, 1.0, 1.0, 1.0)
 _CIRCLE = [(math.cos(turn * math.tau / 24), math.sin(turn * math.tau / 24)) for turn in range(24)]
-_FAN = [(0, corner, corner + 1) for corner in range(1, len(_CIRCLE) - 1)]
 
 
 class Disc(NamedTuple):
+    """A marker as it appears on the screen."""
+
     spot: Spot
     pixel: Vector
     hidden: bool
@@ -41,7 +42,7 @@ class View:
     def __init__(self, space: Any, region: Any) -> None:  # noqa: ANN401
         self.region = region
         self.objects = [obj for obj in sides() if obj.mode != "EDIT" and obj.visible_get(viewport=space)]
-        self.radius = RADIUS * bpy.context.preferences.system.ui_scale
+        self.radius = _RADIUS * bpy.context.preferences.system.ui_scale
         self._to_world = region.data.perspective_matrix.inverted_safe()
 
     def pixel(self, event: bpy.types.Event) -> Vector:
@@ -156,7 +157,7 @@ def draw(context: bpy.types.Context) -> None:
             numbered.append(disc.pixel)
     for disc, small in reversed(list(zip(discs, crowded, strict=True))):
         key = disc.spot.name.casefold()
-        colour = PAIRED if key in paired else ALONE
+        colour = PAIRED if key in paired else _ALONE
         if disc.hidden:
             fill(disc, 0.3, (*colour[:3], 0.3))
         elif disc.spot == state.dragged:  # a disc would cover the place being aimed at
@@ -186,15 +187,21 @@ def _rank(disc: Disc, active: str, paired: set[str]) -> tuple[bool, ...]:
     return disc.hidden, not _in_hand(disc), key != active, key not in paired
 
 
-def fill_disc(centre: Vector, radius: float, colour: Colour) -> None:
+def fill_polygon(corners: Sequence[Sequence[float]], colour: Colour) -> None:
+    """It must be convex."""
     shader = gpu.shader.from_builtin("UNIFORM_COLOR")
+    shader.bind()
+    shader.uniform_float("color", colour)
+    fan = [(0, corner, corner + 1) for corner in range(1, len(corners) - 1)]
+    batch_for_shader(shader, "TRIS", {"pos": corners}, indices=fan).draw(shader)
+
+
+def fill_disc(centre: Vector, radius: float, colour: Colour) -> None:
     gpu.state.blend_set("ALPHA")  # text resets it
     with gpu.matrix.push_pop():  # type: ignore[attr-defined]
         gpu.matrix.translate(centre[:])
         gpu.matrix.scale_uniform(radius)
-        shader.bind()
-        shader.uniform_float("color", colour)
-        batch_for_shader(shader, "TRIS", {"pos": _CIRCLE}, indices=_FAN).draw(shader)
+        fill_polygon(_CIRCLE, colour)
 
 
 def write(text: str, centre: Vector, radius: float, colour: Colour) -> None:

@@ -1,7 +1,6 @@
 """The Model panel, and its operators, which learn, load, save, delete and show a model."""
 
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 import bpy
@@ -69,9 +68,8 @@ class Train(_Learning, label="Train"):
 
     def steps(self, context: bpy.types.Context) -> Steps[None]:
         scene: Any = context.scene
-        model, members, notes = yield from models.library.train_on(
-            *self.sources(context), scene.densecorr.reference
-        )
+        reference = scene.densecorr.reference
+        model, members, notes = yield from models.library.train_on(*self.sources(context), reference)
         self.warn(notes)
         name = models.library.keep_model(scene.densecorr, model).name
         self.report({"INFO"}, f"Trained the model '{name}' on {members} meshes")
@@ -86,36 +84,32 @@ class Bootstrap(_Learning, label="Bootstrap"):
 
     def steps(self, context: bpy.types.Context) -> Steps[None]:
         scene, panel, sources = context.scene, settings_of(context), self.sources(context)
-        reference = (
-            chosen(self.reference, bpy.data.objects, None, "reference") if self.reference else panel.reference
-        )
+        reference = panel.reference
+        if self.reference:
+            reference = chosen(self.reference, bpy.data.objects, None, "reference")
         settings, groups = Settings.read(partial(getattr, panel)), Groups.read(partial(getattr, panel))
         model, summary, notes = yield from models.library.bootstrap_on(*sources, reference, settings, groups)
         text = models.library.keep_model(scene.densecorr, model)
         text.write("\n".join([summary, *notes, ""]))
         self.warn(notes)
-        self.report(
-            {"WARNING" if notes else "INFO"},
-            f"{summary}. The text '{text.name}' says more" if notes else summary,
-        )
+        if notes:
+            summary += f". The text '{text.name}' says more"
+        self.report({"WARNING" if notes else "INFO"}, summary)
 
 
 class _ModelFile:
     filename_ext = ".densecorr"
-    filter_glob: StringProperty(default="*.densecorr", options={"HIDDEN"})
+    filter_glob: ui.file_filter(".densecorr")
     filepath: StringProperty(name="File Path", subtype="FILE_PATH", options=ui.RELATIVE)
-
-    def path(self) -> Path:
-        return full_path(self.filepath)
 
 
 class LoadModel(_ModelFile, BaseOperator, ImportHelper, label="Load Model", options={"UNDO"}):  # type: ignore[misc]
     """Load a model file, or a Statismo or Scalismo model, and keep a copy of it in this file"""
 
-    filter_glob: StringProperty(default="*.densecorr;*.h5;*.hdf5", options={"HIDDEN"})
+    filter_glob: ui.file_filter(".densecorr", ".h5", ".hdf5")
 
     def run(self, context: bpy.types.Context) -> None:
-        packed = core.formats.packed.PackedModel.from_file(self.path())
+        packed = core.formats.packed.PackedModel.from_file(full_path(self.filepath))
         self.report({"INFO"}, f"Loaded a model of {len(packed.model.shape)} components")
         models.library.keep_model(settings_of(context), packed)
 
@@ -139,18 +133,17 @@ class ModelOperator(BaseOperator):
         settings = settings_of(context)
         source = settings.model_source
         present = source == "HEAD" or (source == "OWN" and settings.model)
-        return cls.needs(
-            present, "In the Model panel, choose Head, or train or load a model"
-        ) and super().poll(context)
+        advice = "In the Model panel, choose Head, or train or load a model"
+        return cls.needs(present, advice) and super().poll(context)
 
 
 class SaveModel(_ModelFile, ModelOperator, ExportHelper, label="Save Model"):  # type: ignore[misc]
     """Write the model to a file, for other projects and the command line"""
 
     def run(self, context: bpy.types.Context) -> None:
-        with atomic(Outputs().named(self.path())) as scratch:
+        with atomic(Outputs().named(full_path(self.filepath))) as scratch:
             scratch.write_bytes(models.library.panel_model(settings_of(context)).content)
-        self.report({"INFO"}, f"Saved {self.path()}")
+        self.report({"INFO"}, f"Saved {full_path(self.filepath)}")
 
 
 class AddModelMesh(ModelOperator, LongOperator, label="Add as Reference", options={"UNDO"}):
@@ -173,10 +166,8 @@ class AddModelLandmarks(ModelOperator, LongOperator, label="Add Model's Landmark
     def steps(self, context: bpy.types.Context) -> Steps[None]:
         reference = settings_of(context).reference
         mean = yield from remote(core.jobs.model_mean, models.library.panel_model(settings_of(context)))
-        self.report(
-            {"INFO"},
-            f"Added {markers.editing.add_model_landmarks(reference, mean)} markers to '{reference.name}'",
-        )
+        count = markers.editing.add_model_landmarks(reference, mean)
+        self.report({"INFO"}, f"Added {count} markers to '{reference.name}'")
 
 
 class ModelPanel(ui.Sidebar, label="Model"):

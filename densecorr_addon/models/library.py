@@ -58,7 +58,7 @@ def _kept(text: bpy.types.Text) -> PackedModel:
 
 
 def train_on(
-    collection: bpy.types.Collection, labels: str, reference: bpy.types.Object | None = None
+    collection: bpy.types.Collection, labels: str, reference: bpy.types.Object | None
 ) -> Steps[tuple[PackedModel, int, list[str]]]:
     """A model of a collection's meshes, their number, and remarks. The first by name lends its vertex groups.
 
@@ -101,9 +101,8 @@ def _labels_for(objects: Sequence[bpy.types.Object], file: str) -> tuple[Labels,
 
 def _is_private(obj: bpy.types.Object, name: str) -> bool:
     """Before Blender 5, add-ons' settings lie among the custom properties."""
-    return name.startswith(("_", "densecorr")) or (
-        name in obj.bl_rna.properties and obj.bl_rna.properties[name].is_runtime
-    )
+    declared = obj.bl_rna.properties
+    return name.startswith(("_", "densecorr")) or (name in declared and declared[name].is_runtime)
 
 
 def _lightened(member: Mesh) -> Mesh:
@@ -126,10 +125,8 @@ def bootstrap_on(
         own = yield from subject(reference, groups.exclude, at_rest=True, keep_groups=True)
     for index, obj in enumerate(objects):
         yield Status(f"Reading {obj.name}", 0.02 * index / len(objects))
-        scans.append(
-            (yield from subject(obj, [each for each in groups.target_exclude if each in obj.vertex_groups]))
-        )
-    model, members, remarks = yield from part(
-        remote(bootstrap_packed, scans, own, settings, table, name), "", 0.02, 1
-    )
+        ignored = [each for each in groups.target_exclude if each in obj.vertex_groups]
+        scans.append((yield from subject(obj, ignored)))
+    job = remote(bootstrap_packed, scans, own, settings, table, name)
+    model, members, remarks = yield from part(job, "", 0.02, 1)
     return model, f"Learned from {members} of {len(scans)} scans", [*remarks, *notes]

@@ -36,9 +36,8 @@ def animate(keys: Sequence[bpy.types.ShapeKey], start: int, end: int, back: bool
 
 def _check(owner: Any, keys: Sequence[bpy.types.ShapeKey], start: int, end: int, steps: int) -> None:  # noqa: ANN401
     if end - start < steps:
-        raise InputError(
-            f"The morph needs its end at frame {start + steps} or later, as it starts at {start}"
-        )
+        earliest = start + steps
+        raise InputError(f"The morph needs its end at frame {earliest} or later, as it starts at {start}")
     if owner.library or owner.override_library:
         raise InputError("The shape keys are linked from another file; make the mesh local first")
     if not (animation := owner.animation_data):

@@ -18,21 +18,14 @@ from ..scene.nodes import has_look, new_material
 from ..scene.read import in_scene, local_mesh, reading, rest_geometry, world_matrix
 from ..scene.write import MOST_UV_MAPS, add_shape_key, require_relative_keys
 from ..warp.results import Outcome
+from . import material
 from .interface import list_morph
-from .material import (
-    MOST_COLOURS,
-    UV_MAP,
-    Paint,
-    add_colour,
-    colour_count,
-    has_stale_colours,
-    own_blend,
-    paint_node,
-    place_node,
-)
+from .material import MOST_COLOURS, UV_MAP, Paint
 
 
 class Baked(NamedTuple):
+    """What a bake has added to the scene, and remarks for the user."""
+
     names: list[str]  # of the new keys or objects, one an outcome
     notes: list[str]
 
@@ -45,7 +38,7 @@ def bake(
     if as_keys:
         require_relative_keys(reference)
     before = rest_geometry(reference)
-    room = MOST_COLOURS - colour_count(reference) if as_keys else len(outcomes)
+    room = MOST_COLOURS - material.colour_count(reference) if as_keys else len(outcomes)
     # Where the targets stand before the user can move them.
     places = [world_matrix(each.target) if each.target else None for each in outcomes]
     paints: list[Paint | None] = []
@@ -54,10 +47,9 @@ def bake(
         paint = None
         try:
             if colour:
+                job = _paint(outcome, places[index], size, room)
                 span = index / len(outcomes), (index + 1) / len(outcomes)
-                paint = yield from part(
-                    _paint(outcome, places[index], size, room), f"{outcome.name}: ", *span
-                )
+                paint = yield from part(job, f"{outcome.name}: ", *span)
         except _NoColour as reason:
             notes.append(str(reason))
         except InputError as error:
@@ -97,47 +89,29 @@ def _paint(outcome: Outcome, matrix: Floats | None, size: int | None, room: int)
     layers = outcome.reference.data.uv_layers
     if packed := layers.get(UV_MAP) if not outcome.reference.data.is_editmode else None:
         reference = replace(reference, uvs=bulk.get(packed.uv, "vector", 2))
-    uv_map, repack = UV_MAP if packed else "", len(layers) < MOST_UV_MAPS
-    baked, png = yield from remote(
-        bake_colour_file,
-        reference,
-        outcome.on_target,
-        transformed(target, matrix),
-        outcome.measures["unseen"] > 0.5,
-        size=size,
-        repack=repack,
-        alpha=has_look(outcome.reference),
-    )
-    return Paint(baked, png, uv_map)
-
-
-def _add_object(outcome: Outcome, name: str, paint: Paint | None) -> bpy.types.Object:
-    target = outcome.target if in_scene(outcome.target) else None
-    name = name or f"{outcome.reference.name} on {outcome.name}"
-    return add_fitted_object(outcome.reference, target, name, outcome.on_target, paint)
+    shapes = reference, outcome.on_target, transformed(target, matrix)
+    unseen, repack = outcome.measures["unseen"] > 0.5, len(layers) < MOST_UV_MAPS
+    alpha = has_look(outcome.reference)
+    baked, png = yield from remote(bake_colour_file, *shapes, unseen, size=size, repack=repack, alpha=alpha)
+    return Paint(baked, png, UV_MAP if packed else "")
 
 
 def add_morph(obj: bpy.types.Object, name: str, offsets: Floats, paint: Paint | None) -> bpy.types.ShapeKey:
     # The blend comes first, while a deleted key of this name is still seen to be gone.
-    blend = own_blend(obj) if paint or has_stale_colours(obj) else None
+    blend = material.own_blend(obj) if paint or material.has_stale_colours(obj) else None
     key = add_shape_key(obj, name, offsets)
     list_morph(obj, key)
     if blend and paint:
-        add_colour(blend, cast(bpy.types.Mesh, obj.data), key, paint, has_look(obj))
+        material.add_colour(blend, cast(bpy.types.Mesh, obj.data), key, paint, has_look(obj))
     return key
 
 
-def add_fitted_object(
-    reference: bpy.types.Object,
-    target: bpy.types.Object | None,
-    name: str,
-    points: Floats,
-    paint: Paint | None,
-) -> bpy.types.Object:
-    """The reference's mesh at `points` in the world, in the target's frame, without keys or modifiers."""
+def _add_object(outcome: Outcome, name: str, paint: Paint | None) -> bpy.types.Object:
+    """The reference's mesh as it was fitted, in the target's frame, without keys or modifiers."""
+    reference, target = outcome.reference, outcome.target if in_scene(outcome.target) else None
     reference.update_from_editmode()
     data: Any = reference.data.copy()
-    obj = bpy.data.objects.new(name, data)
+    obj = bpy.data.objects.new(name or f"{reference.name} on {outcome.name}", data)
     data.name = obj.name
     obj.shape_key_clear()
     for own, slot in zip(obj.material_slots, reference.material_slots, strict=True):
@@ -145,7 +119,7 @@ def add_fitted_object(
     obj.matrix_basis = Matrix(world_matrix(target or reference).tolist())
     matrix = np.array(obj.matrix_basis, np.float64)  # less any shear
     positions = data.attributes["position"].data
-    before, after = bulk.get(positions, "vector", 3), moved(points, np.linalg.inv(matrix))
+    before, after = bulk.get(positions, "vector", 3), moved(outcome.on_target, np.linalg.inv(matrix))
     bulk.put(positions, "vector", after)
     if paint:
         show_paint(obj, paint, spare_absent=has_look(reference))
@@ -159,11 +133,11 @@ def add_fitted_object(
 def show_paint(obj: bpy.types.Object, paint: Paint, spare_absent: bool) -> None:
     """Gives the object a plain material of that colour, which any exporter can follow."""
     data: Any = obj.data
-    material, inlet = new_material(obj.name)
-    node: Any = paint_node(material.node_tree, data, paint, f"{obj.name} Colour")
-    place_node(node, inlet.node.location.x - 300, inlet.node.location.y)
-    material.node_tree.links.new(node.outputs["Color"], inlet)
-    material.node_tree.nodes.active = node
+    plain, inlet = new_material(obj.name)
+    node: Any = material.paint_node(plain.node_tree, data, paint, f"{obj.name} Colour")
+    material.place_node(node, inlet.node.location.x - 300, inlet.node.location.y)
+    plain.node_tree.links.new(node.outputs["Color"], inlet)
+    plain.node_tree.nodes.active = node
     if paint.png is None:
         data.color_attributes.default_color_name = data.color_attributes.active_color_name = node.layer_name
     else:
@@ -175,4 +149,4 @@ def show_paint(obj: bpy.types.Object, paint: Paint, spare_absent: bool) -> None:
     if not spared.any():
         data.materials.clear()
     bulk.put(data.polygons, "material_index", np.where(spared, slots, len(data.materials)), np.int32)
-    data.materials.append(material)
+    data.materials.append(plain)

@@ -16,13 +16,13 @@ from ...core.formats.images import encode_png
 from ...core.transfer.colour_bake import BakedColour
 from ..files.session import save_scene, start_afresh
 from ..scene import bulk
-from ..scene.nodes import new_material, packed_image
+from ..scene.nodes import add_node, new_material, packed_image
 from ..scene.write import add_object
 from .animation import animate
 from .baking import add_morph, show_paint
 from .material import MOST_COLOURS, Paint
 
-FRAMES = 24  # from one shape to the next
+_FRAMES = 24  # from one shape to the next
 _Y_UP = (".obj", ".glb", ".gltf", ".fbx")  # files that Blender's importers stand upright
 
 
@@ -50,7 +50,7 @@ def write(path: Path, reference: Mesh, source: Path | None, morphs: Sequence[Mor
     if paints and path.suffix == ".glb":
         show_paint(obj, paints.popitem()[1], spare_absent=bool(reference.textures))
     keys = [add_morph(obj, morph.name, morph.offsets, paints.get(morph.name)).name for morph in morphs]
-    scene.frame_end = 1 + FRAMES * len(keys)
+    scene.frame_end = 1 + _FRAMES * len(keys)
     animate([obj.data.shape_keys.key_blocks[key] for key in keys], 1, scene.frame_end)
     scene.view_layers[0].objects.active, obj.active_shape_key_index = obj, 1
     for area in (area for screen in bpy.data.screens for area in screen.areas if area.type == "VIEW_3D"):
@@ -72,8 +72,8 @@ def _show_textures(obj: Any, mesh: Mesh) -> None:  # noqa: ANN401
     slots = np.full(len(mesh.face_sizes), len(mesh.textures))
     for index, texture in enumerate(mesh.textures):
         material, inlet = new_material(obj.name)
-        node: Any = material.node_tree.nodes.new("ShaderNodeTexImage")
-        node.image, node.location = packed_image(obj.name, encode_png(texture.pixels)), (-500, 300)
+        image = packed_image(obj.name, encode_png(texture.pixels))
+        node = add_node(material.node_tree, "ShaderNodeTexImage", (-500, 300), image=image)
         material.node_tree.links.new(node.outputs["Color"], inlet)
         obj.data.materials.append(material)
         slots[texture.polygons] = index

@@ -54,7 +54,7 @@ class AnimateOptions:
 
 
 class MorphSettings(BakeOptions, AnimateOptions, bpy.types.PropertyGroup):
-    pass
+    """The Morph panel's settings."""
 
 
 def morph_keys(obj: bpy.types.Object | None) -> list[bpy.types.ShapeKey]:
@@ -71,12 +71,12 @@ def list_morph(obj: bpy.types.Object, key: bpy.types.ShapeKey) -> None:
     keys[_NAMES] = "\n".join(known.name for known in (*morph_keys(obj), key))
 
 
-def baked_key(result: StoredResult | None) -> bpy.types.ShapeKey | None:
+def _baked_key(result: StoredResult | None) -> bpy.types.ShapeKey | None:
     keys = result and result.reference and result.reference.data.shape_keys
     return keys.key_blocks.get(result.key) if keys and result else None
 
 
-def morphing(context: bpy.types.Context) -> bpy.types.Object | None:
+def _morphing(context: bpy.types.Context) -> bpy.types.Object | None:
     """The object whose morphs the panel shows."""
     settings = settings_of(context)
     warped = settings.result.reference if settings.result else None
@@ -94,12 +94,8 @@ class Bake(BakeOptions, ResultOperator, label="Bake", options={"UNDO"}):
 
     def steps(self, context: bpy.types.Context) -> Steps[None]:
         option = partial(self.option, settings_of(context).morph)
-        as_keys, colour, size, scene = (
-            option("mode") == "KEY",
-            option("colour"),
-            option("size"),
-            context.scene,
-        )
+        scene, as_keys, colour = context.scene, option("mode") == "KEY", option("colour")
+        size = None if option("size") == "AUTO" else int(option("size"))
         left_out: list[str] = []
         if self.target or len(scene.densecorr.results) == 1:
             outcomes = [self.outcome(context)]
@@ -109,9 +105,7 @@ class Bake(BakeOptions, ResultOperator, label="Bake", options={"UNDO"}):
             for name in names:
                 outcomes.append(warp.results.outcome(scene.densecorr.results[name]))
                 yield None
-        baked = yield from morph.baking.bake(
-            outcomes, as_keys, colour, None if size == "AUTO" else int(size), self.key_name
-        )
+        baked = yield from morph.baking.bake(outcomes, as_keys, colour, size, self.key_name)
         if as_keys:
             for each, key in zip(outcomes, baked.names, strict=True):
                 scene.densecorr.results[each.name].key = key
@@ -124,7 +118,7 @@ class Bake(BakeOptions, ResultOperator, label="Bake", options={"UNDO"}):
 
     def _batch(self, context: bpy.types.Context, as_keys: bool) -> tuple[list[str], list[str]]:
         """The targets that are still to be baked, by name, and those that failed."""
-        waiting = [each for each in settings_of(context).results if not (as_keys and baked_key(each))]
+        waiting = [each for each in settings_of(context).results if not (as_keys and _baked_key(each))]
         failed = sorted(each.name for each in waiting if each.verdict == "failed")
         if not (names := sorted(each.name for each in waiting if each.verdict != "failed")):
             raise InputError(
@@ -153,18 +147,18 @@ class Animate(AnimateOptions, BaseOperator, label="Animate Morph", options={"UND
 
     @classmethod
     def poll(cls, context: bpy.types.Context) -> bool:
-        baked = morph_keys(morphing(context)) or any(morph_keys(obj) for obj in context.scene.objects)
+        baked = morph_keys(_morphing(context)) or any(morph_keys(obj) for obj in context.scene.objects)
         return cls.needs(baked, "Bake a shape key first")
 
     def run(self, context: bpy.types.Context) -> None:
         option = partial(self.option, settings_of(context).morph)
-        obj = chosen(self.reference, bpy.data.objects, morphing(context), "reference")
+        obj = chosen(self.reference, bpy.data.objects, _morphing(context), "reference")
         keys = morph_keys(obj)
         if keys and self.key_names:
             names = dict.fromkeys(self.key_names.splitlines())
             keys = [chosen(name, obj.data.shape_keys.key_blocks, None, "shape key") for name in names]
         elif not option("every"):
-            selected = baked_key(settings_of(context).result)
+            selected = _baked_key(settings_of(context).result)
             keys = [key for key in keys if key == selected] or keys[-1:]
         if not keys:
             raise InputError(f"'{obj.name}' has no baked shape key")
@@ -200,8 +194,8 @@ class MorphPanel(ui.Sidebar, label="Morph"):
         if many and settings.result and not background.now.run:
             layout.operator("densecorr.bake", text="Bake Selected").target = settings.result.name
 
-        keys = morph_keys(morphing(context))
-        selected = baked_key(settings.result)
+        keys = morph_keys(_morphing(context))
+        selected = _baked_key(settings.result)
         shown = keys if len(keys) <= _MOST_SLIDERS else [selected or keys[-1]]
         column = layout.column(align=True)
         for key in shown:

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from ...core.photo.texture import LINEAR
 from ..files.photo import read_shot
-from ..markers.viewport import INK, PAIRED, WHITE, Colour, fill_disc, write
+from ..markers.viewport import INK, PAIRED, WHITE, Colour, fill_disc, fill_polygon, write
 from ..runtime.steps import finish
 from .interface import state
 
@@ -57,7 +57,7 @@ def draw() -> None:
     tool, region = state.tool, bpy.context.region
     if not tool or tool.area != bpy.context.area.as_pointer() or not (photo := tool.photo()):
         return
-    _rectangle(Vector((0, 0)), Vector((region.width, region.height)), _BACKDROP)
+    fill_polygon([(x * region.width, y * region.height) for x, y in _SQUARE], _BACKDROP)
     shader = gpu.shader.from_builtin("IMAGE")
     corners: Any = {"pos": [tool.pixel(corner)[:] for corner in _SQUARE], "texCoord": _SQUARE}
     shader.bind()
@@ -70,21 +70,13 @@ def draw() -> None:
         fill_disc(pixel, 0.35 * size, colour)
         write(tool.label(point.name), pixel + Vector((0, 1.7 * size)), size, WHITE)
     low, high = free_part(bpy.context.area)
-    _rectangle(Vector((0, 0)), Vector((region.width, BANNER * size)), INK)
+    fill_polygon([(x * region.width, y * BANNER * size) for x, y in _SQUARE], INK)
     prompt = "All points are placed or skipped"
     if wanted := tool.wanted():
         prompt = f"{tool.label(wanted)} of {len(tool.guide)}: click {tool.guide[wanted]}"
-    if len(photo.points) >= _ENOUGH:
-        prompt += ", or finish" if wanted else ""
+        if len(photo.points) >= _ENOUGH:
+            prompt += ", or finish"
     middle = (low.x + high.x) / 2
     write(prompt, Vector((middle, 4.8 * size)), 1.6 * size, WHITE)
     write(_KEYS, Vector((middle, 1.8 * size)), 1.1 * size, PAIRED)
     gpu.state.blend_set("NONE")
-
-
-def _rectangle(low: Vector, high: Vector, colour: Colour) -> None:
-    shader = gpu.shader.from_builtin("UNIFORM_COLOR")
-    corners = [(low + Vector(corner) * (high - low))[:] for corner in _SQUARE]
-    shader.bind()
-    shader.uniform_float("color", colour)
-    batch_for_shader(shader, "TRIS", {"pos": corners}, indices=((0, 1, 2), (0, 2, 3))).draw(shader)

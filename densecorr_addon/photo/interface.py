@@ -15,7 +15,7 @@ from ..runtime import interface as ui
 from ..runtime.interface import BaseOperator, LongOperator, chosen, full_path, settings_of
 from ..runtime.steps import Steps
 
-LANDMARKS = "68 points as .pts or .ljson, or a table with names"
+_LANDMARKS = "68 points as .pts or .ljson, or a table with names"
 # For a model with the 68 iBUG points, those that are easiest to find, most telling first.
 _FACE = {
     "37": "the outer corner of the eye on the photo's left",
@@ -38,7 +38,7 @@ _LANDMARK_SUFFIXES = (".pts", ".ljson", ".csv")
 
 
 class PhotoPoint(bpy.types.PropertyGroup):
-    """Named as the model's landmark is."""
+    """A point clicked on a photo, named as the model's landmark is."""
 
     place: FloatVectorProperty(
         name="Place", description="From the upright photo's top left corner, as shares of its sides", size=2
@@ -46,14 +46,18 @@ class PhotoPoint(bpy.types.PropertyGroup):
 
 
 class PhotoEntry(bpy.types.PropertyGroup):
+    """A listed photo, with its landmarks and its latest fit."""
+
     path: ui.file_path("Image", "The photo's file")
-    landmarks: ui.file_path("Landmarks", f"{LANDMARKS}. Leave it empty to use clicked points")
+    landmarks: ui.file_path("Landmarks", f"{_LANDMARKS}. Leave it empty to use clicked points")
     points: CollectionProperty(type=PhotoPoint, name="Points", description="Points clicked on the photo")
     scene: ui.pointer("Scene", "The scene of its latest fit", type=bpy.types.Scene)
     verdict: ui.string("Verdict", "How its latest fit went")
 
 
 class PhotoSettings(bpy.types.PropertyGroup):
+    """The Photo panel's list."""
+
     photos: CollectionProperty(type=PhotoEntry, name="Photos", description="Photos of one person")
     row: ui.integer("Photo", "The chosen photo", min=0)
     home: ui.pointer("Home", "In a photo's own scene, the scene that lists the photo", type=bpy.types.Scene)
@@ -72,6 +76,8 @@ def guide_for(names: list[str]) -> dict[str, str]:
 
 @dataclass
 class Tool:
+    """The photo that is being clicked, and where the viewport shows it."""
+
     area: int  # the address of the viewport that shows the photo
     path: str
     guide: dict[str, str]
@@ -106,6 +112,8 @@ class Tool:
 
 @dataclass
 class State:
+    """The running tool, if any. It is no part of the file."""
+
     tool: Tool | None = None
 
 
@@ -149,12 +157,12 @@ class FitPhoto(LongOperator, label="Fit to Photos", options={"UNDO"}):
     """Make one textured head from all the photos, and a scene with each photo's camera and light"""
 
     image: ui.name_argument("Image", "A photo's file, in place of the panel's list")
-    landmarks: ui.name_argument("Landmarks", f"Its {LANDMARKS}")
+    landmarks: ui.name_argument("Landmarks", f"Its {_LANDMARKS}")
 
     def steps(self, context: bpy.types.Context) -> Steps[None]:
         state.tool = None
-        scene: Any = context.scene
-        verdicts, scenes = yield from feature.portrait.fit_listed(scene, self.image, self.landmarks)
+        scene = context.scene
+        verdicts, scenes = yield from feature.portrait.fit_listed(self.image, self.landmarks)
         for good, words in verdicts:
             self.report({"INFO" if good else "WARNING"}, words)
         undisturbed = bpy.context.mode == "OBJECT" and bpy.context.scene == scene
@@ -191,6 +199,8 @@ class LeavePhoto(BaseOperator, label="Back", options={"INTERNAL", "UNDO"}):
 
 
 class PhotoList(ui.RowList):
+    """The photos, and how many points each has."""
+
     bl_idname = "DENSECORR_UL_photos"
 
     def draw_row(self, layout: bpy.types.UILayout, photo: PhotoEntry) -> None:

@@ -22,25 +22,22 @@ from ..models.interface import ModelSettings
 from ..models.library import panel_model
 from ..runtime.interface import full_path
 from ..runtime.steps import Status, Steps, finish, part, remote
-from ..scene import bulk
-from ..scene.nodes import new_material, packed_image
+from ..scene.nodes import add_colour_source, new_material, packed_image
 from ..scene.read import in_scene
+from ..scene.write import add_colours
 from ..sliders.objects import add_sliders
 
-COLOURS = "Photo"  # the attribute that stands in for an image on a mesh without UVs
+_COLOURS = "Photo"  # the attribute that stands in for an image on a mesh without UVs
 _SENSOR = 36  # mm, along the longer side
 _SUN_ANGLE = 0.7  # radians. The texture holds the photo's cast shadows, so new ones should be faint
 
 
-def fit_listed(
-    scene: Any,  # noqa: ANN401
-    image: str = "",
-    landmarks: str = "",
-) -> Steps[tuple[list[tuple[bool, str]], list[bpy.types.Scene]]]:
+def fit_listed(image: str, landmarks: str) -> Steps[tuple[list[tuple[bool, str]], list[bpy.types.Scene]]]:
     """A head from the panel's photos, or else from one image.
 
     Returns for each photo whether it went well and the words for that, and the new scenes.
     """
+    scene: Any = bpy.context.scene
     model, shots = _model(scene.densecorr), list[Shot]()
     listed = [(each.path, each.landmarks, _clicks(each)) for each in scene.densecorr.photo.photos]
     if not (sources := [(image, landmarks, None)] if image else listed):
@@ -162,9 +159,8 @@ def _add_sun(light: Light, camera: Camera, name: str) -> bpy.types.Object:
     # A matt surface that faces a sun of strength pi shows its own colour.
     data.energy, data.color, data.angle = np.pi * directed.max(), directed / directed.max(), _SUN_ANGLE
     sun = bpy.data.objects.new(name, data)
-    sun.rotation_euler = (
-        Vector((light.direction @ camera.rotation).tolist()).to_track_quat("Z", "Y").to_euler()
-    )
+    direction = Vector((light.direction @ camera.rotation).tolist())
+    sun.rotation_euler = direction.to_track_quat("Z", "Y").to_euler()
     return sun
 
 
@@ -181,15 +177,11 @@ def _show_skin(head: Any, skin: Skin) -> None:  # noqa: ANN401
     """The sliders' own material stays in the next slot."""
     material, inlet = new_material(f"{head.name} Photo")
     if skin.png:
-        node = material.node_tree.nodes.new("ShaderNodeTexImage")
-        node.image = packed_image(f"{head.name} Texture", skin.png)
+        image = packed_image(f"{head.name} Texture", skin.png)
+        node = add_colour_source(inlet, "ShaderNodeTexImage", image=image)
     else:
-        layer = head.data.color_attributes.new(COLOURS, "FLOAT_COLOR", "POINT")
-        bulk.put(layer.data, "color_srgb", np.pad(skin.colours, ((0, 0), (0, 1)), constant_values=1))
-        node = material.node_tree.nodes.new("ShaderNodeVertexColor")
-        node.layer_name = COLOURS
-    node.location = inlet.node.location.x - 450, inlet.node.location.y
-    material.node_tree.links.new(node.outputs["Color"], inlet)
+        add_colours(head.data, _COLOURS, skin.colours)
+        node = add_colour_source(inlet, "ShaderNodeVertexColor", layer_name=_COLOURS)
     material.node_tree.nodes.active = node
     inlet.node.inputs["Specular IOR Level"].default_value = 0.1
     earlier = list(head.data.materials)

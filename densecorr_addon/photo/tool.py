@@ -25,10 +25,8 @@ class ClickPhoto(BaseOperator, label="Click Points"):
         )
 
     def run(self, context: bpy.types.Context) -> None:
-        photo, guide = (
-            settings_of(context).photo.chosen,
-            guide_for(feature.portrait.landmark_names(settings_of(context))),
-        )
+        photo = settings_of(context).photo.chosen
+        guide = guide_for(feature.portrait.landmark_names(settings_of(context)))
         pixels = feature.drawing.pixels_of(full_path(photo.path))
         low, high = feature.drawing.free_part(context.area)
         low.y += feature.drawing.BANNER * feature.drawing.radius()
@@ -73,10 +71,8 @@ class ClickPhoto(BaseOperator, label="Click Points"):
             self.cancel(context)
             return {"FINISHED"}
         main = next(region for region in area.regions if region.type == "WINDOW")
-        pixel, (low, high) = (
-            Vector((event.mouse_x - main.x, event.mouse_y - main.y)),
-            feature.drawing.free_part(area),
-        )
+        pixel = Vector((event.mouse_x - main.x, event.mouse_y - main.y))
+        low, high = feature.drawing.free_part(area)
         if not (self.held or self.panning or (low.x < pixel.x < high.x and low.y < pixel.y < high.y)):
             context.window.cursor_modal_restore()
             return {"PASS_THROUGH"}

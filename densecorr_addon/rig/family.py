@@ -15,10 +15,8 @@ _PLACING = ("location", "rotation_", "scale", "delta_")
 
 def family(reference: bpy.types.Object, strangers: Collection[bpy.types.Object]) -> list[bpy.types.Object]:
     """The reference, its armatures, what those deform, and the children of all these. Parents come first."""
-    members, candidates = (
-        {reference},
-        [obj for obj in reference.users_scene[0].objects if obj not in strangers],
-    )
+    members = {reference}
+    candidates = [obj for obj in reference.users_scene[0].objects if obj not in strangers]
     while True:
         more = {rig for obj in members for rig in _armatures(obj)}
         more |= {obj for obj in candidates if obj.parent in members or members & _armatures(obj)}

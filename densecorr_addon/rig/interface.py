@@ -32,7 +32,7 @@ class TransferOptions:
 
 
 class RigSettings(RefitOptions, TransferOptions, bpy.types.PropertyGroup):
-    pass
+    """The Rig panel's settings."""
 
 
 class _RigOperator(ResultOperator, options={"UNDO"}):
@@ -52,9 +52,8 @@ class Refit(RefitOptions, _RigOperator, label="Refit"):
 
     def steps(self, context: bpy.types.Context) -> Steps[None]:
         outcome = self.outcome(context)
-        copies = yield from rig.refit.refit_objects(
-            outcome, whole=self.option(settings_of(context).rig, "family")
-        )
+        whole = self.option(settings_of(context).rig, "family")
+        copies = yield from rig.refit.refit_objects(outcome, whole=whole)
         others = f" and {len(copies) - 1} more" if len(copies) > 1 else ""
         self.conclude(f"Made '{copies[outcome.reference].name}'{others}", outcome.verdict)
 
@@ -64,18 +63,16 @@ class Transfer(TransferOptions, _RigOperator, label="Transfer"):
 
     def steps(self, context: bpy.types.Context) -> Steps[None]:
         outcome = self.outcome(context)
-        counts = yield from rig.transfer.transfer_to_target(
-            outcome, [kind for kind in LAYERS if self.option(settings_of(context).rig, kind)]
-        )
+        kinds = [kind for kind in LAYERS if self.option(settings_of(context).rig, kind)]
+        counts = yield from rig.transfer.transfer_to_target(outcome, kinds)
         self.conclude(f"Gave '{outcome.name}' {layer_summary(counts)}", outcome.verdict)
 
 
 class RigPanel(ui.Sidebar, label="Rig"):
     def draw(self, context: bpy.types.Context) -> None:
-        ui.job_button(ui.big(self.layout), "refit", text="Refit Rig to Target", icon="ARMATURE_DATA")
-        ui.job_button(
-            self.layout.row(), "transfer", text="Transfer to Target's Mesh", icon="MOD_DATA_TRANSFER"
-        )
+        layout = self.layout
+        ui.job_button(ui.big(layout), "refit", text="Refit Rig to Target", icon="ARMATURE_DATA")
+        ui.job_button(layout.row(), "transfer", text="Transfer to Target's Mesh", icon="MOD_DATA_TRANSFER")
 
 
 class RigOptionsPanel(ui.Sidebar, label="Advanced", parent=RigPanel, closed=True):

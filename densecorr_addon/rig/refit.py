@@ -29,10 +29,8 @@ def refit_objects(outcome: Outcome, *, whole: bool = True) -> Steps[dict[Object,
     rests = {obj: rest for obj, rest in rests.items() if np.linalg.matrix_rank(rest) == 4}
     if reference not in rests:
         raise InputError(f"'{reference.name}' is scaled to zero along an axis")
-    meshes = [
-        reference,
-        *(obj for obj in rests if obj.type == "MESH" and obj != reference and obj.data.vertices),
-    ]
+    meshes = [reference]
+    meshes += [obj for obj in rests if obj.type == "MESH" and obj != reference and obj.data.vertices]
     rigs = {obj: _bone_ends(obj, rest) for obj, rest in rests.items() if obj.type == "ARMATURE"}
 
     rigged = []
@@ -53,14 +51,12 @@ def refit_objects(outcome: Outcome, *, whole: bool = True) -> Steps[dict[Object,
     try:
         for obj in members:
             yield Status(f"Copying {obj.name}", 0.9)
-            _duplicate(
-                obj, f"{obj.name} {outcome.name}", blocks, added, own_data=obj in meshes or obj in rigs
-            )
+            own_data = obj in meshes or obj in rigs
+            _duplicate(obj, f"{obj.name} {outcome.name}", blocks, added, own_data=own_data)
         for obj, new in zip(meshes, fit.meshes, strict=True):
             inward = np.linalg.inv(places[obj])
-            yield from set_shapes(
-                blocks[obj].data, moved(new.mesh.vertices, inward), new.keys, inward[:3, :3]
-            )
+            basis = moved(new.mesh.vertices, inward)
+            yield from set_shapes(blocks[obj].data, basis, new.keys, inward[:3, :3])
 
         _require_object_mode()
         copies = {obj: blocks[obj] for obj in members}
@@ -72,7 +68,8 @@ def refit_objects(outcome: Outcome, *, whole: bool = True) -> Steps[dict[Object,
             bpy.context.scene.collection.objects.link(copy)
         start = len(origins)
         for obj, ends in rigs.items():
-            inward, own = np.linalg.inv(places[obj]), slice(start, start := start + len(ends))
+            inward, own = np.linalg.inv(places[obj]), slice(start, start + len(ends))
+            start = own.stop
             turns = inward[:3, :3] @ fit.turns[own] @ rests[obj][:3, :3]
             _set_rest_pose(copies[obj], moved(fit.bones[own], inward), turns)
         for obj in members:
@@ -129,18 +126,11 @@ def _place(
     added: list[bpy.types.ID],
 ) -> None:
     """A child keeps its own location, rotation and scale, which may be animated."""
-    copy, inverse, unbasis = (
-        copies[obj],
-        obj.matrix_parent_inverse.copy(),
-        np.linalg.pinv(np.array(obj.matrix_basis)),
-    )
+    copy, unbasis = copies[obj], np.linalg.pinv(np.array(obj.matrix_basis))
     if obj.parent and obj.parent in copies:
         copy.parent = copies[obj.parent]
-        copy.parent_type, copy.parent_bone, copy.matrix_parent_inverse = (
-            obj.parent_type,
-            obj.parent_bone,
-            inverse,
-        )
+        copy.parent_type, copy.parent_bone = obj.parent_type, obj.parent_bone
+        copy.matrix_parent_inverse = obj.matrix_parent_inverse
         if obj in places:
             frame = np.linalg.solve(places[obj.parent] @ socket(copy), places[obj])
             copy.matrix_parent_inverse = Matrix((frame @ unbasis).tolist())

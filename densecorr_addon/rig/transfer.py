@@ -12,22 +12,15 @@ import numpy as np
 from bpy.types import Object
 
 from ...core import InputError, Landmarks, Layers, Mesh, transfer_layers
-from ...core.arrays import Floats, batches, sum_by
+from ...core.arrays import Floats, batches
 from ...core.geometry.mesh import moved
 from ..markers.objects import add_markers, object_landmarks
 from ..markers.properties import has
 from ..runtime.steps import Status, Steps, part, remote
-from ..scene import bulk
+from ..scene import bulk, write
+from ..scene.colour import mean_by_vertex
 from ..scene.read import bare_mesh, world_matrix
-from ..scene.write import (
-    MOST_UV_MAPS,
-    add_shape_key,
-    key_offsets,
-    own_morphs,
-    require_relative_keys,
-    require_writable,
-    set_weights,
-)
+from ..scene.write import MOST_UV_MAPS, require_writable
 from ..warp.results import Outcome, digest
 from .family import driver_targets, drivers
 
@@ -76,27 +69,21 @@ def transfer_to_target(outcome: Outcome, kinds: Collection[str]) -> Steps[dict[s
             marked = add_markers(target, Landmarks(points, marks.names))
         undo.pop_all()
     target.data.update()
-    added: dict[str, Sized] = {
-        "shape_keys": names,
-        "uvs": carried.uvs,
-        "groups": groups,
-        "colours": carried.colours,
-    }
-    return {kind: len(each) for kind, each in added.items()} | {"markers": len(marked)}
+    added: dict[str, Sized] = {"shape_keys": names, "uvs": carried.uvs, "groups": groups}
+    added |= {"colours": carried.colours, "markers": marked}
+    return {kind: len(each) for kind, each in added.items()}
 
 
 def _layers(outcome: Outcome, own: Mesh, matrix: Floats, kinds: Collection[str]) -> Steps[Layers]:
     data: Any = outcome.reference.data
-    keys = (yield from key_offsets(outcome.reference, matrix)) if "shape_keys" in kinds else {}
-    for name in own_morphs(keys, outcome.offsets @ matrix[:3, :3].T):
+    keys = (yield from write.key_offsets(outcome.reference, matrix)) if "shape_keys" in kinds else {}
+    for name in write.own_morphs(keys, outcome.offsets @ matrix[:3, :3].T):
         del keys[name]
     groups = dict(own.groups)
-    if "groups" not in kinds and (
-        masks := {data.shape_keys.key_blocks[name].vertex_group for name in keys} - {""}
-    ):
-        groups = {
-            name: w for name, w in bare_mesh(outcome.reference, groups=True).groups.items() if name in masks
-        }
+    masks = {data.shape_keys.key_blocks[name].vertex_group for name in keys} - {""}
+    if masks and "groups" not in kinds:
+        every = bare_mesh(outcome.reference, groups=True).groups
+        groups = {name: weights for name, weights in every.items() if name in masks}
     colours = {layer.name: _per_vertex(layer, own) for layer in data.color_attributes if "colours" in kinds}
     uvs = {layer.name: bulk.get(layer.uv, "vector", 2) for layer in data.uv_layers if "uvs" in kinds}
     marks = object_landmarks(outcome.reference, own) if "markers" in kinds else None
@@ -105,16 +92,14 @@ def _layers(outcome: Outcome, own: Mesh, matrix: Floats, kinds: Collection[str])
 
 def _per_vertex(layer: Any, mesh: Mesh) -> Floats:  # noqa: ANN401
     """(n, 4) linear RGBA."""
-    colours, count = bulk.get(layer.data, "color", 4), len(mesh.vertices)
-    if layer.domain == "POINT":
-        return colours
-    return sum_by(mesh.corners, colours, count) / np.bincount(mesh.corners, minlength=count).clip(1)[:, None]
+    colours = bulk.get(layer.data, "color", 4)
+    return colours if layer.domain == "POINT" else mean_by_vertex(colours, mesh.corners, len(mesh.vertices))
 
 
 def _check_room(target: Object, layers: Layers) -> None:
     data: Any = target.data
     if layers.keys:
-        require_relative_keys(target)
+        write.require_relative_keys(target)
     if len(data.uv_layers) + len(layers.uvs) > MOST_UV_MAPS:
         raise InputError(f"'{target.name}' would have more than Blender's {MOST_UV_MAPS} UV maps")
 
@@ -142,7 +127,7 @@ def _add_groups(obj: Object, groups: Mapping[str, Floats], undo: ExitStack) -> S
         _on_failure(undo, obj, lambda new: obj.vertex_groups.remove(obj.vertex_groups[new]), names[name])
         members = np.flatnonzero(weights > _LEAST_WEIGHT)
         for some in batches(len(members), _WEIGHTS_AT_ONCE):
-            set_weights(obj.vertex_groups[names[name]], members[some], weights[members[some]])
+            write.set_weights(obj.vertex_groups[names[name]], members[some], weights[members[some]])
             yield from _pause(obj)
     return names
 
@@ -177,7 +162,7 @@ def _add_keys(
     names = {}
     for name, offsets in keys.items():
         yield from _pause(obj)
-        names[name] = add_shape_key(obj, name, offsets @ linear.T).name
+        names[name] = write.add_shape_key(obj, name, offsets @ linear.T).name
         _on_failure(undo, obj, lambda new: obj.shape_key_remove(data.shape_keys.key_blocks[new]), names[name])
     return names
 

@@ -49,6 +49,11 @@ def name_argument(label: str, purpose: str = "Object name", *options: str) -> ob
     return string(label, purpose, options={"SKIP_SAVE", *options})
 
 
+def file_filter(*suffixes: str) -> object:
+    """A `filter_glob`, which says what a file browser lists."""
+    return StringProperty(default=";".join(f"*{suffix}" for suffix in suffixes), options={"HIDDEN"})
+
+
 def chosen(name: str, among: Any, in_panel: _Block | None, role: str) -> _Block:  # noqa: ANN401
     """The data-block that an operator's argument names, or else the one chosen in the panel."""
     found: _Block | None = among.get(name) if name else in_panel

@@ -11,7 +11,7 @@ from ...core import Texture
 from ...core.arrays import Floats, Ints, batches, sum_by, to_srgb
 from ..runtime.steps import Steps, finish
 from . import bulk
-from .nodes import ATTRIBUTE_PREFIX
+from .nodes import own_colours
 
 # Pixels by image name, so that objects which share an image share one array.
 ImageCache: TypeAlias = dict[str, NDArray[np.uint8] | None]
@@ -21,18 +21,17 @@ _LARGEST_SIDE = 4096  # Blender hands pixels over as floats, 268 MB at this size
 
 def vertex_colours(data: bpy.types.Mesh | bpy.types.PointCloud, corners: Ints | None) -> Floats | None:
     """(n, 3) sRGB from the colour attribute that renders."""
-    # A baked morph's colours are not the mesh's own.
-    layers = {
-        layer.name: layer for layer in data.color_attributes if not layer.name.startswith(ATTRIBUTE_PREFIX)
-    }
-    rendered = data.color_attributes.default_color_name if isinstance(data, bpy.types.Mesh) else ""
-    layer: Any = layers.get(rendered) or next(iter(layers.values()), None)
+    layer: Any = data.color_attributes.get(own_colours(data))
     if layer is None or not len(layer.data):
         return None
     colours = bulk.get(layer.data, "color_srgb", 4)[:, :3].clip(0, 1)
     if layer.domain == "POINT" or corners is None:
         return colours
-    count = len(data.vertices)
+    return mean_by_vertex(colours, corners, len(data.vertices))
+
+
+def mean_by_vertex(colours: Floats, corners: Ints, count: int) -> Floats:
+    """For each of `count` vertices, the mean colour of its corners."""
     return sum_by(corners, colours, count) / np.bincount(corners, minlength=count).clip(1)[:, None]
 
 

@@ -18,11 +18,15 @@ def drive(curve: Any, key: bpy.types.ShapeKey, expression: str) -> None:  # noqa
     curve.driver.expression = expression
 
 
-def add_node(tree: bpy.types.NodeTree, kind: str, place: tuple[float, float], **settings: str) -> Any:  # noqa: ANN401
+def add_node(
+    tree: bpy.types.NodeTree, kind: str, place: tuple[float, float], *sources: object, **settings: object
+) -> Any:  # noqa: ANN401
+    """A new node with these settings, whose first inputs are fed the `sources`."""
     node = tree.nodes.new(kind)
     node.location = place
     for name, value in settings.items():
         setattr(node, name, value)
+    feed(tree, node, *sources)
     return node
 
 
@@ -50,27 +54,32 @@ def new_material(name: str) -> tuple[Any, bpy.types.NodeSocket]:
     return material, colour_inlets(tree_of(material))[0]
 
 
+def add_colour_source(inlet: Any, kind: str, **settings: object) -> Any:  # noqa: ANN401
+    """A new node to the left of `inlet`, which takes its colour."""
+    x, y = inlet.node.location
+    node = add_node(inlet.id_data, kind, (x - 450, y), **settings)
+    inlet.id_data.links.new(node.outputs["Color"], inlet)
+    return node
+
+
 def has_look(obj: bpy.types.Object) -> bool:
     """Whether the user gave the object any material or colour."""
     materials = (slot.material for slot in obj.material_slots)
-    return bool(_own_colours(obj)) or any(material and not material.get(_BLANK) for material in materials)
+    return bool(own_colours(obj.data)) or any(material and not material.get(_BLANK) for material in materials)
 
 
-def _own_colours(obj: bpy.types.Object) -> str:
-    """The name of the user's colour attribute, if there is one."""
-    layers = obj.data.color_attributes
-    names = [layer.name for layer in layers if not layer.name.startswith(ATTRIBUTE_PREFIX)]
-    rendered = layers.default_color_name
+def own_colours(data: Any) -> str:  # noqa: ANN401
+    """The name of the colour attribute that renders, if there is one. Those of baked morphs do not count."""
+    names = [layer.name for layer in data.color_attributes if not layer.name.startswith(ATTRIBUTE_PREFIX)]
+    rendered = data.color_attributes.default_color_name if isinstance(data, bpy.types.Mesh) else ""
     return rendered if rendered in names else next(iter(names), "")
 
 
 def default_material(obj: bpy.types.Object) -> bpy.types.Material:
     material, inlet = new_material(obj.name)
     material[_BLANK] = True
-    if name := _own_colours(obj):
-        node: Any = material.node_tree.nodes.new("ShaderNodeVertexColor")
-        node.layer_name, node.location = name, (inlet.node.location.x - 450, inlet.node.location.y)
-        material.node_tree.links.new(node.outputs["Color"], inlet)
+    if name := own_colours(obj.data):
+        add_colour_source(inlet, "ShaderNodeVertexColor", layer_name=name)
     return cast(bpy.types.Material, material)
 
 
@@ -102,7 +111,6 @@ def colour_inlets(tree: Any) -> list[Any]:  # noqa: ANN401
     """The inputs that give the surface its colour. A glow counts only on a surface that is not lit."""
     shaders = shaders_of(tree)
     lit = [node.inputs["Base Color"] for node in shaders if "Base Color" in node.inputs]
-    lit += [
-        node.inputs["Color"] for node in shaders if node.type in ("BSDF_DIFFUSE", "SUBSURFACE_SCATTERING")
-    ]
+    matt = ("BSDF_DIFFUSE", "SUBSURFACE_SCATTERING")
+    lit += [node.inputs["Color"] for node in shaders if node.type in matt]
     return lit or [node.inputs["Color"] for node in shaders if node.type == "EMISSION"]

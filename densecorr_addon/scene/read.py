@@ -70,10 +70,8 @@ def rest_geometry(obj: bpy.types.Object) -> bytes:
     if isinstance(obj.data, bpy.types.PointCloud):
         return bulk.positions(obj.data).tobytes()
     with _mesh_data(obj, at_rest=True) as data:
-        return (
-            bulk.rest_positions(data).tobytes()
-            + bulk.get(data.loops, "vertex_index", kind=np.int32).tobytes()
-        )
+        corners = bulk.get(data.loops, "vertex_index", kind=np.int32)
+        return bulk.rest_positions(data).tobytes() + corners.tobytes()
 
 
 @contextmanager

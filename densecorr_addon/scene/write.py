@@ -5,7 +5,7 @@ from typing import Any
 
 import bpy
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from ...core import InputError, Mesh
 from ...core.arrays import Floats, Ints, length
@@ -28,14 +28,20 @@ def add_object(mesh: Mesh, name: str, collection: bpy.types.Collection) -> bpy.t
     if mesh.uvs is not None:
         bulk.put(data.uv_layers.new().uv, "vector", mesh.uvs)
     if mesh.colours is not None:
-        layer: Any = data.color_attributes.new("Color", "FLOAT_COLOR", "POINT")
-        bulk.put(layer.data, "color_srgb", np.pad(mesh.colours, ((0, 0), (0, 1)), constant_values=1))
+        add_colours(data, "Color", mesh.colours)
         data.color_attributes.default_color_name = data.color_attributes.active_color_name = "Color"
     obj = bpy.data.objects.new(name, data)
     for group_name, weights in mesh.groups.items():
         set_weights(obj.vertex_groups.new(name=group_name), np.arange(len(weights)), weights)
     collection.objects.link(obj)
     return obj
+
+
+def add_colours(data: bpy.types.Mesh, name: str, colours: ArrayLike, opacity: ArrayLike = 1) -> str:
+    """A colour attribute of (n, 3) sRGB. Returns the name that it was given."""
+    layer: Any = data.color_attributes.new(name, "FLOAT_COLOR", "POINT")
+    bulk.put(layer.data, "color_srgb", np.c_[colours, np.broadcast_to(opacity, len(layer.data))])
+    return layer.name
 
 
 def set_weights(group: bpy.types.VertexGroup, vertices: Ints, weights: Floats) -> None:
@@ -112,14 +118,12 @@ def own_morphs(offsets: dict[str, Floats], morph: Floats) -> list[str]:
     return [name for name in likely if length(offsets[name] - morph).max() < tolerance]
 
 
-def set_shapes(
-    data: bpy.types.Mesh, basis: Floats, offsets: dict[str, Floats], linear: Floats
-) -> Steps[None]:
+def set_shapes(data: bpy.types.Mesh, basis: Floats, keys: dict[str, Floats], linear: Floats) -> Steps[None]:
     """Gives the mesh a new basis, and its keys new offsets under the 3 x 3 matrix."""
     bulk.put(data.vertices, "co", basis)
     if data.shape_keys:
         bulk.put(data.shape_keys.reference_key.points, "co", basis)
-    for name, key in offsets.items():
-        bulk.put(data.shape_keys.key_blocks[name].points, "co", basis + key @ linear.T)
+    for name, offsets in keys.items():
+        bulk.put(data.shape_keys.key_blocks[name].points, "co", basis + offsets @ linear.T)
         yield None
     data.update()

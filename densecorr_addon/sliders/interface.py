@@ -9,16 +9,13 @@ from bpy.props import PointerProperty
 
 from ...core import InputError
 from .. import models, sliders
-from ..models.interface import LABELS, model_name
+from ..models.interface import LABELS, ModelOperator, model_name
 from ..runtime import interface as ui
+from ..runtime.interface import BaseOperator, LongOperator, chosen, settings_of
+from ..runtime.steps import Steps, part
 
 if TYPE_CHECKING:
     from ...core.morphable.sliders import FittedFace
-
-
-from ..models.interface import ModelOperator
-from ..runtime.interface import BaseOperator, LongOperator, chosen, settings_of
-from ..runtime.steps import Steps, part
 
 _RECORD = "densecorr_sliders"  # a custom property of the mesh, as JSON
 _NONE = {
@@ -28,6 +25,8 @@ _NONE = {
 
 
 class SliderSettings(bpy.types.PropertyGroup):
+    """The Sliders panel's settings."""
+
     labels: ui.file_path("Labels", LABELS)
     object: PointerProperty(
         description="The object with sliders that was last worked on", type=bpy.types.Object
@@ -60,16 +59,18 @@ class SliderSettings(bpy.types.PropertyGroup):
 
 
 class Entry(NamedTuple):
+    """One slider: its shape key, and what that stands for in the model."""
+
     key: str
     kind: str  # attribute, shape, colour or region
     direction: list[float]  # the shape and colour weights of one deviation; empty for a component's own
     region: str = ""
-    label: tuple[str, float, float, list[float]] | None = (
-        None  # an attribute's name, mean, deviation, evidence
-    )
+    label: tuple[str, float, float, list[float]] | None = None  # attribute's name, mean, deviation, evidence
 
 
 class Record(NamedTuple):
+    """An object's sliders, and the model that they came from."""
+
     model: str  # a digest of its file
     entries: tuple[Entry, ...]
 
@@ -87,7 +88,7 @@ def keep_record(obj: bpy.types.Object, record: Record) -> None:
     data[_RECORD] = json.dumps(record)
 
 
-def slider_object(context: bpy.types.Context) -> bpy.types.Object | None:
+def _slider_object(context: bpy.types.Context) -> bpy.types.Object | None:
     """The active object if it has sliders, or else the one last worked on."""
     last = context.scene.densecorr.sliders.object
     found = (obj for obj in (context.view_layer.objects.active, last) if record_of(obj) and obj.users_scene)
@@ -126,10 +127,12 @@ class AddSliders(ModelOperator, LongOperator, label="Add Sliders", options={"UND
 class _SliderOperator(BaseOperator, options={"UNDO"}):
     @classmethod
     def poll(cls, context: bpy.types.Context) -> bool:
-        return cls.needs(slider_object(context), "Add an object with sliders first") and super().poll(context)
+        return cls.needs(_slider_object(context), "Add an object with sliders first") and super().poll(
+            context
+        )
 
     def object(self, context: bpy.types.Context) -> bpy.types.Object:
-        obj = settings_of(context).sliders.object = chosen("", (), slider_object(context), "slider object")
+        obj = settings_of(context).sliders.object = chosen("", (), _slider_object(context), "slider object")
         return obj
 
 
@@ -147,9 +150,8 @@ class Caricature(_SliderOperator, label="Caricature"):
 
     def run(self, context: bpy.types.Context) -> None:
         obj, factor = self.object(context), settings_of(context).sliders.factor
-        sliders.values.set_values(
-            obj, {key: factor * value for key, value in sliders.values.values_of(obj).items()}
-        )
+        scaled = {key: factor * value for key, value in sliders.values.values_of(obj).items()}
+        sliders.values.set_values(obj, scaled)
 
 
 class ResetSliders(_SliderOperator, label="Reset"):
@@ -168,9 +170,8 @@ class AddRegion(_SliderOperator, ModelOperator, LongOperator, label="Add Region"
         settings = settings_of(context)
         if not (group := self.group or settings.sliders.region):
             raise InputError("Choose a vertex group first")
-        yield from sliders.objects.add_region(
-            self.object(context), models.library.panel_model(settings), group
-        )
+        obj, model = self.object(context), models.library.panel_model(settings)
+        yield from sliders.objects.add_region(obj, model, group)
 
 
 class _ScanOperator(ModelOperator, LongOperator, options={"UNDO"}):
@@ -190,7 +191,7 @@ class FitSliders(_ScanOperator, label="Fit"):
 
     def steps(self, context: bpy.types.Context) -> Steps[None]:
         scene, name, scan = context.scene, _name(context), self.scan(context)
-        model, obj = models.library.panel_model(settings_of(context)), slider_object(context)
+        model, obj = models.library.panel_model(settings_of(context)), _slider_object(context)
         obj = obj if obj != scan and sliders.objects.made_from(obj, model) else None
         fit = yield from part(sliders.objects.fitted_face(model, scan, obj), "", 0, 1 if obj else 0.8)
         obj = obj or (yield from part(sliders.objects.add_sliders(model, name, scene.collection), "", 0.8, 1))
@@ -213,23 +214,24 @@ class CompleteScan(_ScanOperator, label="Complete"):
 
 
 class SliderList(ui.RowList):
+    """The sliders of the chosen kind."""
+
     bl_idname = "DENSECORR_UL_sliders"
 
     def draw_row(self, layout: bpy.types.UILayout, key: bpy.types.ShapeKey) -> None:
         layout.prop(key, "value", text=key.name, slider=True, translate=False)
 
     def filter_items(self, context: bpy.types.Context, keys: Any, name: str) -> tuple[list[int], list[int]]:  # type: ignore[override]  # noqa: ANN401
-        record, kind = record_of(slider_object(context)), settings_of(context).sliders.shown
+        record, kind = record_of(_slider_object(context)), settings_of(context).sliders.shown
         wanted = self.filter_name.casefold()
-        shown = (
-            {entry.key for entry in record.of_kind(kind) if wanted in entry.key.casefold()} if record else ()
-        )
-        return [self.bitflag_filter_item * (key.name in shown) for key in keys.key_blocks], []
+        entries = record.of_kind(kind) if record else []
+        shown = {entry.key for entry in entries if wanted in entry.key.casefold()}
+        return [self.bitflag_filter_item if key.name in shown else 0 for key in keys.key_blocks], []
 
 
 class SlidersPanel(ui.Sidebar, label="Sliders", closed=True):
     def draw(self, context: bpy.types.Context) -> None:
-        layout, settings, obj = self.layout, settings_of(context).sliders, slider_object(context)
+        layout, settings, obj = self.layout, settings_of(context).sliders, _slider_object(context)
         ui.job_button(ui.big(layout), "add_sliders", icon="ADD")
         if obj is None or (record := record_of(obj)) is None:
             return
@@ -240,9 +242,8 @@ class SlidersPanel(ui.Sidebar, label="Sliders", closed=True):
             row.prop_search(settings, "region", obj, "vertex_groups", text="")
             ui.job_button(row, "add_region", text="Add")
         if record.of_kind(settings.shown):
-            layout.template_list(
-                SliderList.bl_idname, "", obj.data.shape_keys, "key_blocks", settings, "row", rows=6
-            )
+            keys = obj.data.shape_keys
+            layout.template_list(SliderList.bl_idname, "", keys, "key_blocks", settings, "row", rows=6)
         elif settings.shown in _NONE:
             ui.paragraph(layout, _NONE[settings.shown], context)
         _readings(layout, obj)

@@ -29,7 +29,7 @@ from ..scene.write import add_object, add_shape_key, require_relative_keys, set_
 from .interface import Entry, Record, keep_record, record_of
 from .values import RANGE, face_values, set_values, sliders_of
 
-NAME = "Slider Colour"
+_NAME = "Slider Colour"
 
 
 def add_sliders(
@@ -37,9 +37,7 @@ def add_sliders(
 ) -> Steps[bpy.types.Object]:
     """A new object with a slider for each attribute and component, set to `face` or else to the mean."""
     mean, attributes, sliders = yield from part(remote(all_sliders, model), "", 0, 0.5)
-    labels = {
-        each.name: (each.name, each.mean, each.deviation, each.evidence.tolist()) for each in attributes
-    }
+    labels = {a.name: (a.name, a.mean, a.deviation, a.evidence.tolist()) for a in attributes}
     with _new_object(mean, name, collection) as obj:
         entries, tints = [], {}
         for index, slider in enumerate(sliders):
@@ -48,10 +46,11 @@ def add_sliders(
             entries.append(entry._replace(label=labels[slider.name]) if slider.kind == "attribute" else entry)
             if slider.tint is not None:
                 tints[entry.key] = slider.tint
-        keep_record(obj, record := Record(_digest(model), tuple(entries)))
+        record = Record(_digest(model), tuple(entries))
+        keep_record(obj, record)
         yield None
         if tints and mean.colours is not None:
-            add_colour_sum(obj, mean.colours, tints)
+            _add_colour_sum(obj, mean.colours, tints)
         set_values(obj, face_values(record, face) if face else {})
     return obj
 
@@ -118,9 +117,8 @@ def _new_object(mesh: Mesh, name: str, collection: bpy.types.Collection) -> Iter
 
 
 def _add_key(obj: bpy.types.Object, slider: Slider) -> Entry:
-    key = add_shape_key(
-        obj, slider.name, np.zeros(3, np.float32) if slider.offsets is None else slider.offsets
-    )
+    offsets = np.zeros(3, np.float32) if slider.offsets is None else slider.offsets
+    key = add_shape_key(obj, slider.name, offsets)
     key.slider_min, key.slider_max = -RANGE, RANGE
     direction = [] if slider.kind in ("shape", "colour") else slider.direction.weights.tolist()
     return Entry(key.name, slider.kind, direction, slider.region)
@@ -137,9 +135,9 @@ def _digest(model: PackedModel) -> str:
     return hashlib.sha256(model.content).hexdigest()
 
 
-def add_colour_sum(obj: bpy.types.Object, mean: Floats, tints: dict[str, Floats]) -> None:
+def _add_colour_sum(obj: bpy.types.Object, mean: Floats, tints: dict[str, Floats]) -> None:
     """`mean` and the `tints`, by shape key, are (n, 3) sRGB."""
-    tree: Any = bpy.data.node_groups.new(NAME, "GeometryNodeTree")
+    tree: Any = bpy.data.node_groups.new(_NAME, "GeometryNodeTree")
     for side in ("INPUT", "OUTPUT"):
         tree.interface.new_socket("Geometry", in_out=side, socket_type="NodeSocketGeometry")
     inputs = [tree.interface.new_socket(key, in_out="INPUT", socket_type="NodeSocketFloat") for key in tints]
@@ -148,9 +146,8 @@ def add_colour_sum(obj: bpy.types.Object, mean: Floats, tints: dict[str, Floats]
     def stored(index: int, values: Floats) -> Any:  # noqa: ANN401
         layer = obj.data.attributes.new(f"{ATTRIBUTE_PREFIX}tint_{index}", "FLOAT_VECTOR", "POINT")
         bulk.put(layer.data, "vector", values)
-        node = add_node(
-            tree, "GeometryNodeInputNamedAttribute", (-450, -200 * index), data_type="FLOAT_VECTOR"
-        )
+        location = -450, -200 * index
+        node = add_node(tree, "GeometryNodeInputNamedAttribute", location, data_type="FLOAT_VECTOR")
         node.inputs["Name"].default_value = layer.name
         return node.outputs["Attribute"]
 
@@ -163,9 +160,9 @@ def add_colour_sum(obj: bpy.types.Object, mean: Floats, tints: dict[str, Floats]
     store.inputs["Name"].default_value = obj.data.color_attributes.default_color_name
     tree.links.new(given.outputs[0], store.inputs["Geometry"])
     tree.links.new(_linear(tree, total), store.inputs["Value"])
-    feed(tree, add_node(tree, "NodeGroupOutput", (1200, 0)), store.outputs[0])
+    add_node(tree, "NodeGroupOutput", (1200, 0), store.outputs[0])
 
-    modifier: Any = obj.modifiers.new(NAME, "NODES")
+    modifier: Any = obj.modifiers.new(_NAME, "NODES")
     modifier.node_group, modifier.show_expanded = tree, False
     # Drivers on the object, unlike those in the nodes, go with a duplicate to its own keys.
     for key, socket in zip(tints, inputs, strict=True):
@@ -180,14 +177,10 @@ def _linear(tree: Any, srgb: Any) -> Any:  # noqa: ANN401
     """By sRGB's power law. Its straight foot is left out, which lifts black by under 3 in 255."""
     lifted = add_node(tree, "ShaderNodeVectorMath", (0, -200), operation="MULTIPLY_ADD")
     feed(tree, lifted, srgb, (1 / 1.055,) * 3, (0.055 / 1.055,) * 3)
-    apart, joined = (
-        add_node(tree, "ShaderNodeSeparateXYZ", (200, -200)),
-        add_node(tree, "ShaderNodeCombineXYZ", (800, -200)),
-    )
-    feed(tree, apart, lifted.outputs[0])
+    apart = add_node(tree, "ShaderNodeSeparateXYZ", (200, -200), lifted.outputs[0])
+    joined = add_node(tree, "ShaderNodeCombineXYZ", (800, -200))
     for channel in range(3):
-        power = add_node(tree, "ShaderNodeMath", (500, -200 * channel), operation="POWER")
-        power.use_clamp = True
+        power = add_node(tree, "ShaderNodeMath", (500, -200 * channel), operation="POWER", use_clamp=True)
         feed(tree, power, apart.outputs[channel], 2.4)
         tree.links.new(power.outputs[0], joined.inputs[channel])
     return joined.outputs[0]

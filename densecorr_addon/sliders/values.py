@@ -52,11 +52,9 @@ def face_of(obj: bpy.types.Object) -> Face:
 
 def face_values(record: Record, face: Face) -> dict[str, float]:
     """The values of the components' and regions' sliders that show the face. Weights it lacks are 0."""
-    values = {
-        entry.key: float(weight)
-        for kind, weights in (("shape", face.shape), ("colour", face.colour))
-        for entry, weight in zip(record.of_kind(kind), weights, strict=False)
-    }
+    pairs = [*zip(record.of_kind("shape"), face.shape, strict=False)]
+    pairs += zip(record.of_kind("colour"), face.colour, strict=False)
+    values = {entry.key: float(weight) for entry, weight in pairs}
     regional = (entry for entry in record.of_kind("region") if entry.region in face.regions)
     return values | {e.key: float(face.regions[e.region].weights @ e.direction) for e in regional}
 

@@ -16,16 +16,15 @@ from ..models.library import panel_model
 from ..runtime.steps import Status, Steps, part, remote
 from ..scene.read import members_of
 
-Kept = TypeVar("Kept")
+_Kept = TypeVar("_Kept")
 Analyser: TypeAlias = Callable[[Any, AnalysisOptions], Steps[Analysis]]  # given the scene's settings
 
 
 def analyse(scene: Any, analyser: Analyser, title: str, path: Path | None) -> Steps[tuple[str, ...]]:  # noqa: ANN401
     """Shows the facts in the panel, and writes a page or the scores, as the suffix says. Returns remarks."""
     own, paged = scene.densecorr.research, path is not None and path.suffix.lower() == ".html"
-    options = AnalysisOptions(
-        own.components, own.normalised, not own.keep_size, own.common, title if paged else ""
-    )
+    page_title = title if paged else ""
+    options = AnalysisOptions(own.components, own.normalised, not own.keep_size, own.common, page_title)
     found = yield from analyser(scene.densecorr, options)
     if found.facts:
         scene.densecorr.research.summary = "\n".join([title, *map("\t".join, found.facts.items())])
@@ -55,9 +54,9 @@ def of_specimens(settings: Any, options: AnalysisOptions) -> Steps[Analysis]:  #
     return (yield from part(remote(analysis.analyse_meshes, meshes, len(meshes), options), "", 0.3, 1))
 
 
-def _specimens(collection: bpy.types.Collection, keep: Callable[[str, Subject], Kept]) -> Steps[list[Kept]]:
+def _specimens(collection: bpy.types.Collection, keep: Callable[[str, Subject], _Kept]) -> Steps[list[_Kept]]:
     """What `keep` takes from each mesh as it is displayed, since all are held at once."""
-    objects, kept = members_of(collection), list[Kept]()
+    objects, kept = members_of(collection), list[_Kept]()
     if not objects:
         raise InputError(f"The collection '{collection.name}' holds no meshes")
     for obj in objects:

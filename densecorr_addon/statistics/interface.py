@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Any
 
 import bpy
-from bpy.props import BoolProperty, EnumProperty, FloatProperty, IntProperty, StringProperty
+from bpy.props import BoolProperty, EnumProperty, FloatProperty, IntProperty
 from bpy_extras.io_utils import ExportHelper
 
 from .. import statistics
@@ -17,6 +17,8 @@ from ..runtime.steps import Steps
 
 
 class ResearchSettings(bpy.types.PropertyGroup):
+    """The Statistics panel's settings, and its last summary."""
+
     limit: EnumProperty(
         name="Components",
         description="How the active components are chosen",
@@ -71,9 +73,8 @@ class _Analysing(LongOperator):
 
     def steps(self, context: bpy.types.Context) -> Steps[None]:
         analyser, path = getattr(statistics.analyses, self.analyser), self.output()
-        self.warn(
-            (yield from statistics.analyses.analyse(context.scene, analyser, self.title(context), path))
-        )
+        notes = yield from statistics.analyses.analyse(context.scene, analyser, self.title(context), path)
+        self.warn(notes)
         if path:
             self.report({"INFO"}, f"Wrote {path}")
 
@@ -94,12 +95,12 @@ class _ToFile(ExportHelper, _Analysing):  # type: ignore[misc]
 
 class _ToPage(_ToFile):
     filename_ext = ".html"
-    filter_glob: StringProperty(default="*.html", options={"HIDDEN"})
+    filter_glob: ui.file_filter(".html")
 
 
 class _ToTable(_ToFile):
     filename_ext = ".csv"
-    filter_glob: StringProperty(default="*.csv", options={"HIDDEN"})
+    filter_glob: ui.file_filter(".csv")
 
 
 class _OfSpecimens(_Analysing):

@@ -49,7 +49,7 @@ void main() {
 
 
 class Layer:
-    """Without `paint` it is a wireframe. Without an `owner` its vertices are in world space."""
+    """A mesh drawn over the scene: as a wireframe without `paint`, and in world space without an `owner`."""
 
     def __init__(
         self,

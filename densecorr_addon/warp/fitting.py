@@ -74,11 +74,8 @@ def warp_objects(
 
 def _with_placed_pairs(own: Subject, scan: Subject) -> tuple[Subject, tuple[str, ...]]:
     """Markers of which none has a partner yet are still being placed, and are no input."""
-    if (
-        own.landmarks
-        and scan.landmarks
-        and not have_pairs(own.landmarks.names or (), scan.landmarks.names or ())
-    ):
+    ours, theirs = own.landmarks, scan.landmarks
+    if ours and theirs and not have_pairs(ours.names or (), theirs.names or ()):
         return replace(scan, landmarks=None), ("No markers were used, as none has a partner of its name.",)
     return scan, ()
 

@@ -55,10 +55,9 @@ class Warp(WarpOptions, LongOperator, label="Warp", options={"UNDO"}):
         reference = chosen(self.reference, bpy.data.objects, settings.reference, "reference")
         targets, model = self._targets(context, reference), models.library.chosen_model(settings, self.model)
         option = partial(self.option, settings)
+        options, groups = Settings.read(option), Groups.read(option)
         with overlay.previewing() as preview:
-            yield from warp.fitting.warp_objects(
-                reference, targets, model, Settings.read(option), Groups.read(option), preview
-            )
+            yield from warp.fitting.warp_objects(reference, targets, model, options, groups, preview)
         self._report_results(len(targets))
         if self.options.is_invoke:
             overlay.follow_result(or_else="FIT")
@@ -103,11 +102,9 @@ class ShowView(ResultOperator, label="Show View"):
     def steps(self, context: bpy.types.Context) -> Steps[None]:
         settings = settings_of(context)
         model = models.library.chosen_model(settings, "") if self.view == "IMPORTANCE" else None
-        overlay.show(
-            self.view,
-            self.feature,
-            *(yield from warp.drawing.painted(self.outcome(context), self.view, self.feature, model)),
-        )
+        outcome = self.outcome(context)
+        layers, legend = yield from warp.drawing.painted(outcome, self.view, self.feature, model)
+        overlay.show(self.view, self.feature, layers, legend)
 
 
 class RestoreView(BaseOperator, label="Restore View"):
@@ -153,16 +150,10 @@ class ExportLandmarks(ResultOperator, label="Export Landmarks"):
     def steps(self, context: bpy.types.Context) -> Steps[None]:
         if not self.directory:
             raise InputError("Name a folder for the landmark files")
-        results = settings_of(context).results
-        names = (
-            [self.outcome(context).name]
-            if self.target
-            else [r.name for r in results if r.verdict != "failed"]
-        )
+        usable = [each.name for each in settings_of(context).results if each.verdict != "failed"]
+        names = [self.outcome(context).name] if self.target else usable
         folder, suffix = full_path(self.directory), LANDMARK_FORMATS[self.format][0]
-        self.warn(
-            (yield from warp.results.export_landmarks(context.scene, names, folder, suffix, self.overwrite))
-        )
+        self.warn((yield from warp.results.export_landmarks(names, folder, suffix, self.overwrite)))
         self.report({"INFO"}, f"Wrote landmarks for {len(names)} targets to {folder}; failed fits get none")
 
 

@@ -9,13 +9,12 @@ import bpy
 
 from .. import warp
 from ..runtime import background
-from ..runtime.interface import draw_in_viewport, listen
+from ..runtime.interface import draw_in_viewport, listen, redraw
 
 if TYPE_CHECKING:
     from ...core import Mesh
     from ...core.arrays import Floats
     from ...core.views.painting import Legend
-from ..runtime.interface import redraw
 
 
 @dataclass

@@ -47,9 +47,8 @@ class WarpPanel(ui.Sidebar, label="Warp"):
         lacking = "a reference" if not settings.reference else "" if target else "a target"
         row = ui.big(self.layout)
         row.enabled = not lacking
-        ui.job_button(
-            row, "warp", icon="MOD_SHRINKWRAP", text=f"Choose {lacking} first" if lacking else "Warp"
-        )
+        text = f"Choose {lacking} first" if lacking else "Warp"
+        ui.job_button(row, "warp", icon="MOD_SHRINKWRAP", text=text)
 
 
 class WarpAdvancedPanel(ui.Sidebar, label="Advanced", parent=WarpPanel, closed=True):
@@ -67,6 +66,8 @@ class WarpAdvancedPanel(ui.Sidebar, label="Advanced", parent=WarpPanel, closed=T
 
 
 class ResultList(ui.RowList):
+    """The results of a warp onto many targets, the worst first."""
+
     bl_idname = "DENSECORR_UL_results"
 
     def draw_row(self, layout: bpy.types.UILayout, item: StoredResult) -> None:

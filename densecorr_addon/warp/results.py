@@ -68,11 +68,8 @@ def store(
         result.name, result.notes, result.arrays = new.name, "\n".join(new.notes), new.arrays
         result.reference, result.reference_digest = reference, its_digest
         result.target, result.target_digest = new.target, new.target_digest
-        result.verdict, result.reason, result.severity = (
-            new.verdict.grade,
-            new.verdict.reason,
-            new.verdict.severity,
-        )
+        result.verdict, result.reason = new.verdict.grade, new.verdict.reason
+        result.severity = new.verdict.severity
         place = sum(other.severity >= result.severity for other in results) - 1
         results.move(len(results) - 1, place)
     settings.active_result = place if len(found) == 1 else 0
@@ -90,30 +87,23 @@ def outcome(result: StoredResult) -> Outcome:
     arrays = np.load(io.BytesIO(result.arrays))
     on_target = moved(arrays["placed"], world_matrix(target) if target else arrays["matrix"])
     measures = {name: arrays[name] for name in MEASURES}
-    return Outcome(
-        result.reference, target, result.name, result.verdict, arrays["offsets"], on_target, measures
-    )
+    offsets = arrays["offsets"]
+    return Outcome(result.reference, target, result.name, result.verdict, offsets, on_target, measures)
 
 
 def digest(obj: bpy.types.Object) -> str:
     return hashlib.sha256(rest_geometry(obj)).hexdigest() if obj.type in GEOMETRY_TYPES else ""
 
 
-def export_landmarks(
-    scene: Any,  # noqa: ANN401
-    targets: Sequence[str],
-    folder: Path,
-    suffix: str,
-    overwrite: bool,
-) -> Steps[list[str]]:
+def export_landmarks(targets: Sequence[str], folder: Path, suffix: str, overwrite: bool) -> Steps[list[str]]:
     """Each file is in its target's own coordinates. Nothing is written until all are found."""
+    scene: Any = bpy.context.scene
     if not targets:
         raise InputError("Every fit has failed, so there are no landmarks to write")
     stems = distinct_stems([Path(f"{bpy.path.clean_name(name)}.csv") for name in targets])
     paths = [folder / f"{stem}.landmarks{suffix}" for stem in stems]
-    Outputs().derived(
-        paths, lambda _: "" if overwrite else "exists; choose another folder, or turn on Overwrite"
-    )
+    refusal = "" if overwrite else "exists; choose another folder, or turn on Overwrite"
+    Outputs().derived(paths, lambda _: refusal)
     own = yield from subject(scene.densecorr.results[targets[0]].reference, at_rest=True)
     found, notes = [], list[str]()
     for index, name in enumerate(targets):
