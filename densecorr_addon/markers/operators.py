@@ -1,26 +1,17 @@
 """Operators that add, rename, delete and mirror markers, and import and export them."""
 
-from pathlib import Path
 from typing import Any
 
 import bpy
-from bpy.props import BoolProperty, EnumProperty, FloatVectorProperty, StringProperty
+from bpy.props import BoolProperty, EnumProperty, FloatVectorProperty
 
 from ...core import InputError
 from .. import markers
 from ..controls import LANDMARK_FORMATS, LANDMARK_ITEMS
 from ..files.inputs import LANDMARK_SUFFIXES
 from ..files.outputs import Outputs
-from ..runtime.interface import (
-    RELATIVE,
-    BaseOperator,
-    LongOperator,
-    chosen,
-    full_path,
-    name_argument,
-    redraw,
-    settings_of,
-)
+from ..runtime import interface as ui
+from ..runtime.interface import BaseOperator, LongOperator, chosen, full_path, redraw, settings_of
 from ..runtime.steps import Steps
 from . import properties as names
 from .properties import sides, tool_settings
@@ -35,19 +26,14 @@ def warp_again(context: bpy.types.Context) -> None:
         warp("INVOKE_DEFAULT", True, target=both[1].name)
 
 
-class AddMarker(BaseOperator):
+class AddMarker(BaseOperator, label="Add Marker", options={"UNDO", "INTERNAL"}):
     """Put a marker on the place of an object that is nearest to a point, or move it there"""
 
-    bl_idname = "densecorr.add_marker"
-    bl_label = "Add Marker"
-    bl_options = {"UNDO", "INTERNAL"}
-
-    object: name_argument("Object")
+    object: ui.name_argument("Object")
     location: FloatVectorProperty(name="Location", description="A point in world space", subtype="XYZ")
-    name: name_argument("Name", "Left empty, the first free number")
+    name: ui.name_argument("Name", "Left empty, the first free number")
 
     def run(self, context: bpy.types.Context) -> None:
-
         obj = chosen(self.object, bpy.data.objects, names.listed_object(), "mesh")
         name = " ".join(self.properties.name.split()) or names.new_name(obj)
         markers.objects.put_in_world(obj, name, self.location)
@@ -55,18 +41,15 @@ class AddMarker(BaseOperator):
         redraw()
 
 
-class _OnMarkers(BaseOperator):
+class _OnMarkers(BaseOperator, options={"UNDO"}):
     """An operator on one pair of the panel's reference and target."""
 
-    bl_options = {"UNDO"}
-
-    marker: name_argument("Marker", "Left empty, the active one")
+    marker: ui.name_argument("Marker", "Left empty, the active one")
 
     @classmethod
     def poll(cls, context: bpy.types.Context) -> bool:
-        return cls.needs(any(map(names.markers_of, names.sides())), "There are no markers") and super().poll(
-            context
-        )
+        marked = any(map(names.markers_of, names.sides()))
+        return cls.needs(marked, "There are no markers") and super().poll(context)
 
     def chosen_names(self, every: bool = False) -> list[str]:
         if every:
@@ -77,14 +60,12 @@ class _OnMarkers(BaseOperator):
         return [name]
 
 
-class RenameMarker(_OnMarkers):
+class RenameMarker(_OnMarkers, label="Rename Marker"):
     """Rename the active marker and its partner"""
 
-    bl_idname = "densecorr.rename_marker"
-    bl_label = "Rename Marker"
     bl_property = "new_name"
 
-    new_name: StringProperty(name="Name", description="Mirroring flips left and right, as in eye.L")
+    new_name: ui.string("Name", "Mirroring flips left and right, as in eye.L")
 
     def invoke(self, context: bpy.types.Context, event: bpy.types.Event) -> set[Any]:
         self.new_name = self.marker or names.tool_settings().active
@@ -101,13 +82,10 @@ class RenameMarker(_OnMarkers):
         redraw()
 
 
-class RemoveMarker(_OnMarkers):
+class RemoveMarker(_OnMarkers, label="Delete Marker"):
     """Delete the active marker and its partner"""
 
-    bl_idname = "densecorr.remove_marker"
-    bl_label = "Delete Marker"
-
-    all: BoolProperty(name="All", description="Every marker of both meshes", options={"SKIP_SAVE"})
+    all: ui.switch("All", "Every marker of both meshes", options={"SKIP_SAVE"})
 
     @classmethod
     def description(cls, context: bpy.types.Context, properties: Any) -> str:  # noqa: ANN401
@@ -133,14 +111,12 @@ class RemoveMarker(_OnMarkers):
         redraw()
 
 
-class MirrorMarkers(_OnMarkers, LongOperator):
+class MirrorMarkers(_OnMarkers, LongOperator, label="Mirror Marker"):
     """Copy the active marker and its partner to the other side of each mesh's own plane of symmetry"""
 
-    bl_idname = "densecorr.mirror_markers"
-    bl_label = "Mirror Marker"
     replaceable = True  # so that it need not wait for the warp that its marker started
 
-    all: BoolProperty(name="All", description="Every marker that lacks a mirror image", options={"SKIP_SAVE"})
+    all: ui.switch("All", "Every marker that lacks a mirror image", options={"SKIP_SAVE"})
 
     @classmethod
     def description(cls, context: bpy.types.Context, properties: Any) -> str:  # noqa: ANN401
@@ -158,18 +134,12 @@ class MirrorMarkers(_OnMarkers, LongOperator):
 
 
 class _MarkerFile(BaseOperator):
-    filepath: StringProperty(
-        name="File Path", description="A landmark file", subtype="FILE_PATH", options=RELATIVE
-    )
-    object: name_argument("Object", "Left empty, the one listed in the panel", "HIDDEN")
+    filepath: ui.file_path("File Path", "A landmark file")
+    object: ui.name_argument("Object", "Left empty, the one listed in the panel", "HIDDEN")
 
     def owner(self) -> bpy.types.Object:
-        return chosen(
-            self.object, bpy.data.objects, names.listed_object(), names.tool_settings().side.lower()
-        )
-
-    def path(self) -> Path:
-        return full_path(self.filepath)
+        side = names.tool_settings().side.lower()
+        return chosen(self.object, bpy.data.objects, names.listed_object(), side)
 
     def invoke(self, context: bpy.types.Context, event: bpy.types.Event) -> set[Any]:
         if not (self.object or names.listed_object()):
@@ -178,19 +148,13 @@ class _MarkerFile(BaseOperator):
         return {"RUNNING_MODAL"}
 
 
-class ImportMarkers(_MarkerFile):
+class ImportMarkers(_MarkerFile, label="Import Markers", options={"UNDO"}):
     """Add the points of a landmark file to the listed mesh. They are in that mesh's own coordinates"""
 
-    bl_idname = "densecorr.import_markers"
-    bl_label = "Import Markers"
-    bl_options = {"UNDO"}
-
-    filter_glob: StringProperty(
-        default=";".join(f"*{suffix}" for suffix in LANDMARK_SUFFIXES), options={"HIDDEN"}
-    )
+    filter_glob: ui.file_filter(*LANDMARK_SUFFIXES)
 
     def run(self, context: bpy.types.Context) -> None:
-        count, notes = markers.editing.import_markers(self.owner(), self.path())
+        count, notes = markers.editing.import_markers(self.owner(), full_path(self.filepath))
         summary = f"Imported {count} markers to '{self.owner().name}'."
         self.report({"WARNING" if notes else "INFO"}, " ".join((summary, *notes)))
         redraw()
@@ -200,13 +164,10 @@ def _suffix(path: str) -> str:
     return next((suffix for suffix, *_ in LANDMARK_FORMATS.values() if path.lower().endswith(suffix)), "")
 
 
-class ExportMarkers(_MarkerFile):
+class ExportMarkers(_MarkerFile, label="Export Markers"):
     """Write the listed mesh's markers to a file, in that mesh's own coordinates"""
 
-    bl_idname = "densecorr.export_markers"
-    bl_label = "Export Markers"
-
-    filter_glob: StringProperty(default="*.csv;*.tps;*.json", options={"HIDDEN"})
+    filter_glob: ui.file_filter(".csv", ".tps", ".json")
     check_existing: BoolProperty(default=True, options={"HIDDEN"})
     format: EnumProperty(
         name="Format",
@@ -227,13 +188,12 @@ class ExportMarkers(_MarkerFile):
         before, suffix = (self.filepath, self.format), _suffix(self.filepath)
         if suffix and self.format == self.shown_format:
             self.format = next(key for key, (known, *_) in LANDMARK_FORMATS.items() if known == suffix)
-        elif self.path().name:
-            self.filepath = (
-                self.filepath[: len(self.filepath) - len(suffix)] + LANDMARK_FORMATS[self.format][0]
-            )
+        elif full_path(self.filepath).name:
+            stem = self.filepath[: len(self.filepath) - len(suffix)]
+            self.filepath = stem + LANDMARK_FORMATS[self.format][0]
         self.shown_format = self.format
         return before != (self.filepath, self.format)
 
     def run(self, context: bpy.types.Context) -> None:
-        markers.editing.export_markers(self.owner(), Outputs().named(self.path()))
-        self.report({"INFO"}, f"Saved {self.path()}")
+        markers.editing.export_markers(self.owner(), Outputs().named(full_path(self.filepath)))
+        self.report({"INFO"}, f"Saved {full_path(self.filepath)}")

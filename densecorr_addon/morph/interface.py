@@ -4,21 +4,11 @@ from functools import partial
 from typing import Any
 
 import bpy
-from bpy.props import BoolProperty, EnumProperty, IntProperty
 
 from ...core import InputError
 from .. import morph, scene as adapter, warp
-from ..runtime import background
-from ..runtime.interface import (
-    BaseOperator,
-    Sidebar,
-    big,
-    chosen,
-    job_button,
-    name_argument,
-    paragraph,
-    settings_of,
-)
+from ..runtime import background, interface as ui
+from ..runtime.interface import BaseOperator, chosen, settings_of
 from ..runtime.steps import Steps
 from ..warp import overlay
 from ..warp.operators import ResultOperator
@@ -31,50 +21,40 @@ _MOST_SLIDERS = 6
 class BakeOptions:
     """Properties that the panel and the Bake operator both have."""
 
-    mode: EnumProperty(
-        name="Bake As",
-        description="What the fit becomes",
-        items=(
-            ("KEY", "Shape Key", "A shape key on the reference, which morphs into the target's shape"),
-            ("OBJECT", "Object", "A new object with the reference's topology, lying on the target"),
-        ),
-        options=set(),
+    mode: ui.choice(
+        "Bake As",
+        "What the fit becomes",
+        ("KEY", "Shape Key", "A shape key on the reference, which morphs into the target's shape"),
+        ("OBJECT", "Object", "A new object with the reference's topology, lying on the target"),
     )
-    colour: BoolProperty(
-        name="Colour",
-        description="Bake the target's texture or colours too. The material blends them in with the key",
+    colour: ui.switch(
+        "Colour",
+        "Bake the target's texture or colours too. The material blends them in with the key",
         default=True,
-        options=set(),
     )
-    size: EnumProperty(
-        name="Size",
-        description="The width and height of the baked image",
-        items=(
-            ("AUTO", "Automatic", "As sharp as the target, up to 4096 pixels"),
-            *((str(side), str(side), f"{side} by {side} pixels") for side in (512, 1024, 2048, 4096, 8192)),
-        ),
-        options=set(),
+    size: ui.choice(
+        "Size",
+        "The width and height of the baked image",
+        ("AUTO", "Automatic", "As sharp as the target, up to 4096 pixels"),
+        *((str(side), str(side), f"{side} by {side} pixels") for side in (512, 1024, 2048, 4096, 8192)),
     )
 
 
 class AnimateOptions:
     """Properties that the panel and the Animate Morph operator both have."""
 
-    frame_start: IntProperty(
-        name="Start", description="The frame at which the morph leaves the basis", default=1, options=set()
-    )
-    frame_end: IntProperty(name="End", description="The frame at which it ends", default=48, options=set())
-    back: BoolProperty(name="And Back", description="End on the basis again, so that it loops", options=set())
-    every: BoolProperty(
-        name="All Morphs",
-        description="Go through every baked key in turn, rather than to the selected result's alone",
+    frame_start: ui.integer("Start", "The frame at which the morph leaves the basis", default=1)
+    frame_end: ui.integer("End", "The frame at which it ends", default=48)
+    back: ui.switch("And Back", "End on the basis again, so that it loops")
+    every: ui.switch(
+        "All Morphs",
+        "Go through every baked key in turn, rather than to the selected result's alone",
         default=True,
-        options=set(),
     )
 
 
 class MorphSettings(BakeOptions, AnimateOptions, bpy.types.PropertyGroup):
-    pass
+    """The Morph panel's settings."""
 
 
 def morph_keys(obj: bpy.types.Object | None) -> list[bpy.types.ShapeKey]:
@@ -91,26 +71,22 @@ def list_morph(obj: bpy.types.Object, key: bpy.types.ShapeKey) -> None:
     keys[_NAMES] = "\n".join(known.name for known in (*morph_keys(obj), key))
 
 
-def baked_key(result: StoredResult | None) -> bpy.types.ShapeKey | None:
+def _baked_key(result: StoredResult | None) -> bpy.types.ShapeKey | None:
     keys = result and result.reference and result.reference.data.shape_keys
     return keys.key_blocks.get(result.key) if keys and result else None
 
 
-def morphing(context: bpy.types.Context) -> bpy.types.Object | None:
+def _morphing(context: bpy.types.Context) -> bpy.types.Object | None:
     """The object whose morphs the panel shows."""
     settings = settings_of(context)
     warped = settings.result.reference if settings.result else None
     return warped if morph_keys(warped) else settings.reference
 
 
-class Bake(BakeOptions, ResultOperator):
+class Bake(BakeOptions, ResultOperator, label="Bake", options={"UNDO"}):
     """Turn each fit into a shape key named after its target, or into an object, with the target's colour"""
 
-    bl_idname = "densecorr.bake"
-    bl_label = "Bake"
-    bl_options = {"UNDO"}
-
-    key_name: name_argument("Name", "Another name for the key or object")
+    key_name: ui.name_argument("Name", "Another name for the key or object")
 
     @classmethod
     def description(cls, context: bpy.types.Context, properties: Any) -> str:  # noqa: ANN401
@@ -118,12 +94,8 @@ class Bake(BakeOptions, ResultOperator):
 
     def steps(self, context: bpy.types.Context) -> Steps[None]:
         option = partial(self.option, settings_of(context).morph)
-        as_keys, colour, size, scene = (
-            option("mode") == "KEY",
-            option("colour"),
-            option("size"),
-            context.scene,
-        )
+        scene, as_keys, colour = context.scene, option("mode") == "KEY", option("colour")
+        size = None if option("size") == "AUTO" else int(option("size"))
         left_out: list[str] = []
         if self.target or len(scene.densecorr.results) == 1:
             outcomes = [self.outcome(context)]
@@ -133,9 +105,7 @@ class Bake(BakeOptions, ResultOperator):
             for name in names:
                 outcomes.append(warp.results.outcome(scene.densecorr.results[name]))
                 yield None
-        baked = yield from morph.baking.bake(
-            outcomes, as_keys, colour, None if size == "AUTO" else int(size), self.key_name
-        )
+        baked = yield from morph.baking.bake(outcomes, as_keys, colour, size, self.key_name)
         if as_keys:
             for each, key in zip(outcomes, baked.names, strict=True):
                 scene.densecorr.results[each.name].key = key
@@ -148,7 +118,7 @@ class Bake(BakeOptions, ResultOperator):
 
     def _batch(self, context: bpy.types.Context, as_keys: bool) -> tuple[list[str], list[str]]:
         """The targets that are still to be baked, by name, and those that failed."""
-        waiting = [each for each in settings_of(context).results if not (as_keys and baked_key(each))]
+        waiting = [each for each in settings_of(context).results if not (as_keys and _baked_key(each))]
         failed = sorted(each.name for each in waiting if each.verdict == "failed")
         if not (names := sorted(each.name for each in waiting if each.verdict != "failed")):
             raise InputError(
@@ -169,30 +139,26 @@ class Bake(BakeOptions, ResultOperator):
             layer.objects.active = layer.objects.get(names[-1])
 
 
-class Animate(AnimateOptions, BaseOperator):
+class Animate(AnimateOptions, BaseOperator, label="Animate Morph", options={"UNDO"}):
     """Keyframe the morph over a range of frames: from the basis through each baked key in turn"""
 
-    bl_idname = "densecorr.animate"
-    bl_label = "Animate Morph"
-    bl_options = {"UNDO"}
-
-    reference: name_argument("Reference")
-    key_names: name_argument("Keys", "The shape keys to go through, one name a line")
+    reference: ui.name_argument("Reference")
+    key_names: ui.name_argument("Keys", "The shape keys to go through, one name a line")
 
     @classmethod
     def poll(cls, context: bpy.types.Context) -> bool:
-        baked = morph_keys(morphing(context)) or any(morph_keys(obj) for obj in context.scene.objects)
+        baked = morph_keys(_morphing(context)) or any(morph_keys(obj) for obj in context.scene.objects)
         return cls.needs(baked, "Bake a shape key first")
 
     def run(self, context: bpy.types.Context) -> None:
         option = partial(self.option, settings_of(context).morph)
-        obj = chosen(self.reference, bpy.data.objects, morphing(context), "reference")
+        obj = chosen(self.reference, bpy.data.objects, _morphing(context), "reference")
         keys = morph_keys(obj)
         if keys and self.key_names:
             names = dict.fromkeys(self.key_names.splitlines())
             keys = [chosen(name, obj.data.shape_keys.key_blocks, None, "shape key") for name in names]
         elif not option("every"):
-            selected = baked_key(settings_of(context).result)
+            selected = _baked_key(settings_of(context).result)
             keys = [key for key in keys if key == selected] or keys[-1:]
         if not keys:
             raise InputError(f"'{obj.name}' has no baked shape key")
@@ -202,12 +168,8 @@ class Animate(AnimateOptions, BaseOperator):
         self.report({"INFO"}, f"Animated {count} from frame {start} to {end}")
 
 
-class StoreMeasures(ResultOperator):
+class StoreMeasures(ResultOperator, label="Store Measures", options={"UNDO"}):
     """Store each vertex's distance, stretch, confidence and whether it is unseen as attributes"""
-
-    bl_idname = "densecorr.store_measures"
-    bl_label = "Store Measures"
-    bl_options = {"UNDO"}
 
     def steps(self, context: bpy.types.Context) -> Steps[None]:
         yield None
@@ -217,10 +179,7 @@ class StoreMeasures(ResultOperator):
         self.report({"INFO"}, f"Stored {', '.join(measures)}")
 
 
-class MorphPanel(Sidebar):
-    bl_idname = "DENSECORR_PT_morph"
-    bl_label = "Morph"
-
+class MorphPanel(ui.Sidebar, label="Morph"):
     def draw(self, context: bpy.types.Context) -> None:
         settings = settings_of(context)
         layout, morph, many = self.layout, settings.morph, len(settings.results) > 1
@@ -231,19 +190,19 @@ class MorphPanel(Sidebar):
         size.active = morph.colour
         size.prop(morph, "size", text="")
         icon = "SHAPEKEY_DATA" if morph.mode == "KEY" else "OUTLINER_OB_MESH"
-        job_button(big(layout), "bake", text="Bake All" if many else "Bake", icon=icon)
+        ui.job_button(ui.big(layout), "bake", text="Bake All" if many else "Bake", icon=icon)
         if many and settings.result and not background.now.run:
             layout.operator("densecorr.bake", text="Bake Selected").target = settings.result.name
 
-        keys = morph_keys(morphing(context))
-        selected = baked_key(settings.result)
+        keys = morph_keys(_morphing(context))
+        selected = _baked_key(settings.result)
         shown = keys if len(keys) <= _MOST_SLIDERS else [selected or keys[-1]]
         column = layout.column(align=True)
         for key in shown:
             column.prop(key, "value", text=key.name, slider=True, translate=False)
 
         if keys and morph.colour and context.space_data.shading.type == "SOLID":
-            paragraph(layout, "Colour shows in Material Preview.", context)
+            ui.paragraph(layout, "Colour shows in Material Preview.", context)
 
         layout.separator()
         column = layout.column()
@@ -258,11 +217,6 @@ class MorphPanel(Sidebar):
         layout.operator("densecorr.animate", icon="ANIM")
 
 
-class MeasuresPanel(Sidebar):
-    bl_idname = "DENSECORR_PT_measures"
-    bl_parent_id = MorphPanel.bl_idname
-    bl_label = "Measures"
-    bl_options = {"DEFAULT_CLOSED"}
-
+class MeasuresPanel(ui.Sidebar, label="Measures", parent=MorphPanel, closed=True):
     def draw(self, context: bpy.types.Context) -> None:
         self.layout.operator("densecorr.store_measures")

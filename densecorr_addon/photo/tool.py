@@ -12,11 +12,8 @@ from .interface import Tool, guide_for, state
 _ZOOM = {"WHEELUPMOUSE": 1.25, "WHEELDOWNMOUSE": 0.8, "NUMPAD_PLUS": 1.25, "NUMPAD_MINUS": 0.8}
 
 
-class ClickPhoto(BaseOperator):
+class ClickPhoto(BaseOperator, label="Click Points"):
     """Show the photo, and click five or more landmarks on it as they are named"""
-
-    bl_idname = "densecorr.click_photo"
-    bl_label = "Click Points"
 
     @classmethod
     def poll(cls, context: bpy.types.Context) -> bool:
@@ -28,10 +25,8 @@ class ClickPhoto(BaseOperator):
         )
 
     def run(self, context: bpy.types.Context) -> None:
-        photo, guide = (
-            settings_of(context).photo.chosen,
-            guide_for(feature.portrait.landmark_names(settings_of(context))),
-        )
+        photo = settings_of(context).photo.chosen
+        guide = guide_for(feature.portrait.landmark_names(settings_of(context)))
         pixels = feature.drawing.pixels_of(full_path(photo.path))
         low, high = feature.drawing.free_part(context.area)
         low.y += feature.drawing.BANNER * feature.drawing.radius()
@@ -76,10 +71,8 @@ class ClickPhoto(BaseOperator):
             self.cancel(context)
             return {"FINISHED"}
         main = next(region for region in area.regions if region.type == "WINDOW")
-        pixel, (low, high) = (
-            Vector((event.mouse_x - main.x, event.mouse_y - main.y)),
-            feature.drawing.free_part(area),
-        )
+        pixel = Vector((event.mouse_x - main.x, event.mouse_y - main.y))
+        low, high = feature.drawing.free_part(area)
         if not (self.held or self.panning or (low.x < pixel.x < high.x and low.y < pixel.y < high.y)):
             context.window.cursor_modal_restore()
             return {"PASS_THROUGH"}
