@@ -16,7 +16,7 @@ from densecorr.core.formats.packed import PackedModel
 from densecorr.core.geometry.landmarks import Landmarks
 from densecorr.densecorr_addon.controls import Groups
 from densecorr.densecorr_addon.files.read import read_mesh
-from densecorr.densecorr_addon.markers.objects import set_markers
+from densecorr.densecorr_addon.markers.objects import add_markers
 from densecorr.densecorr_addon.runtime.background import Run
 from densecorr.densecorr_addon.runtime.interface import settings_of
 from densecorr.densecorr_addon.scene.write import add_object
@@ -49,8 +49,8 @@ def main(model_file: Path, reference_file: Path, *target_files: Path) -> None:
         picked = rng.choice(np.flatnonzero(first.measures["confidence"] > 0.9), MARKERS)
         for count in range(1, MARKERS + 1):
             names = tuple(map(str, range(count)))
-            set_markers(reference, Landmarks(own.vertices[picked[:count]], names))
-            set_markers(target, Landmarks(first.on_target[picked[:count]], names))
+            add_markers(reference, Landmarks(own.vertices[picked[:count]], names))
+            add_markers(target, Landmarks(first.on_target[picked[:count]], names))
             seconds.append(warp_seconds(reference, target, model))
         print(f"{path.stem}: first {seconds[0]:.2f} s, then", *(f"{each:.2f}" for each in seconds[1:]))
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from math import radians
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
 import bpy
 from scipy.spatial.transform import Rotation
@@ -17,6 +17,7 @@ from ...core.example import example
 from ...core.formats.atomic import atomic
 from ..files.outputs import Outputs
 from ..files.session import quiet, save_scene, scratch_data, start_afresh
+from ..scene.nodes import add_colour_source, add_node, new_material, new_world, surface_inlets
 from ..scene.read import local_mesh
 from ..scene.write import add_object, add_shape_key
 from .arguments import DemoCommand
@@ -84,24 +85,22 @@ def _light(heads: Sequence[bpy.types.Object]) -> None:
     scene.cycles.samples, scene.cycles.max_bounces, scene.cycles.use_denoising = 20, 0, False
     scene.view_settings.view_transform = "Standard"
     scene.render.dither_intensity, scene.render.image_settings.compression = 0, 90
-    scene.world = bpy.data.worlds.new("Backdrop")
+    scene.world = new_world("Backdrop", _BACKDROP)
     scene.world.cycles.sampling_method = "NONE"
-    _nodes(scene.world).nodes["Background"].inputs["Color"].default_value = (*_BACKDROP, 1)
     sun = bpy.data.lights.new("Sun", "SUN")
     sun.energy, sun.angle = 3.4, radians(15)
     _add(sun).rotation_euler = radians(62), 0, radians(-42)
 
-    skin = _material("Skin", "ShaderNodeBsdfPrincipled")
+    skin, inlet = new_material("Skin")
     skin.cycles.emission_sampling = "NONE"
-    nodes, link = skin.node_tree.nodes, skin.node_tree.links.new
-    shader = nodes["Shader"].inputs
+    tree, shader = skin.node_tree, inlet.node.inputs
     shader["Specular IOR Level"].default_value = 0.15
-    colours, glow = nodes.new("ShaderNodeVertexColor").outputs["Color"], nodes.new("ShaderNodeMapRange")
-    glow.inputs["To Min"].default_value, glow.inputs["To Max"].default_value = 0.3, 0.05
-    link(nodes.new("ShaderNodeLayerWeight").outputs["Facing"], glow.inputs["Value"])
-    link(glow.outputs["Result"], shader["Emission Strength"])
-    link(colours, shader["Emission Color"])
-    link(colours, shader["Base Color"])
+    facing = add_node(tree, "ShaderNodeLayerWeight", (-600, -200)).outputs["Facing"]
+    glow = add_node(tree, "ShaderNodeMapRange", (-400, -200), facing, 0, 1, 0.3, 0.05)
+    tree.links.new(glow.outputs["Result"], shader["Emission Strength"])
+    tree.links.new(
+        add_colour_source(inlet, "ShaderNodeVertexColor").outputs["Color"], shader["Emission Color"]
+    )
     for head in heads:
         head.data.materials.append(skin)
         head.data.shade_smooth()
@@ -118,8 +117,10 @@ def _render_strip(head: bpy.types.Object, key: str, scan: bpy.types.Object, path
             copy.data.shape_keys.key_blocks[key].value, copy.rotation_euler = value, head.rotation_euler
         row["scan"] = scan
         spacing, floor = _line_up(list(row.values()), head)
-        ink = _material("Ink", "ShaderNodeEmission")
+        ink = new_material("Ink")[0]
         ink.cycles.emission_sampling = "NONE"
+        glow = add_node(ink.node_tree, "ShaderNodeEmission", (0, 0)).outputs[0]
+        ink.node_tree.links.new(glow, surface_inlets(ink.node_tree)[0])
         for words, obj in row.items():
             text = bpy.data.curves.new(words, "FONT")
             text.body, text.size, text.align_x = words, 0.1 * spacing, "CENTER"
@@ -170,20 +171,3 @@ def _add(data: bpy.types.ID) -> bpy.types.Object:
     obj = bpy.data.objects.new(data.name, data)
     bpy.context.scene.collection.objects.link(obj)
     return obj
-
-
-def _nodes(owner: bpy.types.Material | bpy.types.World) -> bpy.types.NodeTree:
-    if owner.node_tree is None:  # before Blender 5.0
-        owner.use_nodes = True
-    return cast(bpy.types.NodeTree, owner.node_tree)
-
-
-def _material(name: str, shader_type: str) -> bpy.types.Material:
-    """A material of one node, named "Shader"."""
-    material = bpy.data.materials.new(name)
-    tree = _nodes(material)
-    tree.nodes.clear()
-    shader, output = tree.nodes.new(shader_type), tree.nodes.new("ShaderNodeOutputMaterial")
-    shader.name = "Shader"
-    tree.links.new(shader.outputs[0], output.inputs["Surface"])
-    return material

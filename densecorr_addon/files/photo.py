@@ -11,6 +11,7 @@ import numpy as np
 
 from ...core import InputError, Landmarks
 from ...core.arrays import batches
+from ...core.formats.atomic import naming
 from ...core.formats.images import SIGNATURE, read_exif
 from ...core.photo.pose import Shot, working_size
 from ..runtime.steps import Steps
@@ -43,12 +44,10 @@ def read_shot(path: Path, landmarks: Landmarks | None) -> Steps[Shot]:
 
 
 def _content(path: Path) -> bytes:
-    try:
+    with naming(path):
         if path.stat().st_size > MAX_BYTES:
-            raise InputError(f"{path}: is larger than the limit of {MAX_BYTES // 10**9} GB for an image")
+            raise InputError(f"is larger than the limit of {MAX_BYTES // 10**9} GB for an image")
         content = path.read_bytes()
-    except OSError as error:
-        raise InputError(f"{path}: cannot be read ({error.strerror or error})") from error
     # Blender would fill the rest with grey. The closing marker cannot occur within the coded pixels.
     if content[:2] == b"\xff\xd8" and content.find(b"\xff\xd9", _first_scan(content)) < 0:
         raise InputError(f"{path}: the image is damaged or incomplete")

@@ -29,16 +29,6 @@ def object_landmarks(obj: bpy.types.Object, mesh: Mesh) -> Landmarks | None:
     return Landmarks(np.array([_located(m, shapes, surface) for m in markers_of(obj)]), tuple(names_on(obj)))
 
 
-def set_markers(obj: bpy.types.Object, landmarks: Landmarks) -> None:
-    """As `add_markers`, and removes all others."""
-    names = add_markers(obj, landmarks)
-    markers = markers_of(obj)
-    for row, name in enumerate(names):
-        markers.move(markers.find(name), row)
-    while len(markers) > len(names):
-        markers.remove(len(names))
-
-
 def add_markers(obj: bpy.types.Object, landmarks: Landmarks) -> list[str]:
     """Adds or moves markers, on the object at rest or as displayed, whichever the points lie nearer to."""
     require_own(obj)

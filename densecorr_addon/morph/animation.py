@@ -6,6 +6,7 @@ from typing import Any
 import bpy
 
 from ...core import InputError
+from ..scene.nodes import action_curves
 
 
 def animate(keys: Sequence[bpy.types.ShapeKey], start: int, end: int, back: bool = False) -> None:
@@ -61,10 +62,5 @@ def _is_shared(action: Any, animation: Any) -> bool:  # noqa: ANN401
 
 
 def _curves(animation: Any) -> list[bpy.types.FCurve]:  # noqa: ANN401
-    if not animation or not animation.action:
-        return []
-    if bpy.app.version < (4, 4):
-        return list(animation.action.fcurves)
-    slot = animation.action_slot
-    bags = [strip.channelbag(slot) for layer in animation.action.layers for strip in layer.strips if slot]
-    return [curve for bag in bags if bag for curve in bag.fcurves]
+    slot = getattr(animation, "action_slot", True)  # None if the action has none for these keys
+    return action_curves(animation.action, slot) if animation and animation.action and slot else []

@@ -16,7 +16,7 @@ from ...core.formats.images import encode_png
 from ...core.transfer.colour_bake import BakedColour
 from ..files.session import save_scene, start_afresh
 from ..scene import bulk
-from ..scene.nodes import add_node, new_material, packed_image
+from ..scene.nodes import add_colour_source, new_material, packed_image
 from ..scene.write import add_object
 from .animation import animate
 from .baking import add_morph, show_paint
@@ -73,8 +73,7 @@ def _show_textures(obj: Any, mesh: Mesh) -> None:  # noqa: ANN401
     for index, texture in enumerate(mesh.textures):
         material, inlet = new_material(obj.name)
         image = packed_image(obj.name, encode_png(texture.pixels))
-        node = add_node(material.node_tree, "ShaderNodeTexImage", (-500, 300), image=image)
-        material.node_tree.links.new(node.outputs["Color"], inlet)
+        add_colour_source(inlet, "ShaderNodeTexImage", image=image)
         obj.data.materials.append(material)
         slots[texture.polygons] = index
     if slots.max() == len(mesh.textures):

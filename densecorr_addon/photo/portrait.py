@@ -22,7 +22,7 @@ from ..models.interface import ModelSettings
 from ..models.library import panel_model
 from ..runtime.interface import full_path
 from ..runtime.steps import Status, Steps, finish, part, remote
-from ..scene.nodes import add_colour_source, new_material, packed_image
+from ..scene.nodes import add_colour_source, new_material, new_world, packed_image
 from ..scene.read import in_scene
 from ..scene.write import add_colours
 from ..sliders.objects import add_sliders
@@ -146,7 +146,7 @@ def _add_scene(head: bpy.types.Object, view: PhotoView, points: Floats) -> bpy.t
     scene.camera.data.show_background_images = True
     sun = _add_sun(view.light, view.camera, f"{name} Light")
     sun.location = Vector(points.mean(axis=0)) + sun.rotation_euler.to_matrix().col[2] * 2 * np.ptp(points)
-    scene.world = _add_world(view.light, f"{name} Ambient")
+    scene.world = new_world(f"{name} Ambient", np.maximum(view.light.ambient * view.light.gain, 0))
     for obj in (head, scene.camera, sun):
         scene.collection.objects.link(obj)
     scene.view_layers[0].objects.active = head
@@ -162,15 +162,6 @@ def _add_sun(light: Light, camera: Camera, name: str) -> bpy.types.Object:
     direction = Vector((light.direction @ camera.rotation).tolist())
     sun.rotation_euler = direction.to_track_quat("Z", "Y").to_euler()
     return sun
-
-
-def _add_world(light: Light, name: str) -> bpy.types.World:
-    world: Any = bpy.data.worlds.new(name)
-    if bpy.app.version < (5, 0):
-        world.use_nodes = True
-    node = next(node for node in world.node_tree.nodes if node.type == "BACKGROUND")
-    node.inputs[0].default_value = (*np.maximum(light.ambient * light.gain, 0), 1)
-    return world
 
 
 def _show_skin(head: Any, skin: Skin) -> None:  # noqa: ANN401

@@ -8,6 +8,7 @@ import numpy as np
 from mathutils import Matrix
 
 from ...core.arrays import Floats
+from ..scene.nodes import action_curves
 from ..scene.read import world_matrix
 
 _PLACING = ("location", "rotation_", "scale", "delta_")
@@ -93,12 +94,5 @@ def places_itself(obj: bpy.types.Object) -> bool:
     if animation is None:
         return False
     actions = [animation.action, *(strip.action for track in animation.nla_tracks for strip in track.strips)]
-    curves = [*animation.drivers, *(curve for action in actions if action for curve in _curves(action))]
+    curves = [*animation.drivers, *(curve for action in actions if action for curve in action_curves(action))]
     return any(curve.data_path.startswith(_PLACING) for curve in curves)
-
-
-def _curves(action: Any) -> list[bpy.types.FCurve]:  # noqa: ANN401
-    if hasattr(action, "fcurves") and not getattr(action, "layers", None):  # before layered actions
-        return list(action.fcurves)
-    bags = (bag for layer in action.layers for strip in layer.strips for bag in strip.channelbags)
-    return [curve for bag in bags for curve in bag.fcurves]

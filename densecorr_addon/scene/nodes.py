@@ -1,5 +1,6 @@
 """Materials, nodes and drivers, made of stock parts that play without the add-on."""
 
+from collections.abc import Iterable
 from typing import Any, cast
 
 import bpy
@@ -16,6 +17,14 @@ def drive(curve: Any, key: bpy.types.ShapeKey, expression: str) -> None:  # noqa
         target.id_type = "KEY"
         target.id, target.data_path, target.use_fallback_value = key.id_data, key.path_from_id(name), True
     curve.driver.expression = expression
+
+
+def action_curves(action: Any, slot: object = None) -> list[bpy.types.FCurve]:  # noqa: ANN401
+    """Those of one slot, or of all. Before Blender 4.4, an action has no slots."""
+    if bpy.app.version < (4, 4):
+        return list(action.fcurves)
+    bags = (bag for layer in action.layers for strip in layer.strips for bag in strip.channelbags)
+    return [curve for bag in bags if slot in (None, bag.slot) for curve in bag.fcurves]
 
 
 def add_node(
@@ -52,6 +61,16 @@ def new_material(name: str) -> tuple[Any, bpy.types.NodeSocket]:
     """A plain material, and its base colour."""
     material = bpy.data.materials.new(name)
     return material, colour_inlets(tree_of(material))[0]
+
+
+def new_world(name: str, colour: Iterable[float]) -> bpy.types.World:
+    """An even light from all sides."""
+    world: Any = bpy.data.worlds.new(name)
+    if bpy.app.version < (5, 0):
+        world.use_nodes = True
+    node = next(node for node in world.node_tree.nodes if node.type == "BACKGROUND")
+    node.inputs[0].default_value = (*colour, 1)
+    return cast(bpy.types.World, world)
 
 
 def add_colour_source(inlet: Any, kind: str, **settings: object) -> Any:  # noqa: ANN401

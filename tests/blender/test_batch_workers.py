@@ -14,7 +14,7 @@ import pytest
 from scenes import OWN, lump, write_ply
 
 from densecorr.densecorr_addon.cli.main import run
-from densecorr.densecorr_addon.runtime import pool
+from densecorr.densecorr_addon.runtime import background, pool
 from densecorr.densecorr_addon.runtime.worker import Worker
 
 WARP = ["warp", "--reference", "own.ply", "scans", "-o", "out"]
@@ -23,6 +23,7 @@ NAMES = ["a", "b", "c", "d"]
 
 @pytest.fixture(autouse=True)
 def folder(tmp_path, monkeypatch):
+    background.stop_worker()  # the panel's, which an earlier test may have left
     monkeypatch.chdir(tmp_path)
     write_ply(Path("own.ply"), OWN.vertices, OWN.triangles)
     for seed, name in enumerate(NAMES, 1):

@@ -13,7 +13,7 @@ from densecorr.core import load_model
 from densecorr.core.formats.landmarks import read_landmarks, write_landmarks
 from densecorr.core.geometry.landmarks import Landmarks
 from densecorr.densecorr_addon.cli.main import run
-from densecorr.densecorr_addon.markers.objects import set_markers
+from densecorr.densecorr_addon.markers.objects import add_markers
 from densecorr.densecorr_addon.scene.write import add_object
 
 OWN = shapes.member(0)
@@ -86,7 +86,7 @@ def test_landmarks_come_out_on_the_target_and_are_missing_where_it_is(kind, suff
 
 
 def test_the_operator_writes_them_in_the_targets_own_coordinates_and_replaces_nothing(tmp_path):
-    set_markers(add(OWN, "Head", location=(0, 9, 0)), MARKS)
+    add_markers(add(OWN, "Head", location=(0, 9, 0)), MARKS)
     add(cropped(), "Scan", rotation_euler=(1, 2, 0), scale=(3, 3, 3))
     bpy.ops.densecorr.warp(reference="Head", target="Scan")
     bpy.ops.densecorr.export_landmarks(directory=str(tmp_path))

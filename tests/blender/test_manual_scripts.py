@@ -13,7 +13,6 @@ from densecorr.core import read_landmarks
 from densecorr.densecorr_addon.scene.write import add_object
 
 GREEN = 0, 1, 0
-WIDE = OWN.vertices * [0.1, 0, 0]
 
 
 def key(obj, name):
@@ -56,7 +55,8 @@ def rig(made, **_):
     (refitted,), scan = made, bpy.data.objects["Scan"]
     assert shape_error(coordinates(refitted.data.vertices), FITTED) < CLOSE
     for obj in (refitted, scan):
-        assert error(key(obj, "Wide") - key(obj, "Basis"), WIDE) < 0.3 * error(WIDE, 0)
+        wide = key(obj, "Basis") * [0.1, 0, 0]
+        assert error(key(obj, "Wide") - key(obj, "Basis"), wide) < 0.3 * error(wide, 0)
         assert "Tip" in obj.vertex_groups
 
 
@@ -67,7 +67,7 @@ def test_a_script_does_what_its_page_says(page, code, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     head = add(OWN, "Head")
     head.vertex_groups.new(name="Tip").add([0], 1, "REPLACE")
-    for name, offsets in (("Basis", 0), ("Wide", WIDE)):
+    for name, offsets in (("Basis", 0), ("Wide", OWN.vertices * [0.1, 0, 0])):
         block = head.shape_key_add(name=name)
         block.data.foreach_set("co", (OWN.vertices + offsets).ravel())
         block.value = 0

@@ -8,7 +8,7 @@ from scenes import POINTS, add, enter_edit_mode, in_world, lump, pyramid
 
 from densecorr.core import Mesh
 from densecorr.core.geometry.landmarks import Landmarks
-from densecorr.densecorr_addon.markers.objects import object_landmarks, set_markers
+from densecorr.densecorr_addon.markers.objects import add_markers, object_landmarks
 from densecorr.densecorr_addon.scene import bulk
 from densecorr.densecorr_addon.scene.read import local_mesh
 
@@ -20,7 +20,7 @@ NAMES = ("a", "b", "c")
 def marked(mesh=LUMP, points=PLACES):
     obj = bpy.context.view_layer.objects.active = add(mesh, "Marked")
     obj.select_set(True)
-    set_markers(obj, Landmarks(points, NAMES))
+    add_markers(obj, Landmarks(points, NAMES))
     return obj
 
 
@@ -44,10 +44,10 @@ def edit(obj, change):
     bpy.ops.object.mode_set(mode="OBJECT")
 
 
-def test_points_come_back_exactly_even_off_the_surface_and_replace_the_old_ones():
-    obj = marked()
+def test_points_come_back_exactly_even_off_the_surface():
+    obj = add(LUMP, "Marked")
     points = np.array([1.1 * PLACES[1], [np.nan] * 3, PLACES[0]])
-    set_markers(obj, Landmarks(points, ("c", "gone", "")))
+    add_markers(obj, Landmarks(points, ("c", "gone", "")))
     assert object_landmarks(obj, local_mesh(obj)).names == ("c", "3")
     assert found(obj) == pytest.approx(points[[0, 2]], abs=1e-5)
     assert object_landmarks(add(LUMP, "Bare"), LUMP) is None

@@ -19,7 +19,7 @@ from densecorr.core.photo.scene import Camera
 from densecorr.densecorr_addon.cli.main import run
 from densecorr.densecorr_addon.files.read import read_mesh
 from densecorr.densecorr_addon.files.session import all_data
-from densecorr.densecorr_addon.markers.objects import set_markers
+from densecorr.densecorr_addon.markers.objects import add_markers
 from densecorr.densecorr_addon.models.library import panel_model
 from densecorr.densecorr_addon.photo.portrait import add_camera
 from densecorr.densecorr_addon.sliders.values import face_of
@@ -114,7 +114,7 @@ def test_train_keeps_the_references_markers(quick_training):
     for seed in range(3):
         collection.objects.link(add(lump(seed, 3), f"lump{seed}"))
     settings.reference = add(lump(7, 3), "Reference", location=(5, 0, 0))
-    set_markers(settings.reference, Landmarks(lump(7, 3).vertices[MARKED], tuple("abcdef")))
+    add_markers(settings.reference, Landmarks(lump(7, 3).vertices[MARKED], tuple("abcdef")))
     ops.train(collection="Lumps")
     model = panel_model(settings).model
     assert model.landmarks.names == tuple("abcdef")

@@ -14,7 +14,7 @@ from densecorr.core.warp.fit import MEASURES
 from densecorr.densecorr_addon.cli.main import run
 from densecorr.densecorr_addon.controls import LAYERS
 from densecorr.densecorr_addon.files.session import all_data
-from densecorr.densecorr_addon.markers.objects import object_landmarks, set_markers
+from densecorr.densecorr_addon.markers.objects import add_markers, object_landmarks
 from densecorr.densecorr_addon.rig.refit import refit_objects
 from densecorr.densecorr_addon.rig.transfer import transfer_to_target
 from densecorr.densecorr_addon.runtime.steps import Call
@@ -180,8 +180,8 @@ def test_transfer_adds_to_the_target_and_overwrites_nothing():
     }
     scan, _ = warped(replace(SCAN, **own))
     add_shape_key(scan, "own", np.ones((count, 3)))
-    set_markers(head, Landmarks(OWN.vertices[[0, 5]], ("kept", "new")))
-    set_markers(scan, Landmarks(SCAN.vertices[[99]], ("kept",)))
+    add_markers(head, Landmarks(OWN.vertices[[0, 5]], ("kept", "new")))
+    add_markers(scan, Landmarks(SCAN.vertices[[99]], ("kept",)))
     assert bpy.ops.densecorr.transfer() == {"FINISHED"}
 
     keys = ["Basis", "own", "smile", "grin", "fix"]

@@ -14,7 +14,7 @@ from specimens import landmark_sets, write_statismo
 from densecorr.core.formats.landmarks import write_landmarks
 from densecorr.core.geometry.landmarks import Landmarks
 from densecorr.densecorr_addon.cli.main import run
-from densecorr.densecorr_addon.markers.objects import set_markers
+from densecorr.densecorr_addon.markers.objects import add_markers
 
 MEAN = member(0, 200)
 OFFSETS = np.array([member(seed, 200).vertices - MEAN.vertices for seed in (1, 2, 3)])
@@ -75,7 +75,7 @@ def test_the_panel_loads_projects_and_analyses(tmp_path):
     settings.collection = bpy.data.collections.new("Lumps")
     for index, mesh in enumerate(MEMBERS):
         settings.collection.objects.link(obj := add(mesh, f"s{index}", scale=(2, 2, 2)))
-        set_markers(obj, Landmarks(mesh.vertices[::40], tuple("abcde")))
+        add_markers(obj, Landmarks(mesh.vertices[::40], tuple("abcde")))
     assert not ops.project.poll()
     ops.load_model(filepath=str(tmp_path / "lumps.h5"))
     ops.model_summary()

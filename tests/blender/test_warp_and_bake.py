@@ -22,7 +22,7 @@ from scenes import (
 from densecorr.core import Mesh, Settings, Solver
 from densecorr.core.geometry.landmarks import Landmarks
 from densecorr.densecorr_addon.files.session import all_data
-from densecorr.densecorr_addon.markers.objects import set_markers
+from densecorr.densecorr_addon.markers.objects import add_markers
 from densecorr.densecorr_addon.scene.write import add_object
 
 NOSE = (OWN.vertices[:, 0] > 0.9).astype(float)
@@ -238,9 +238,9 @@ def test_markers_are_in_each_objects_own_coordinates_and_a_lone_one_is_noted(hea
     head.location, scan.location, scan.rotation_euler = (0, 5, 0), (9, 0, 0), (0, 3, 1)
     picked = np.arange(0, len(OWN.vertices), 60)
     names = tuple(f"p{index}" for index in picked)
-    set_markers(head, Landmarks(OWN.vertices[[*picked, 1]], (*names, "lonely")))
+    add_markers(head, Landmarks(OWN.vertices[[*picked, 1]], (*names, "lonely")))
     assert not warp().notes
-    set_markers(scan, Landmarks(FITTED[picked], names))
+    add_markers(scan, Landmarks(FITTED[picked], names))
     assert shape_error(morph(), FITTED) < CLOSE
     assert "lonely" in bpy.context.scene.densecorr.result.notes
 
