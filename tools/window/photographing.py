@@ -1,6 +1,7 @@
 """The tool that asks for a photo's landmarks, by mouse and keys."""
 
 from importlib import import_module
+from pathlib import Path
 
 import bpy
 import numpy as np
@@ -9,23 +10,25 @@ from .addon import PACKAGE, idle, module, settings
 from .hands import Action, Hands
 
 SIDE = 400  # pixels of the photo
-ASKED = ("37", "46", "31", "49", "55", "9", "40")  # the tool's first landmarks, in its order
 
 
-def _places() -> dict[str, tuple[float, float]]:
-    """Where a camera in front sees the mean head's landmarks, as shares of the photo's sides."""
-    points = import_module(f"{PACKAGE}.core").head_model().landmarks.points
-    return {name: tuple(0.5 + points[int(name) - 1, [0, 2]] * [3, -3]) for name in ASKED}
+def _portrait(path: Path) -> dict[str, tuple[float, float]]:
+    """Saves the mean head from the front. Returns where its landmarks show, as shares of the sides."""
+    core = import_module(f"{PACKAGE}.core")
+    model, picture = core.head_model(), import_module(f"{PACKAGE}.core.views.picture")
+    camera, mesh = picture.Camera(picture.UPRIGHT[0], np.zeros(3), 1 / 3), model.mesh
+    pixels = picture.render(mesh.vertices, mesh.triangles, camera, mesh.colours, SIDE)
+    path.write_bytes(core.formats.images.encode_png(pixels))
+    return {str(number): (x, 1 - y) for number, (x, y, _) in enumerate(camera(model.landmarks.points), 1)}
 
 
 def click_photo(hands: Hands) -> Action:
-    path, state = hands.output / "portrait.png", module("photo.interface").state
-    grey = np.full((SIDE, SIDE, 3), 128, np.uint8)
-    path.write_bytes(import_module(f"{PACKAGE}.core.formats.images").encode_png(grey))
+    places, state = _portrait(path := hands.output / "portrait.png"), module("photo.interface").state
+    settings().model_source = "HEAD"  # whose landmarks the tool then asks for
     with hands.inside():
         bpy.ops.densecorr.add_photos(filepath=str(path))  # type: ignore[attr-defined]
         bpy.ops.densecorr.click_photo("INVOKE_DEFAULT")  # type: ignore[attr-defined]
-    points, places, region = settings().photo.chosen.points, _places(), hands.region()
+    points, region = settings().photo.chosen.points, hands.region()
 
     def pixel(name: str) -> tuple[int, int]:
         x, y = state.tool.pixel(places[name])
@@ -36,8 +39,8 @@ def click_photo(hands: Hands) -> Action:
     yield from hands.drag(pixel("31"), pixel("49"), "MIDDLEMOUSE")
     yield from hands.click(pixel("9"))  # a slip, which a drag mends
     yield from hands.drag(pixel("9"), pixel("46"))
-    yield from hands.press("S")
-    for name in ASKED[3:]:
+    yield from hands.press("S")  # past 31
+    for name in ("49", "55", "9", "40"):
         yield from hands.click(pixel(name))
     yield from hands.press("X")
     assert points.keys() == ["37", "46", "49", "55", "9"], points.keys()
