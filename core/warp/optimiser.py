@@ -21,6 +21,7 @@ from .step import Priors, preconditioner, step, summed
 from .terms.base import Iterate, Term, Weigher
 
 MOVING = 0.97  # the quantile of the samples' motion that counts, as a lip may be all that is still on its way
+FOUND = 0.1  # inlier weight below which a sample, as one over a hole, is not waited for
 
 Review: TypeAlias = Callable[["Optimiser", Attempt], Attempt]  # it may change the attempt's course
 
@@ -105,8 +106,7 @@ class Optimiser:
             attempt = replace(attempt, state=self._stepped(state, step(priors, quadratics, precondition)))
             attempt.stepped(attempt)
             samples = self.deformed(matcher.probes, attempt.state, stage)
-            motion = length(pose_of(attempt.state)(samples.points) - now.pose(now.samples.points))
-            if np.quantile(motion, MOVING) < stage.settled:
+            if stage.settled and _motion(now, pose_of(attempt.state)(samples.points)) < stage.settled:
                 break
         return attempt if stage.led else replace(attempt, matches=(*attempt.matches, now.match))
 
@@ -136,6 +136,12 @@ class Optimiser:
         if np.array_equal(samples.points, matcher.probes.rest):
             return matcher.normals
         return unit(matcher.samples.interpolation @ self.surface(state).normals)
+
+
+def _motion(before: Iterate, points: Floats) -> float:
+    """How far a step has moved the samples, which are now at these points."""
+    moves = length(points - before.pose(before.samples.points))[before.match.inliers > FOUND]
+    return float(np.quantile(moves, MOVING)) if len(moves) else 0
 
 
 Part = TypeVar("Part")

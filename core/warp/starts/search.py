@@ -3,9 +3,9 @@
 Lengths are in diameters: the reference's on its side, the target's on the other.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TypeAlias
 
 import numpy as np
@@ -16,6 +16,7 @@ from ...arrays import Floats, Ints, dot, length, unit
 from ...geometry.cloud import Cloud
 from ...geometry.rbf import Kernels
 from ...geometry.similarity import Similarity
+from ...threads import in_threads
 from ..setup import Setup
 
 GRID_CELLS = 300_000
@@ -38,6 +39,7 @@ THEIR_KEYS, MORE_KEYS, MOST_PLENTY = (6, 4), (20, 10), 1.5  # a larger target ha
 SIZES = np.geomspace(0.33, 3.3, 12).reshape(4, 3)
 SPINS = Rotation.from_rotvec(np.outer(np.arange(12) * np.pi / 6, [0, 0, 1])).as_matrix()
 KEPT_PER_KEY = 12  # guesses for each keypoint of the reference and each group of scales
+PARTS = 4  # of the poses in a round, which threads share
 APART = 0.12  # between poses that count as different
 # The tolerance of each ICP step: for the given pose, and in each round, with the poses that it keeps.
 GIVEN_TOLERANCES, GIVEN_SCORING = (0.2, 0.15, 0.1, 0.08, 0.06, 0.05, 0.04, 0.04), 0.03
@@ -60,7 +62,7 @@ class Poses:
         return cls(*(np.array([part], np.float32) for part in (pose.rotation, pose.scale, pose.shift)))
 
     @classmethod
-    def joined(cls, groups: list["Poses"]) -> "Poses":
+    def joined(cls, groups: Iterable["Poses"]) -> "Poses":
         parts = zip(*((each.rotations, each.scales, each.shifts) for each in groups), strict=True)
         return cls(*map(np.concatenate, parts))
 
@@ -140,7 +142,7 @@ def meeting(poses: Poses, probes: Cloud, nearest: Nearest) -> Meeting:
     return Meeting(height, np.einsum("hdn,hdn->hn", gap, gap) - height**2, alike, normals)
 
 
-def improved(poses: Poses, probes: Cloud, nearest: Nearest, tolerances: tuple[float, ...]) -> Poses:
+def improved(poses: Poses, probes: Cloud, nearest: Nearest, tolerances: Sequence[float]) -> Poses:
     """After one step for each tolerance."""
     x, y, z = probes.points.T.astype(np.float32)
     shares = (probes.areas / probes.areas.sum()).astype(np.float32)
@@ -159,6 +161,21 @@ def improved(poses: Poses, probes: Cloud, nearest: Nearest, tolerances: tuple[fl
             + poses.scales[:, None] * (poses.rotations @ move[:, :3].astype(np.float32))[:, :, 0],
         )
     return poses
+
+
+def score(poses: Poses, probes: Cloud, nearest: Nearest, tolerance: float) -> Floats:
+    """The share of probes that fit, less a part of those that lie over the target and do not."""
+    met = meeting(poses, probes, nearest)
+    fit = met.fit(tolerance)
+    over = (met.aside < OVER**2) & (np.abs(met.height) < BENEATH)
+    return (fit - MISFIT * over * (1 - fit)).mean(axis=1)
+
+
+def _sifted(
+    poses: Poses, probes: Cloud, nearest: Nearest, tolerances: Sequence[float]
+) -> tuple[Poses, Floats]:
+    poses = improved(poses, probes, nearest, tolerances)
+    return poses, score(poses, probes, nearest, SCORING * tolerances[-1])
 
 
 def distinct(poses: Poses, scores: Floats, points: Floats, apart: float, count: int) -> Ints:
@@ -226,21 +243,23 @@ class Search:
         """The pose after ICP, and its score from 0 to 1."""
         nearest = by_tree(target.thinned(GIVEN_SPACING * pose.scale))
         poses = improved(Poses.of(pose), self.probes, nearest, GIVEN_TOLERANCES)
-        return poses.one(0), float(self._score(poses, self.probes, nearest, GIVEN_SCORING)[0])
+        return poses.one(0), float(score(poses, self.probes, nearest, GIVEN_SCORING)[0])
 
     def candidates(self, target: Cloud, count: int) -> list[tuple[Similarity, float]]:
         """Up to `count` different poses with their scores, the most promising first."""
         target = target.thinned(TARGET_SPACING)
         grid, tree = by_grid(target), by_tree(target)
-        poses = Poses.joined([guess for scales in SIZES for guess in self._guesses(target, scales, grid)])
+        poses = Poses.joined(in_threads(lambda scales: self._guesses(target, scales, grid), SIZES))
         means = ((self._few, grid), (self.probes, grid), (self.probes, tree))
         for (probes, nearest), (tolerances, kept) in zip(means, ROUNDS, strict=True):
-            poses = improved(poses, probes, nearest, tolerances)
-            scores = self._score(poses, probes, nearest, SCORING * tolerances[-1])
+            sift = partial(_sifted, probes=probes, nearest=nearest, tolerances=tolerances)
+            parts = np.array_split(np.arange(len(poses)), min(len(poses), PARTS))
+            moved, scored = zip(*in_threads(sift, (poses[part] for part in parts)), strict=True)
+            poses, scores = Poses.joined(moved), np.concatenate(scored)
             apart = APART / 2 if kept else APART  # until the last round, near poses may still part
             best = distinct(poses, scores, self._few.points[::10], apart, kept or count)
             poses, scores = poses[best], scores[best]
-        return [(poses.one(index), float(score)) for index, score in enumerate(scores)]
+        return [(poses.one(index), float(own)) for index, own in enumerate(scores)]
 
     @cached_property
     def _few(self) -> Cloud:
@@ -253,7 +272,7 @@ class Search:
         nearness = (np.exp(-((length(self.skin.points - point) / KEY_REACH) ** 2)) for point in keys.points)
         return keys, [self._drawn(self._interest * near, KEY_PROBES) for near in nearness]
 
-    def _guesses(self, target: Cloud, scales: Floats, nearest: Nearest) -> list[Poses]:
+    def _guesses(self, target: Cloud, scales: Floats, nearest: Nearest) -> Poses:
         """For each keypoint of the reference, the best ways to lay it on one of the target."""
         counts = np.add(THEIR_KEYS, np.multiply(MORE_KEYS, min(MOST_PLENTY, 1 / scales[1]))).astype(int)
         theirs = keypoints(target, KEY_RADIUS * scales[1], *counts)
@@ -268,18 +287,10 @@ class Search:
             tolerance = (KEY_TOLERANCE + KEY_SLANT * length(probes.points - point)).astype(np.float32)
             scores = meeting(poses, probes, nearest).fit(tolerance).sum(axis=1)
             guesses.append(poses[np.argsort(-scores, kind="stable")[:KEPT_PER_KEY]])
-        return guesses
+        return Poses.joined(guesses)
 
     def _drawn(self, weights: Floats, count: int) -> Cloud:
         """Points of the skin, spread in proportion to `weights`, each counting the same."""
         running = np.cumsum(weights)
         some = self.skin[np.searchsorted(running, (np.arange(count) + 0.5) / count * running[-1])]
         return Cloud(some.points, some.normals, np.ones(count), some.values)
-
-    @staticmethod
-    def _score(poses: Poses, probes: Cloud, nearest: Nearest, tolerance: float) -> Floats:
-        """The share of probes that fit, less a part of those that lie over the target and do not."""
-        met = meeting(poses, probes, nearest)
-        fit = met.fit(tolerance)
-        over = (met.aside < OVER**2) & (np.abs(met.height) < BENEATH)
-        return (fit - MISFIT * over * (1 - fit)).mean(axis=1)
