@@ -128,7 +128,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("meshes", nargs="*", type=Path, help="the reference, then targets or their folder")
     parser.add_argument("--keep-placement", action="store_true", help="the files are aligned")
-    parser.add_argument("--count", type=int, default=6, help="generated targets in each column")
+    parser.add_argument("--count", type=int, default=4, help="generated targets in each column")
     parser.add_argument("--seed", type=int, default=0)
     options = parser.parse_args()
     if options.meshes:

@@ -94,7 +94,7 @@ def beside(work: Callable[[], Result]) -> Task[Result]:
         if spare:
             _Helpers.waiting[task] = None
         if _Helpers.running < spare:
-            threading.Thread(target=_help).start()
+            threading.Thread(target=_help, name=__name__).start()
             _Helpers.running += 1
     return task
 
@@ -118,6 +118,13 @@ def in_threads(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterato
             yield first()
     finally:
         wait([task.future for task in tasks if not task.claim()])
+
+
+def join_helpers() -> None:
+    """Waits for work that was begun, though nobody may want its result any more."""
+    for thread in threading.enumerate():
+        if thread.name == __name__:
+            thread.join()
 
 
 def _help() -> None:

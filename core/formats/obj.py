@@ -23,7 +23,7 @@ from .atomic import atomic
 
 _DIGITS = 8  # of the mesh's own size, a little more than single precision holds
 _HEADER = "# Written by DenseCorr\n"
-_BLANKS = bytes.maketrans(b"\t\r", b"  ")
+_BLANKS = bytes.maketrans(b"\t\r", b" \n")
 _NO_GROUP = ("", "off", "null", "default")
 # An option of a texture map, with its numbers or its one word.
 _MAP_OPTION = re.compile(r"-(?:(?:[ost]|mm|bm|boost|texres)(?: +[-+.\d]+(?= ))+|\w+ +\S+) +")
@@ -60,11 +60,15 @@ def read_obj(path: Path, groups: bool = False, decode: Decoder | None = None) ->
     return Mesh(vertices, sizes, corners, uvs, colours, textures, weights)
 
 
+def _plain(content: bytes) -> bytes:
+    return content.removeprefix(codecs.BOM_UTF8).replace(b"\r\n", b"\n").translate(_BLANKS)
+
+
 class _Lines:
     """A file's lines, picked by their keyword with no loop in Python."""
 
     def __init__(self, content: bytes) -> None:
-        content = b"\n" + content.removeprefix(codecs.BOM_UTF8).translate(_BLANKS) + b"\n"
+        content = b"\n" + _plain(content) + b"\n"
         content = re.sub(rb"\n +", b"\n", re.sub(rb"\\ *\n", b" ", content) + b"\n")
         self._bytes = np.frombuffer(content, np.uint8)[1:]
         ends = np.flatnonzero(self._bytes == ord("\n")) + 1
@@ -153,9 +157,7 @@ def _textures(path: Path, lines: _Lines, face_lines: Ints, decode: Decoder) -> t
     libraries = (_beside(path, name) for name in (*lines.words(b"mtllib "), f"{path.stem}.mtl"))
     for library in filter(None, dict.fromkeys(libraries)):
         own: dict[str, Path | None] = {}
-        for line in os.fsdecode(library.read_bytes().removeprefix(codecs.BOM_UTF8).translate(_BLANKS)).split(
-            "\n"
-        ):
+        for line in os.fsdecode(_plain(library.read_bytes())).split("\n"):
             keyword, _, rest = map(str.strip, line.strip().partition(" "))
             if keyword == "newmtl":
                 own = maps.setdefault(rest, {})

@@ -1,14 +1,17 @@
 """Meshes, models and landmarks, from the files that the user names. Blender loads only if one needs it."""
 
+import sys
 from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ...core import InputError, Landmarks, Mesh, Model, Subject, pair_markers, read_landmarks
 from ...core.formats import mesh_file, model_file
 from .. import files
 from ..controls import HEAD
+from ..runtime.worker import wait_until_alone
 from .inputs import MESH_SUFFIXES
 
 
@@ -19,12 +22,24 @@ def read_mesh(path: Path, *, groups: bool = False, as_reference: bool = False) -
     """
 
     def imported(path: Path) -> Mesh:
+        _prepare_to_load(path)
         return files.importers.imported(path, groups=groups, at_rest=as_reference)
 
+    def decoded(path: Path) -> NDArray[np.uint8] | None:
+        _prepare_to_load(path)
+        return files.importers.pixels_in(path)
+
     others = {suffix: imported for suffix in MESH_SUFFIXES if suffix not in mesh_file.OWN_SUFFIXES}
-    return mesh_file.read_mesh(
-        path, groups=groups, decode=lambda at: files.importers.pixels_in(at), others=others
-    )
+    return mesh_file.read_mesh(path, groups=groups, decode=decoded, others=others)
+
+
+def _prepare_to_load(path: Path) -> None:
+    """USD's libraries, which come with bpy and with a USD file, must not load while numpy works.
+
+    They take Python's lock while they hold the system loader's, and numpy takes the two in the other order.
+    """
+    if "bpy" not in sys.modules or path.suffix.lower().startswith(".usd"):
+        wait_until_alone()
 
 
 def read_subject(

@@ -25,7 +25,7 @@ from typing import Any, BinaryIO, ClassVar, NoReturn, TextIO, TypeAlias
 from ...core import InputError, formats
 from ...core.errors import failure_reason
 from ...core.formats.atomic import abandon
-from ...core.threads import set_limit
+from ...core.threads import join_helpers, set_limit
 from .steps import Call, Steps
 
 WORKER = "--worker"  # in place of a command
@@ -33,6 +33,7 @@ _ROOT = Path(__file__).parents[2]
 
 Reply: TypeAlias = tuple[str, Any]  # "progress", "state", "result" or "refused", and its value
 PAUSE = 0.03  # seconds between reports; the screen shows no more
+_lanes: list[ThreadPoolExecutor] = []  # in a worker, the threads on which its requests go on
 
 
 class Worker:
@@ -192,9 +193,16 @@ def serve(name: str) -> NoReturn:
     threading.Thread(target=_listen, args=(_taken_input(), folder, orders), daemon=True).start()
     import_module("...core.jobs", __package__)  # only now, so that the parent's end is noticed while it loads
     (folder / "ready").touch()
-    lanes = ThreadPoolExecutor(1), ThreadPoolExecutor(1)
+    _lanes.extend([ThreadPoolExecutor(1), ThreadPoolExecutor(1)])
     while True:
-        _Request(folder / f"{orders.get()}.request").advance(lanes)
+        _Request(folder / f"{orders.get()}.request").advance(_lanes)
+
+
+def wait_until_alone() -> None:
+    """On the main thread, until all work that it has handed to others is done."""
+    for lane in _lanes:
+        lane.submit(int).result()
+    join_helpers()
 
 
 def _taken_input() -> TextIO:

@@ -11,7 +11,7 @@ from pathlib import Path
 import bpy
 import psutil
 import pytest
-from scenes import OWN, lump, write_ply
+from scenes import OWN, add, lump, write_ply
 
 from densecorr.densecorr_addon.cli.main import run
 from densecorr.densecorr_addon.runtime import background, pool
@@ -88,6 +88,16 @@ def test_a_killed_batch_leaves_no_worker_and_goes_on_where_it_was(capfd, monkeyp
     ]
     assert list(report()) == NAMES
     assert [key.name for key in bpy.data.shape_keys[0].key_blocks[1:]] == NAMES
+
+
+def test_a_worker_loads_blender_in_the_midst_of_a_batch():
+    """Its libraries would lock up against the fit that is under way."""
+    add(lump(5), "Scan")
+    bpy.ops.wm.stl_export(filepath=str(Path("scans/b2.stl").absolute()))
+    bpy.ops.wm.usd_export(filepath=str(Path("scans/c2.usdc").absolute()))
+    code = f"from densecorr.densecorr_addon.cli.main import run; run({[*WARP, '--jobs', '1']})"
+    subprocess.run([sys.executable, "-c", code], timeout=300, check=True)
+    assert [row["result"] for row in report().values()] == [f"{n}.obj" for n in sorted([*NAMES, "b2", "c2"])]
 
 
 def test_a_cluster_finishes_the_batch_though_a_worker_is_killed(monkeypatch):

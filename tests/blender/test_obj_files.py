@@ -40,8 +40,8 @@ def test_a_file_is_read_as_blender_imports_it(kind, tmp_path):
         assert theirs is None if ours is None else np.allclose(ours, theirs, atol=4e-3)
 
 
-def test_a_byte_order_mark_costs_no_vertex(tmp_path):
-    (path := tmp_path / "scan.obj").write_text(FILES["plain"], "utf-8-sig")
+def test_a_byte_order_mark_and_old_line_ends_cost_no_vertex(tmp_path):
+    (path := tmp_path / "scan.obj").write_text(FILES["plain"], "utf-8-sig", newline="\r")
     assert len(core.read_mesh(str(path)).vertices) == 5
 
 

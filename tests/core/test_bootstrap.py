@@ -7,7 +7,7 @@ import pytest
 import shapes
 from shapes import any_pose, cropped, error, member, moved, scan, truth
 
-from densecorr.core import InputError, Mesh, Solver
+from densecorr.core import InputError, Mesh, Settings, Solver
 from densecorr.core.bootstrapping.bootstrap import bootstrap
 from densecorr.core.bootstrapping.choice import choose_reference
 from densecorr.core.bootstrapping.group import imputed
@@ -30,6 +30,12 @@ def found():
     scans += [shapes.ball((0, 0, 0), 1, 2000), Mesh(np.zeros((3, 3)), name="speck")]
     marks = Landmarks(np.r_[member(0).vertices[[5]], [[np.nan] * 3]], ("here", "lost"))
     return bootstrap(scans, Subject(replace(member(0), groups={"all": np.ones(2500)}), marks), rounds=1)
+
+
+def test_first_fits_are_checked_both_ways_if_that_is_asked_for(monkeypatch):
+    monkeypatch.setattr(Solver, "_round_trip", lambda self, fit: 0.5)
+    with pytest.raises(InputError, match="Warped back"):
+        bootstrap([scan(seed) for seed in (1, 2, 3)], member(0), Settings(two_way=True))
 
 
 def test_bad_scans_are_listed_and_kept_out(found):
