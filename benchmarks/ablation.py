@@ -7,7 +7,7 @@ the percentage of edges that are stretched or folded. `=` means that the part ch
 
 import argparse
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -37,7 +37,8 @@ from densecorr.densecorr_addon.files.inputs import find_files, marker_file
 from densecorr.densecorr_addon.files.read import read_mesh
 
 MEMBERS, VERTICES = 40, 40_000
-NOSE, BROW, GIVEN = 30, 19, [8, 30, 36, 45, 48, 54]  # among the 68 landmarks
+NOSE, BROW = 30, 19  # among the 68 landmarks
+SNOUT, MUZZLE = (0.04, 0.035), (0.1, 0.06)  # metres: how far each stands out, and its radius
 
 
 @dataclass(frozen=True)
@@ -83,17 +84,22 @@ def generated(count: int, rng: np.random.Generator) -> dict[str, Suite]:
     def striped(scan: Mesh) -> Mesh:
         return replace(scan, colours=0.5 + 0.3 * np.sin(scan.vertices @ [[300] * 3, [0] * 3, [200] * 3]))
 
-    creatures = [target(_creature(head, heads.mesh, rows[NOSE])) for head in strangers]
-    names = tuple(map(str, GIVEN))
-    marked = [replace(each, markers=Markers(ours[GIVEN], each.truth[GIVEN], names)) for each in creatures]
+    def creatures(snout: tuple[float, float], given: Sequence[int] = ()) -> Suite:
+        names, targets = tuple(map(str, given)), []
+        for each in (target(_creature(head, heads.mesh, rows[NOSE], *snout)) for head in strangers):
+            markers = Markers(ours[[*given]], each.truth[[*given]], names) if given else None
+            targets.append(replace(each, markers=markers))
+        return Suite(plain, ours, targets)
+
     usual = [target(head) for head in strangers]
     return {
         "Trained": Suite(trained, ours, usual),
         "Untrained": Suite(plain, ours, usual),
         "Raw": Suite(trained, ours, [raw(head) for head in strangers]),
         "Painted": Suite(trained, ours, [target(head, striped) for head in strangers]),
-        "Creature": Suite(plain, ours, creatures),
-        "With markers": Suite(plain, ours, marked),
+        "Snout": creatures(SNOUT),
+        "Snout, 6 markers": creatures(SNOUT, [8, 30, 36, 45, 48, 54]),
+        "Muzzle, 23 markers": creatures(MUZZLE, range(0, 68, 3)),
     }
 
 
@@ -106,11 +112,11 @@ def _hairy_bust(head: Mesh, marks: Floats, rng: np.random.Generator) -> Mesh:
     return Mesh.from_faces(grown, head.triangles[above[head.triangles].all(axis=1)])
 
 
-def _creature(head: Mesh, mean: Mesh, nose: int) -> Mesh:
+def _creature(head: Mesh, mean: Mesh, nose: int, reach: float, radius: float) -> Mesh:
     """Three times as far from the mean, and with a snout."""
     points = mean.vertices + 3 * (head.vertices - mean.vertices)
-    snout = np.exp(-((length(points - points[nose]) / 0.035) ** 2))
-    return replace(head, vertices=points - np.outer(snout, [0, 0.04, 0]), colours=None)
+    snout = np.exp(-((length(points - points[nose]) / radius) ** 2))
+    return replace(head, vertices=points - np.outer(snout, [0, reach, 0]), colours=None)
 
 
 def from_files(reference: Path, targets: list[Path], settings: Settings) -> Suite:
