@@ -10,6 +10,7 @@ import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
@@ -145,7 +146,8 @@ def main() -> None:
     whole = [suite.cell(SCHEDULE) for suite in suites.values()]
     for row in (["Left out", *suites], ["---"] * (1 + len(suites)), ["Nothing", *whole]):
         print("|", " | ".join(row), "|")
-    for part in [*SCHEDULE.deformations, *SCHEDULE.terms, *SCHEDULE.weighers, *SCHEDULE.reviews]:
+    parts: list[Any] = [*SCHEDULE.deformations, *SCHEDULE.terms, *SCHEDULE.weighers, *SCHEDULE.reviews]
+    for part in parts:
         cells = (suite.cell(SCHEDULE.without(part)) for suite in suites.values())
         shown = ("=" if cell == base else cell for cell, base in zip(cells, whole, strict=True))
         print(f"| `{part.__name__}` |", " | ".join(shown), "|", flush=True)
