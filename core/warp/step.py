@@ -179,33 +179,35 @@ def _places(priors: Priors) -> dict[type, slice]:
 
 def preconditioner(priors: Priors, quadratics: Sequence[Quadratic]) -> Operator:
     """Solves all dense unknowns exactly, and each sparse one as if its neighbours moved with it."""
-    places = _places(priors)
-    dense = [p.stiffness * p.precisions for p in priors.values() if isinstance(p, DensePrior)]
-    block = np.diag(np.concatenate([np.zeros(0), *dense]))
-    size, lumped = len(block), dict[type, Floats]()
-    for quadratic in quadratics:
-        rows = np.zeros((len(quadratic.hessians), 3, size), np.float32)
-        for kind, jacobian in quadratic.jacobians.items():
-            if isinstance(jacobian, DenseJacobian):
-                rows[:, :, places[kind]] = jacobian.blocks
-            else:
-                lumped[kind] = lumped.get(kind, 0) + jacobian.lumped(quadratic.hessians)
-        flat = 3 * len(rows), size
-        block += rows.reshape(flat).T @ (quadratic.hessians @ rows).reshape(flat)
-    block_inverse = np.linalg.inv(block + RIDGE * np.diag(block.diagonal())).astype(np.float32)
-    inverses = []
+    dense, inverses = beside(partial(_dense_inverse, priors, quadratics)), [np.zeros((0, 3, 3), np.float32)]
     for kind, prior in priors.items():
         if isinstance(prior, SparsePrior):
+            pairs = ((each.jacobians.get(kind), each.hessians) for each in quadratics)
+            lumped = [one.lumped(hessians) for one, hessians in pairs if isinstance(one, SparseJacobian)]
             own = (prior.gram @ np.ones(len(prior.factor), np.float32))[:, None, None] * np.eye(3, dtype="f4")
-            met = prior.factor @ lumped[kind] @ prior.factor / prior.layers if kind in lumped else 0
+            met = prior.factor @ reduce(np.add, lumped) @ prior.factor / prior.layers if lumped else 0
             inverses.append(inverse(met + own))
-    vector_inverses = np.concatenate([np.zeros((0, 3, 3), np.float32), *inverses])
+    vector_inverses, block_inverse = np.concatenate(inverses), dense()
+    size = len(block_inverse)
 
     def precondition(x: Floats) -> Floats:
         eased = times(vector_inverses, x[size:].reshape(-1, 3))
         return np.concatenate([block_inverse @ x[:size], eased.ravel()])
 
     return precondition
+
+
+def _dense_inverse(priors: Priors, quadratics: Sequence[Quadratic]) -> Floats:
+    dense = [p.stiffness * p.precisions for p in priors.values() if isinstance(p, DensePrior)]
+    block, places = np.diag(np.concatenate([np.zeros(0), *dense])), _places(priors)
+    for quadratic in quadratics:
+        rows = np.zeros((len(quadratic.hessians), 3, len(block)), np.float32)
+        for kind, jacobian in quadratic.jacobians.items():
+            if isinstance(jacobian, DenseJacobian):
+                rows[:, :, places[kind]] = jacobian.blocks
+        flat = 3 * len(rows), len(block)
+        block += rows.reshape(flat).T @ (quadratic.hessians @ rows).reshape(flat)
+    return np.linalg.inv(block + RIDGE * np.diag(block.diagonal())).astype(np.float32)
 
 
 def step(priors: Priors, quadratics: Sequence[Quadratic], precondition: Operator) -> dict[type, Floats]:
