@@ -12,11 +12,6 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from densecorr.core.warp.matching import Matcher
-from densecorr.core.warp.setup import Setup
-from densecorr.core.warp.stages import FINE
-from densecorr.densecorr_addon.files.inputs import find_files
-
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 import numpy as np
@@ -32,6 +27,10 @@ from densecorr.core.geometry.surface import weld
 from densecorr.core.model.components import Components
 from densecorr.core.model.model import Statistics, Tuning
 from densecorr.core.model.template import Template
+from densecorr.core.warp.matching import Matcher
+from densecorr.core.warp.setup import Setup
+from densecorr.core.warp.stages import FINE
+from densecorr.densecorr_addon.files.inputs import find_files
 from densecorr.densecorr_addon.files.read import read_mesh
 
 HELD_OUT = 3
