@@ -12,8 +12,6 @@ from typing import cast
 
 from ...core import InputError
 from .. import runtime
-from ..runtime.pool import InProcess, LocalPool, Pool
-from ..runtime.worker import WORKER, serve
 from .arguments import Batch, Command, parse
 from .console import Console
 
@@ -22,8 +20,8 @@ _INTERRUPTED = 130
 
 def run(words: Sequence[str]) -> int:
     """Runs one command and returns its exit status."""
-    if len(words) == 2 and words[0] == WORKER:
-        serve(words[1])
+    if len(words) == 2 and words[0] == runtime.worker.WORKER:
+        runtime.worker.serve(words[1])
     console = Console()
     try:
         command = parse(words)
@@ -47,12 +45,12 @@ def _function(command: Command) -> Callable[..., int]:
     return cast(Callable[..., int], getattr(import_module(f".{module}", __package__), name))
 
 
-def _pool(command: Batch, console: Console) -> Pool:
+def _pool(command: Batch, console: Console) -> "runtime.pool.Pool":
     if command.scheduler:
         return runtime.cluster.Cluster(command.scheduler, console.warn)
     if command.several:
-        return LocalPool(Path.cwd(), command.jobs, command.reference)
-    return InProcess(console.progress)
+        return runtime.pool.LocalPool(Path.cwd(), command.jobs, command.reference)
+    return runtime.pool.InProcess(console.progress)
 
 
 def _heed_interrupts() -> None:

@@ -40,13 +40,13 @@ class Report:
             console.say(f"  {entry.notes}")
 
     def write_table(self) -> None:
-        if entries := [self.entries[index] for index in sorted(self.entries)]:
+        if entries := self._in_order():
             write_rows(self.table, [{c: getattr(e, c) for c in _COLUMNS} | dict(e.measures) for e in entries])
 
     def write(self, title: str, command: Batch, facts: Mapping[str, str] = {}) -> None:
         """An interrupted batch still reports what it finished."""
         self.write_table()
-        if entries := [self.entries[index] for index in sorted(self.entries)]:
+        if entries := self._in_order():
             facts = {"Version": f"DenseCorr {version()}", **_settings(command), **facts}
             if len(entries) < len(self._sources):
                 facts["Interrupted"] = f"after {len(entries)} of {len(self._sources)} targets"
@@ -57,6 +57,9 @@ class Report:
         verdicts = [entry.verdict for entry in self.entries.values()]
         console.say(f"{tally(verdicts)}: {' and '.join(map(str, files))}")
         return int("failed" in verdicts)
+
+    def _in_order(self) -> list[Entry]:
+        return [self.entries[index] for index in sorted(self.entries)]
 
 
 def face_columns(model: Model, face: Face) -> dict[str, str | float]:

@@ -14,6 +14,7 @@ from ...core.geometry.mesh import moved, transformed
 from ...core.transfer.colour_bake import bake_colour_file, has_colour
 from ..runtime.steps import Steps, part, remote
 from ..scene import bulk
+from ..scene.colour import no_images
 from ..scene.nodes import has_look, new_material
 from ..scene.read import in_scene, local_mesh, reading, rest_geometry, world_matrix
 from ..scene.write import MOST_UV_MAPS, add_shape_key, require_relative_keys
@@ -84,8 +85,7 @@ def _paint(outcome: Outcome, matrix: Floats | None, size: int | None, room: int)
     if room <= 0:
         raise _NoColour(f"A material blends at most {MOST_COLOURS} morphs, so further keys hold only a shape")
     # Only the colours of absent parts would be read from its images, and their materials show those anyway.
-    shown = dict.fromkeys(image.name_full for image in bpy.data.images)
-    reference = local_mesh(outcome.reference, at_rest=True, images=shown)
+    reference = local_mesh(outcome.reference, at_rest=True, images=no_images())
     layers = outcome.reference.data.uv_layers
     if packed := layers.get(UV_MAP) if not outcome.reference.data.is_editmode else None:
         reference = replace(reference, uvs=bulk.get(packed.uv, "vector", 2))

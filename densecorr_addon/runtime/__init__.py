@@ -5,6 +5,6 @@ from typing import TYPE_CHECKING
 from ...core.lazy import on_demand
 
 if TYPE_CHECKING:
-    from . import cluster as cluster
+    from . import cluster as cluster, pool as pool, worker as worker
 else:
     __getattr__ = on_demand(__name__)

@@ -44,6 +44,11 @@ def images_of(obj: bpy.types.Object) -> Steps[ImageCache]:
     return cache
 
 
+def no_images() -> ImageCache:
+    """A cache that has every image as missing, so that none is read."""
+    return dict.fromkeys(image.name_full for image in bpy.data.images)
+
+
 def textures(obj: bpy.types.Object, data: bpy.types.Mesh, cache: ImageCache) -> tuple[Texture, ...]:
     """The base colour image of each material. An image whose file is missing is left out."""
     indices = data.attributes.get("material_index")

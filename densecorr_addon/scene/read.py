@@ -11,7 +11,7 @@ from ...core import InputError, Mesh
 from ...core.arrays import Floats
 from ..runtime.steps import Steps
 from . import bulk
-from .colour import ImageCache, images_of, textures, vertex_colours
+from .colour import ImageCache, images_of, no_images, textures, vertex_colours
 
 GEOMETRY_TYPES = ("MESH", "POINTCLOUD")
 
@@ -106,8 +106,7 @@ def _groups(obj: bpy.types.Object, data: bpy.types.Mesh) -> dict[str, Floats]:
 
 def bare_mesh(obj: bpy.types.Object, *, at_rest: bool = True, groups: bool = False) -> Mesh:
     """`local_mesh` without its colour, which spares reading the images."""
-    unread = dict.fromkeys(image.name_full for image in bpy.data.images)
-    mesh = local_mesh(obj, at_rest=at_rest, groups=groups, images=unread)
+    mesh = local_mesh(obj, at_rest=at_rest, groups=groups, images=no_images())
     return Mesh(mesh.vertices, mesh.face_sizes, mesh.corners, groups=mesh.groups, name=mesh.name)
 
 

@@ -24,7 +24,7 @@ from ...core.morphable.sliders import FittedFace, Slider, all_sliders, fit_face,
 from ..runtime.steps import Status, Steps, part, remote
 from ..scene import bulk
 from ..scene.nodes import ATTRIBUTE_PREFIX, add_node, default_material, drive, feed
-from ..scene.read import GEOMETRY_TYPES, in_scene, local_mesh, reading, world_matrix
+from ..scene.read import GEOMETRY_TYPES, bare_mesh, in_scene, reading, world_matrix
 from ..scene.write import add_object, add_shape_key, require_relative_keys, set_attributes
 from .interface import Entry, Record, keep_record, record_of
 from .values import RANGE, face_values, set_values, sliders_of
@@ -127,7 +127,7 @@ def _add_key(obj: bpy.types.Object, slider: Slider) -> Entry:
 def _groups(obj: bpy.types.Object, names: Sequence[str]) -> dict[str, Floats]:
     if not names:
         return {}
-    mesh = local_mesh(obj, at_rest=True, groups=True)
+    mesh = bare_mesh(obj, groups=True)
     return {name: weights for name in names if (weights := mesh.union([name])) is not None}
 
 
