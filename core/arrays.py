@@ -33,6 +33,11 @@ def sum_by(labels: Ints, values: Floats, count: int) -> Floats:
     return np.stack([np.bincount(labels, column, count) for column in values.T], axis=1)
 
 
+def mean_by(labels: Ints, values: Floats, count: int) -> Floats:
+    """The same as means, which are 0 for a label that no row has."""
+    return sum_by(labels, values, count) / np.bincount(labels, minlength=count).clip(1)[:, None]
+
+
 def weighted_median(values: Floats, weights: Floats) -> float:
     order = np.argsort(values)
     running = np.cumsum(weights[order])

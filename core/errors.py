@@ -13,7 +13,7 @@ def failure_reason(error: BaseException) -> str:
     return str(error) if isinstance(error, InputError) else f"Unexpected {type(error).__name__}: {error}"
 
 
-def listed(names: Sequence[str], separator: str = ", ") -> str:
+def listed(names: Sequence[str], separator: str = ", ", most: int = _SHOWN) -> str:
     """The first few, and how many more there are."""
-    more = f" and {len(names) - _SHOWN:,} more" if len(names) > _SHOWN else ""
-    return separator.join(name[:_LONGEST] for name in names[:_SHOWN]) + more
+    more = f" and {len(names) - most:,} more" if len(names) > most else ""
+    return separator.join(name[:_LONGEST] for name in names[:most]) + more

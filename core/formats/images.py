@@ -14,7 +14,10 @@ SIGNATURE = b"\x89PNG\r\n\x1a\n"
 _COLOUR_TYPES = {3: 2, 4: 6}  # by the number of channels
 _FROM_ROW_ABOVE = 2  # the filter that stores differences
 _ORIENTATION, _DETAILS, _FOCAL_35MM = 0x0112, 0x8769, 0xA405
+_WIDTH, _HEIGHT = 0xA002, 0xA003
 _SHORT = 3
+# A camera's own frame has one of these shapes, at least this width, and sides of whole JPEG blocks.
+_FRAME_SHAPES, _SHAPE_SLACK, _LEAST_WIDTH, _BLOCK = (4 / 3, 3 / 2, 16 / 9), 0.005, 1280, 8
 _FILM_DIAGONAL = float(np.hypot(36, 24))  # mm
 
 
@@ -44,9 +47,15 @@ class Exif:
 
     orientation: int = 1  # 1 to 8
     focal_35mm: int = 0  # 0 if it is not stated
+    frame: tuple[int, int] = (0, 0)  # the width and height that it states
 
     def focal(self, size: tuple[int, int]) -> float | None:
-        """In the pixels of an image of this size."""
+        """In pixels, if the image is a camera's whole frame. A crop keeps the notes, but not the angle."""
+        short, long = sorted(size)
+        shaped = any(abs(long / short / shape - 1) < _SHAPE_SLACK for shape in _FRAME_SHAPES)
+        whole = shaped and long >= _LEAST_WIDTH and short % _BLOCK == long % _BLOCK == 0
+        if not whole or sorted(self.frame) not in ([short, long], [0, 0]):
+            return None
         return self.focal_35mm * float(np.hypot(*size)) / _FILM_DIAGONAL or None
 
     def upright(self, stored: NDArray[Any]) -> NDArray[Any]:
@@ -79,9 +88,10 @@ def read_exif(content: bytes) -> Exif:
         return Exif()
     orientation = tags[_ORIENTATION] if 1 <= tags.get(_ORIENTATION, 0) <= 8 else 1
     try:
-        return Exif(orientation, _tags(block, order, tags[_DETAILS]).get(_FOCAL_35MM, 0))
+        details = _tags(block, order, tags[_DETAILS])
     except (struct.error, KeyError):
         return Exif(orientation)
+    return Exif(orientation, details.get(_FOCAL_35MM, 0), (details.get(_WIDTH, 0), details.get(_HEIGHT, 0)))
 
 
 def _block(content: bytes) -> bytes:

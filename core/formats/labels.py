@@ -7,7 +7,7 @@ from pathlib import Path
 from ..errors import InputError
 from .atomic import naming
 from .landmarks.coordinates import Row, decimal_mark, is_coordinate, is_number, number_in
-from .landmarks.reading import text_of
+from .text import text_of
 
 _KEY_TITLES = ("name", "file", "filename", "file name", "mesh", "object", "scan", "specimen", "subject", "id")
 

@@ -21,7 +21,7 @@ from ..model.template import SAMPLINGS
 from .atomic import atomic, naming
 
 FORMAT, VERSION = "densecorr-model", 1
-HDF5_SUFFIXES = (".h5", ".hdf5")
+HDF5_SUFFIXES = (".h5", ".hdf5", ".h5.json")
 HEAD = Path(__file__).parents[2] / "assets" / "head.densecorr"
 MAX_BYTES = 8 << 30  # unpacked
 STATISTICS = ("points", "normals", "matching", "random")
@@ -89,7 +89,7 @@ def write_model(model: Model, file: BinaryIO) -> None:
 
 def load_model(path: str | Path) -> Model:
     path = Path(path)
-    if path.suffix.lower() in HDF5_SUFFIXES:
+    if path.name.lower().endswith(HDF5_SUFFIXES):
         raise InputError(f"{path}: convert it first, with `densecorr import`")
     with naming(path), path.open("rb") as file:
         return read_model(file, path.stem)

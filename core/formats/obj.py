@@ -1,25 +1,24 @@
 """Wavefront OBJ, read and written exactly, however far a mesh lies from the origin.
 
-Blender's importer rounds positions, turns NaN into 0 and drops loose vertices. In all else it is followed.
+Blender's importer rounds positions, turns NaN into 0 and drops loose vertices and repeated or collapsed
+polygons, which other programs count. In all else it is followed.
 """
 
 import codecs
 import io
 import os
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import ExitStack, suppress
-from functools import cache
 from pathlib import Path
-from typing import TypeAlias
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ..arrays import Bools, Floats, Ints
 from ..errors import InputError
 from ..geometry.mesh import Mesh, Texture
 from .atomic import atomic
+from .mesh_values import Decoder, file_beside, plain_numbers, textures_from, unit_colours
 
 _DIGITS = 8  # of the mesh's own size, a little more than single precision holds
 _HEADER = "# Written by DenseCorr\n"
@@ -27,9 +26,6 @@ _BLANKS = bytes.maketrans(b"\t\r", b" \n")
 _NO_GROUP = ("", "off", "null", "default")
 # An option of a texture map, with its numbers or its one word.
 _MAP_OPTION = re.compile(r"-(?:(?:[ost]|mm|bm|boost|texres)(?: +[-+.\d]+(?= ))+|\w+ +\S+) +")
-
-# From an image file to its (height, width, 3) sRGB pixels, bottom row first, or None if it is no image.
-Decoder: TypeAlias = Callable[[Path], NDArray[np.uint8] | None]
 
 
 def read_obj(path: Path, groups: bool = False, decode: Decoder | None = None) -> Mesh:
@@ -49,7 +45,9 @@ def read_obj(path: Path, groups: bool = False, decode: Decoder | None = None) ->
     face_lines, sizes = face_lines[np.flatnonzero(sizes)], sizes[sizes > 0]
     uvs = None
     if (mapped := (uv_numbers >= 0) & (uv_numbers < len(uv_lines))).any():
-        table = _numbers(lines.text(uv_lines).replace(b"\n", b" 0\n"), 2, "a UV is not two numbers")
+        table = _numbers(
+            plain_numbers(lines.text(uv_lines)).replace(b"\n", b" 0\n"), 2, "a UV is not two numbers"
+        )
         uvs = np.where(mapped[:, None], table.take(uv_numbers, axis=0, mode="clip"), 0).astype(np.float32)
     weights = {}
     for name, polygons in lines.sections(b"g ", face_lines) if groups else ():
@@ -112,10 +110,10 @@ def _numbers(text: bytes, count: int, fault: str) -> Floats:
 
 def _vertices(lines: _Lines, chosen: Ints) -> tuple[Floats, Floats | None]:
     """With colours if all have one: after the position, or in ZBrush's comments."""
-    text = lines.text(chosen)
+    text = plain_numbers(lines.text(chosen))
     with suppress(InputError):
         table = _numbers(text, 6, "")
-        return table[:, :3], table[:, 3:].clip(0, 1) if (table[:, 3:] >= 0).all() else None
+        return table[:, :3], unit_colours(table[:, 3:]) if (table[:, 3:] >= 0).all() else None
     vertices = _numbers(text, 3, "a vertex is not three numbers")
     with suppress(ValueError):
         painted = np.frombuffer(bytes.fromhex("".join(lines.words(b"#MRGB "))), np.uint8)
@@ -139,22 +137,16 @@ def _corners(text: bytes) -> tuple[Ints, Ints, Ints]:
 
 
 def _usable(polygon: Ints, corners: Ints, count: int) -> Bools:
-    """The corners that do not repeat the next one, of polygons that have three such and no unknown vertex."""
-    following = np.arange(1, len(polygon) + 1)
-    last = np.flatnonzero(np.diff(polygon, append=-1))
-    following[last] = np.r_[0, last + 1][:-1]
-    kept = corners != corners[following]
-    sound = (np.bincount(polygon, kept) >= 3) & (
-        np.bincount(polygon, (corners < 0) | (corners >= count)) == 0
-    )
-    usable: Bools = kept & sound[polygon]
+    """The corners of polygons that have three or more, and no unknown vertex."""
+    unknown = np.bincount(polygon, (corners < 0) | (corners >= count))
+    usable: Bools = ((np.bincount(polygon) >= 3) & (unknown == 0))[polygon]
     return usable
 
 
 def _textures(path: Path, lines: _Lines, face_lines: Ints, decode: Decoder) -> tuple[Texture, ...]:
     """The colour map of each material, or else its glow. One whose file is missing is left out."""
     maps: dict[str, dict[str, Path | None]] = {}
-    libraries = (_beside(path, name) for name in (*lines.words(b"mtllib "), f"{path.stem}.mtl"))
+    libraries = (file_beside(path, name) for name in (*lines.words(b"mtllib "), f"{path.stem}.mtl"))
     for library in filter(None, dict.fromkeys(libraries)):
         own: dict[str, Path | None] = {}
         for line in os.fsdecode(_plain(library.read_bytes())).split("\n"):
@@ -164,20 +156,10 @@ def _textures(path: Path, lines: _Lines, face_lines: Ints, decode: Decoder) -> t
             elif keyword in ("map_Kd", "map_Ke"):
                 while option := _MAP_OPTION.match(rest):
                     rest = rest[option.end() :]
-                own.setdefault(keyword, _beside(library, rest))
-    pixels_of, textures = cache(decode), []
-    for name, polygons in lines.sections(b"usemtl ", face_lines):
-        image = maps.get(name, {}).get("map_Kd") or maps.get(name, {}).get("map_Ke")
-        if image and (pixels := pixels_of(image)) is not None:
-            textures.append(Texture(pixels, polygons))
-    return tuple(textures)
-
-
-def _beside(path: Path, name: str) -> Path | None:
-    """The file that another names. Exporters quote names, change spaces, and leave their folders in."""
-    name = name.strip('"').replace("\\", "/")
-    spellings = (path.parent / each for each in (name, name.replace("_", " "), name.rpartition("/")[2]))
-    return next(filter(os.path.isfile, spellings), None)
+                own.setdefault(keyword, file_beside(library, rest))
+    images = {name: own.get("map_Kd") or own.get("map_Ke") for name, own in maps.items()}
+    used = lines.sections(b"usemtl ", face_lines)
+    return textures_from(((images.get(name), polygons) for name, polygons in used), decode)
 
 
 class ObjWriter:
@@ -193,7 +175,13 @@ class ObjWriter:
         self._rest += faces % tuple(numbers.ravel().tolist())
 
     def write(
-        self, vertices: Floats, path: Path, *, colours: Floats | None = None, png: bytes | None = None
+        self,
+        vertices: Floats,
+        path: Path,
+        *,
+        colours: Floats | None = None,
+        png: bytes | None = None,
+        space: str = "",
     ) -> None:
         """`colours` are sRGB at the vertices. A `png` is written beside the file, with a material."""
         size = np.ptp(vertices, axis=0).max()
@@ -208,7 +196,8 @@ class ObjWriter:
             mtl, image = texture_files(path)
             library, material = f"mtllib {mtl.name}\n", f"usemtl {image.stem}\n"
             files = {image: png, mtl: os.fsencode(f"newmtl {image.stem}\nKd 1 1 1\nmap_Kd {image.name}\n")}
-        files[path] = os.fsencode(_HEADER + library + _rows(row + "\n", vertices) + material + self._rest)
+        header = _HEADER + (f"# SPACE={space.upper()}\n" if space else "")  # or Slicer takes it for LPS
+        files[path] = os.fsencode(header + library + _rows(row + "\n", vertices) + material + self._rest)
         with ExitStack() as together:
             for name, content in files.items():
                 together.enter_context(atomic(name)).write_bytes(content)

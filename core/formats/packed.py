@@ -26,7 +26,7 @@ class PackedModel:
     @classmethod
     def from_file(cls, path: Path) -> "PackedModel":
         """Of a model file, or of a Statismo model, which is imported."""
-        if path.suffix.lower() in HDF5_SUFFIXES:
+        if path.name.lower().endswith(HDF5_SUFFIXES):
             return cls.of(import_model(path), path.stem)
         with naming(path):
             return cls(path.read_bytes(), path.name)

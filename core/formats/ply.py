@@ -1,17 +1,21 @@
 """PLY meshes. Blender's importer rounds them, turns NaN into 0, and ends the process on a damaged file."""
 
+import codecs
 import struct
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ..arrays import Floats, Ints
+from ..arrays import Bools, Floats, Ints, mean_by
 from ..errors import InputError
-from ..geometry.mesh import MAX_VERTICES, Mesh
+from ..geometry.mesh import MAX_VERTICES, Mesh, Texture
+from .mesh_values import Decoder, file_beside, plain_numbers, textures_from, unit_colours
 
-_RGB = ("red", "green", "blue")
+_RGB = (("red", "green", "blue"), ("diffuse_red", "diffuse_green", "diffuse_blue"), ("r", "g", "b"))
+_UV = (("s", "t"), ("texture_u", "texture_v"), ("u", "v"), ("texture_s", "texture_t"))
 _BYTE_ORDERS = {"ascii": "", "binary_little_endian": "<", "binary_big_endian": ">"}
 _OLD_NAMES = ("char", "uchar", "short", "ushort", "int", "uint", "float", "double")
 _NEW_NAMES = ("int8", "uint8", "int16", "uint16", "int32", "uint32", "float32", "float64")
@@ -28,41 +32,84 @@ class _Element(NamedTuple):
     properties: Properties
 
 
+_NO_ELEMENT = _Element(0, {})
+
+
 class _Column(NamedTuple):
     lengths: NDArray[Any]  # how many values each row has
     values: NDArray[Any]  # of all rows, flat or as a table
 
 
-def read_ply(path: Path) -> Mesh:
+class _Part:
+    """The rows of one element, such as the faces."""
+
+    def __init__(self, element: _Element, columns: dict[str, _Column]) -> None:
+        self.rows, self.columns = element.rows, columns
+        self._single = {name: types[0] for name, types in element.properties.items() if len(types) == 1}
+
+    def table(self, *spellings: Sequence[str]) -> Floats | None:
+        """(rows, k) the properties of the first spelling that it has."""
+        if not (names := self._spelling(spellings)):
+            return None
+        return np.stack([self.columns[name].values.reshape(-1) for name in names], axis=1, dtype=float)
+
+    def colours(self) -> Floats | None:
+        if (values := self.table(*_RGB)) is None:
+            return None
+        whole = self._single[self._spelling(_RGB)[0]].kind != "f"
+        return unit_colours(values, (255, 65535)) if whole else unit_colours(values)
+
+    def _spelling(self, spellings: Sequence[Sequence[str]]) -> Sequence[str]:
+        return next((names for names in spellings if self.rows and set(names) <= self._single.keys()), ())
+
+
+def read_ply(path: Path, decode: Decoder | None = None) -> Mesh:
+    """Textures need a decoder, since the core has none."""
     with path.open("rb") as file:
-        order, elements = _read_header(file)
-        count, properties = elements.get("vertex", _Element(0, {}))
-        numbers = {name: types[0] for name, types in properties.items() if len(types) == 1}
-        if not set("xyz") <= numbers.keys():
-            raise InputError("the file has no vertices with x, y and z")
-        if not 0 < count <= MAX_VERTICES:
+        order, elements, images = _read_header(file)
+        count = elements.get("vertex", _NO_ELEMENT).rows
+        if "vertex" in elements and not 0 < count <= MAX_VERTICES:
             raise InputError(f"the file has {count:,} vertices, where 1 to {MAX_VERTICES:,} can be read")
         columns = _read_body(file, order, elements)
+    vertices, faces = (
+        _Part(elements.get(name, _NO_ELEMENT), columns.get(name, {})) for name in ("vertex", "face")
+    )
+    if (points := vertices.table("xyz")) is None:
+        raise InputError("the file has no vertices with x, y and z")
+    sizes, corners, kept = _polygons(columns, count)
+    colours = vertices.colours()
+    if colours is None and faces.columns and len(corners) and (painted := faces.colours()) is not None:
+        colours = mean_by(corners, np.repeat(painted[kept], sizes, axis=0), count)
+    uvs = _uvs(vertices, faces, corners, kept) if len(corners) else None
+    textures: tuple[Texture, ...] = ()
+    if decode and uvs is not None:
+        numbers = faces.table(["texnumber"])
+        shown = np.zeros(len(sizes)) if numbers is None else numbers[kept, 0]
+        used = (
+            (file_beside(path, name), shown == index) for index, name in enumerate(images) if index in shown
+        )
+        textures = textures_from(used, decode)
+    return Mesh(points, sizes, corners, uvs, colours, textures)
 
-    def table(*names: str) -> Floats:
-        return np.stack([columns["vertex"][name].values.reshape(-1) for name in names], axis=1, dtype=float)
 
-    sizes, corners = _polygons(columns, count)
-    colours = uvs = None
-    if set(_RGB) <= numbers.keys():
-        white = [1 if numbers[name].kind == "f" else np.iinfo(numbers[name]).max for name in _RGB]
-        colours = np.nan_to_num(table(*_RGB) / white, copy=False).clip(0, 1)
-    if set("st") <= numbers.keys() and len(corners):
-        uvs = table(*"st")[corners]
-    return Mesh(table(*"xyz"), sizes, corners, uvs, colours)
+def _uvs(vertices: _Part, faces: _Part, corners: Ints, kept: Bools) -> Floats | None:
+    """From a list on each face, as MeshLab writes them, or else from the vertices."""
+    if "texcoord" in faces.columns:
+        (lengths, values), sizes = faces.columns["texcoord"], _index_lists(faces.columns).lengths
+        if (mapped := kept & (lengths == 2 * sizes)).any():
+            uvs, given = np.zeros((len(corners), 2)), values.reshape(-1)[np.repeat(mapped, lengths)]
+            uvs[np.repeat(mapped[kept], sizes[kept])] = given.reshape(-1, 2)
+            return uvs
+    table = vertices.table(*_UV)
+    return None if table is None else table[corners]
 
 
-def _read_header(file: BinaryIO) -> tuple[str, dict[str, _Element]]:
-    """The byte order, which is empty for text, and the elements by name."""
+def _read_header(file: BinaryIO) -> tuple[str, dict[str, _Element], list[str]]:
+    """The byte order, which is empty for text, the elements by name, and the names of the textures."""
     elements: dict[str, _Element] = {}
-    orders = []
+    orders, images = [], []
     try:
-        if file.readline(8).strip() != b"ply":
+        if file.readline(16).removeprefix(codecs.BOM_UTF8).strip().lower() != b"ply":
             raise ValueError
         for line in file:
             match line.decode("latin-1").split():
@@ -74,8 +121,10 @@ def _read_header(file: BinaryIO) -> tuple[str, dict[str, _Element]]:
                     [*elements.values()][-1].properties[name] = [np.dtype(_TYPES[each]) for each in types]
                 case ["element" | "property", *_]:
                     break
+                case ["comment", keyword, _, *_] if keyword.lower() == "texturefile":
+                    images.append(line.split(maxsplit=2)[-1].strip().decode("utf-8", "surrogateescape"))
                 case ["end_header"]:
-                    return orders[0], elements
+                    return orders[0], elements, images
         raise ValueError
     except (ValueError, LookupError) as error:
         raise InputError("not a PLY file, or its header is damaged") from error
@@ -102,7 +151,7 @@ def _doubles(file: BinaryIO) -> bytes:
     pieces = []
     while text := file.read(_TEXT_PIECE) + file.readline():
         try:
-            pieces.append(np.fromiter(map(float, text.split()), "<f8").tobytes())
+            pieces.append(np.fromiter(map(float, plain_numbers(text).split()), "<f8").tobytes())
         except ValueError as error:
             raise InputError(f"a value is not a number ({str(error)[:80]})") from error
     return b"".join(pieces)
@@ -159,8 +208,9 @@ def _counter(types: list[np.dtype[Any]]) -> struct.Struct | None:
     return struct.Struct(order + types[0].char) if len(types) == 2 else None
 
 
-def _polygons(columns: dict[str, dict[str, _Column]], count: int) -> tuple[Ints, Ints]:
-    """Their sizes and corners. Those with fewer than three corners are left out."""
+def _polygons(columns: dict[str, dict[str, _Column]], count: int) -> tuple[Ints, Ints, Bools]:
+    """Their sizes and corners, and which of the file's faces they are: those with three corners or more."""
+    kept = np.zeros(0, bool)
     if "face" in columns:
         sizes, corners = _index_lists(columns["face"])
         if not (kept := sizes >= 3).all():
@@ -175,7 +225,7 @@ def _polygons(columns: dict[str, dict[str, _Column]], count: int) -> tuple[Ints,
     whole = corners.astype(np.int32)
     if corners.dtype.kind == "f" and (whole != corners).any():
         raise InputError("a polygon's vertex is not a whole number")
-    return sizes.astype(np.int32), whole.reshape(-1)
+    return sizes.astype(np.int32), whole.reshape(-1), kept
 
 
 def _index_lists(columns: dict[str, _Column]) -> _Column:

@@ -1,6 +1,7 @@
 """Statismo and Scalismo models in HDF5, among them the Basel Face Model's layout. See docs/formats.md."""
 
 from dataclasses import replace
+from itertools import combinations
 from pathlib import Path
 from typing import Any
 
@@ -21,10 +22,21 @@ _NO_LIBRARY = (
     "run `densecorr import FILE.h5 -o NAME.densecorr`, and load that file"
 )
 
+_JSON = (
+    "is HDF5 written as JSON, as by Scalismo from 0.92 on. Turn it into an .h5 file with `jsontoh5`, "
+    "which comes with `pip install h5json`, and import that"
+)
+_EMBEDDED = (
+    "is of Statismo's old layout, which embeds its mesh as a VTK file. "
+    "Load it in Statismo 0.10 or later, and save it again"
+)
+
 
 def import_model(path: str | Path) -> Model:
     """A model with the file's shape and colour components. Its number of members is unknown, and 0."""
     path = Path(path)
+    if path.name.lower().endswith(".json"):
+        raise InputError(f"{path}: {_JSON}")
     try:
         import h5py
     except ImportError as error:
@@ -48,10 +60,14 @@ def _model(file: Any, name: str) -> Model:  # noqa: ANN401
     kind = None if kind is None else np.ravel(kind).astype(str)[0]
     if kind and not kind.startswith("POLYGON_MESH"):
         raise InputError(f"holds a model of the type {kind}; only POLYGON_MESH can be imported")
+    if f"{root}representer/reference" in file and f"{root}representer/cells" not in file:
+        raise InputError(_EMBEDDED)
     mean, shape = _distribution(file, root)
     cells = _numbers(file, f"{root}representer/cells")
     if cells.ndim != 2 or (cells % 1).any():
         raise InputError(f"/{root}representer/cells is not a table of vertex indices")
+    if len(cells) == 4 and _are_tetrahedra(cells.T):
+        raise InputError("holds a volume of tetrahedra; only models of a surface can be imported")
     mesh = Mesh.from_faces(mean, cells.T, name=name)
     check_reference(mesh)
     if not np.ptp(mean, axis=0).any():
@@ -65,6 +81,13 @@ def _model(file: Any, name: str) -> Model:  # noqa: ANN401
         mesh = replace(mesh, colours=np.clip(tones / white, 0, 1))
         colour = Components(colour.offsets / np.float32(white), colour.variance / white**2)
     return Model(mesh, shape, colour, tuning=TRAINED, members=0)
+
+
+def _are_tetrahedra(cells: NDArray[Any]) -> bool:
+    """Scalismo calls them POLYGON_MESH too. Neighbours share three corners, which quads hardly ever do."""
+    triples = np.sort(cells, axis=1)[:, list(combinations(range(4), 3))].reshape(-1, 3)
+    _, which, uses = np.unique(triples, axis=0, return_inverse=True, return_counts=True)
+    return len(cells) == 1 or bool((uses[which].reshape(-1, 4) > 1).any(axis=1).mean() > 0.5)
 
 
 def _distribution(file: Any, root: str) -> tuple[Floats, Components]:  # noqa: ANN401

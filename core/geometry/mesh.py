@@ -38,6 +38,7 @@ class Mesh:
     textures: tuple[Texture, ...] = ()  # where present, they take the place of `colours`
     groups: Mapping[str, Floats] = field(default_factory=dict)  # (n,) weights, 0 to 1
     name: str = "the mesh"
+    space: str = ""  # "lps" or "ras", if its file says which of Slicer's systems it is in
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "vertices", np.asarray(self.vertices, np.float64))

@@ -83,7 +83,8 @@ def _downward(basis: Basis, photo: Photo) -> Floats:
 def _photo(shot: Shot, marks: Landmarks) -> Photo:
     size = shot.pixels.shape[1], shot.pixels.shape[0]
     points = (marks.points + 0.5) * size / shot.size - 0.5
-    return Photo(shot.pixels, replace(marks, points=points), shot.name, shot.opaque, shot.exif.focal(size))
+    focal = (stated := shot.exif.focal(shot.size)) and stated * max(size) / max(shot.size)
+    return Photo(shot.pixels, replace(marks, points=points), shot.name, shot.opaque, focal)
 
 
 def paired(basis: Basis, photo: Photo) -> Floats:

@@ -9,13 +9,14 @@ from typing import TypeAlias
 
 import numpy as np
 
-from ..arrays import Floats
+from ..arrays import Bools, Floats
 from ..errors import InputError, listed
-from ..formats.landmarks import read_landmarks, read_specimens
+from ..formats.landmarks import Specimen, read_landmarks, read_specimens
+from ..formats.landmarks.reading import require_one_unit
 from ..formats.packed import PackedModel
 from ..geometry.landmarks import Landmarks
 from ..geometry.mesh import Mesh
-from ..geometry.similarity import centroid_size
+from ..geometry.similarity import centred, centroid_size
 from ..progress import Progress, silent, within
 from ..training.collection import OUTLANDISH, mismatch
 from ..warp.pairing import match_names
@@ -23,6 +24,9 @@ from .distribution import PointDistributionModel, check_count, checked
 from .page import Scores, statistics_page
 
 Named: TypeAlias = tuple[str, Floats]  # a shape
+PLAIN_SIDE = 0.5  # a shape's distance from the mean, as a share of its mirror image's
+SIDELESS = 0.1  # the share of shapes that may be too odd to have a side
+SIDE_ROUNDS = 4  # refinements of the mean
 
 
 @dataclass(frozen=True)
@@ -88,9 +92,33 @@ def analyse_landmarks(
 ) -> Analysis:
     check_count(len(sets))
     named, left_out = _landmark_shapes(sets, options.common)
+    mirrored = _mirror_images([checked(shape, name, shape.shape) for name, shape in named])
+    for index in np.flatnonzero(mirrored):
+        named[index][1][:, 0] *= -1
     result = _analyse(named, None, options, progress)
-    note = f"Landmarks left out, as some specimens lack them: {listed(left_out)}."
-    return replace(result, notes=(note, *result.notes)) if left_out else result
+    remarks = {
+        "Landmarks left out, as some specimens lack them": left_out,
+        "Reflected, as they are mirror images of the others": [named[i][0] for i in np.flatnonzero(mirrored)],
+    }
+    notes = (f"{remark}: {listed(which, most=len(which))}." for remark, which in remarks.items() if which)
+    return replace(result, notes=(*notes, *result.notes))
+
+
+def _mirror_images(shapes: Sequence[Floats]) -> Bools:
+    """The shapes of the rarer side. There are none unless nearly every shape plainly has a side."""
+    units = np.array([centred(shape) / centroid_size(shape) for shape in shapes])
+    mean = units[0]
+    for _ in range(SIDE_ROUNDS):
+        left, spread, right = np.linalg.svd(units.transpose(0, 2, 1) @ mean)
+        mean = (units @ left @ right).mean(axis=0)
+        mean /= np.linalg.norm(mean)
+    # The squared distance from the mean; the other side costs four times the least singular value more.
+    own = np.maximum(2 - 2 * spread.sum(axis=1), 0)
+    plain = own + 1e-12 < PLAIN_SIDE**2 * (own + 4 * spread[:, -1])
+    other = np.linalg.det(left @ right) < 0
+    rarer = other if 2 * other[plain].sum() <= plain.sum() else ~other
+    found: Bools = rarer & plain & ((~plain).sum() <= max(1, SIDELESS * len(shapes)))
+    return found
 
 
 def _analyse(named: list[Named], mesh: Mesh | None, options: AnalysisOptions, progress: Progress) -> Analysis:
@@ -100,7 +128,7 @@ def _analyse(named: list[Named], mesh: Mesh | None, options: AnalysisOptions, pr
     scores = Scores.of(model, named, options.normalised)
     facts, limit = model.facts(), OUTLANDISH[1] * np.median(scores.distances)
     far = [name for name, distance in zip(names, scores.distances, strict=True) if distance > limit]
-    note = f"Far from the others, perhaps mirrored or with points out of order: {listed(far)}."
+    note = f"Far from the others, perhaps with points out of order: {listed(far)}."
     drawing = within(progress, 0.5, 1)
     page = options.title and statistics_page(options.title, facts, model, mesh, scores, drawing)
     return Analysis(facts, scores, page, (note,) if far else ())
@@ -112,15 +140,19 @@ def _counted(meshes: Iterable[Mesh], count: int, progress: Progress) -> Iterator
         yield mesh
 
 
-def read_landmark_sets(path: Path, name: str) -> list[tuple[str, Landmarks]]:
-    """A file's one set under `name`, or each specimen of a TPS file under its ID, image or number."""
-    if path.suffix.lower() != ".tps":
-        return [(name, read_landmarks(path))]
-    specimens = read_specimens(path)
-    if len(specimens) == 1:
-        return [(name, specimens[0].landmarks)]
-    numbered = enumerate(specimens, 1)
-    return [(each.id or each.image or f"{name} {row}", each.landmarks) for row, each in numbered]
+def read_landmark_sets(paths: Sequence[Path], names: Sequence[str]) -> list[tuple[str, Landmarks]]:
+    """Each file's one set under its name, or each specimen of a TPS file under its ID, image or number."""
+    sets, digitised = [], list[tuple[str, Specimen]]()
+    for path, name in zip(paths, names, strict=True):
+        if path.suffix.lower() != ".tps":
+            sets.append((name, read_landmarks(path)))
+            continue
+        for row, each in enumerate(specimens := read_specimens(path), 1):
+            own = name if len(specimens) == 1 else each.id or each.image or f"{name} {row}"
+            sets.append((own, each.landmarks))
+            digitised.append((own, each))
+    require_one_unit([name for name, _ in digitised], [each for _, each in digitised])
+    return sets
 
 
 def _landmark_shapes(sets: Sequence[tuple[str, Landmarks]], common: bool) -> tuple[list[Named], list[str]]:
@@ -130,7 +162,7 @@ def _landmark_shapes(sets: Sequence[tuple[str, Landmarks]], common: bool) -> tup
     """
     form = Counter(marks.points.shape for _, marks in sets).most_common(1)[0][0]
     usual = next(name for name, marks in sets if marks.points.shape == form)
-    named = [(name, marks) for name, marks in sets if marks.names]
+    named = [(name, marks) for name, marks in sets if marks.names and marks.points.shape[1] == form[1]]
     fullest, standard = max(named, key=lambda pair: len(pair[1].points), default=(usual, None))
     count = len(standard.points) if standard else form[0]
     given = standard.names if standard and standard.names else [""] * count
@@ -139,8 +171,8 @@ def _landmark_shapes(sets: Sequence[tuple[str, Landmarks]], common: bool) -> tup
     for shape, (name, marks) in zip(shapes, sets, strict=True):
         if marks.points.shape[1] != form[1]:
             raise InputError(f"{name}: its landmarks are not {form[1]}D, as those of {usual} are")
-        if marks.names and marks.names != given:
-            ours, theirs, _ = match_names(given, marks.names, _called(fullest), _called(name))
+        if standard and marks.names and marks.names != given:
+            ours, theirs, _ = match_names(standard, marks, _called(fullest), _called(name))
             shape[ours] = marks.points[theirs]
             extra |= {marks.names[row]: name for row in sorted(set(range(len(marks.names))) - set(theirs))}
         elif len(marks.points) == count:

@@ -11,8 +11,12 @@ from ..errors import InputError, listed
 from ..formats.landmarks.placement import FAR, Placement
 from ..geometry.landmarks import Landmarks, Markers
 from ..geometry.mesh import Mesh
+from ..geometry.similarity import procrustes_distance
 
 _NUMBERED = re.compile(r"(.*?)0*([0-9]{1,9})")
+_SLICER_LABEL = re.compile(r".+-[0-9]+")
+# So many points can overrule their labels, by a Procrustes distance so many times smaller, and by so much.
+TELLING, CLEARLY, ALIKE = 4, 3, 0.03
 
 
 def pair_markers(
@@ -27,7 +31,7 @@ def pair_markers(
         if landmarks.points.shape[1:] != (3,):
             raise InputError(f"the landmarks of {mesh.name} are not 3D; markers need x, y and z")
     if on_reference.names and on_target.names:
-        left, right, notes = match_names(on_reference.names, on_target.names, reference, target)
+        left, right, notes = match_names(on_reference, on_target, reference, target)
     else:
         left = right = _by_order(len(on_reference.points), len(on_target.points), reference, target)
         notes = []
@@ -57,6 +61,31 @@ def have_pairs(left: Sequence[str], right: Sequence[str]) -> bool:
     return bool(left_keys.keys() & right_keys.keys() or (numbered and numbered == _numbers(right).keys()))
 
 
+def are_renumbered(ours: Landmarks, theirs: Landmarks) -> bool:
+    """Whether labels only count the points, and have run apart, as when one was deleted and placed again.
+
+    Slicer's then pair in order, and others by number, unless the points' shape clearly says the opposite.
+    """
+    left, right = _numbers(ours.names or ()), _numbers(theirs.names or ())
+    if not left or len(left) != len(right) or list(left) == list(right):
+        return False
+    slicers = all(map(_SLICER_LABEL.fullmatch, (*(ours.names or ()), *(theirs.names or ()))))
+    presumed = slicers and left.keys() != right.keys()
+    shared = [number for number in left if number in right]
+    by_number = _unlikeness(ours.points[[left[n] for n in shared]], theirs.points[[right[n] for n in shared]])
+    by_order = _unlikeness(ours.points, theirs.points)
+    usual, other = (by_order, by_number) if presumed else (by_number, by_order)
+    return presumed != (CLEARLY * other + ALIKE < usual)
+
+
+def _unlikeness(ours: Floats, theirs: Floats) -> float:
+    """The Procrustes distance, or NaN for points that are too few to tell."""
+    placed = np.isfinite(ours + theirs).all(axis=1)
+    if placed.sum() < TELLING or not all(np.ptp(each[placed], axis=0).any() for each in (ours, theirs)):
+        return np.nan
+    return procrustes_distance(ours[placed], theirs[placed])
+
+
 def _by_order(left: int, right: int, reference: Mesh, target: Mesh) -> list[int]:
     if left != right:
         raise InputError(
@@ -67,8 +96,14 @@ def _by_order(left: int, right: int, reference: Mesh, target: Mesh) -> list[int]
 
 
 def match_names(
-    left: Sequence[str], right: Sequence[str], reference: Mesh, target: Mesh
+    ours: Landmarks, theirs: Landmarks, reference: Mesh, target: Mesh
 ) -> tuple[list[int], list[int], list[str]]:
+    """The rows on each side that pair, and notes."""
+    left, right = ours.names or (), theirs.names or ()
+    if are_renumbered(ours, theirs):
+        rows = list(range(len(left)))
+        note = f"The landmarks have automatic labels, such as {left[0]}, and are paired in order."
+        return rows, rows, [note]
     for names, mesh in ((left, reference), (right, target)):
         if repeated := [name for name, count in Counter(names).items() if name and count > 1]:
             raise InputError(f"several landmarks of {mesh.name} have the same name: {listed(repeated)}")

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import chain
 from pathlib import Path
 
 from ...core import InputError, Mesh
@@ -49,7 +48,7 @@ def procrustes(command: ProcrustesCommand, console: Console) -> int:
         found = analysis.analyse_meshes(_named_meshes(paths), len(paths), options, console.progress)
     else:
         names = distinct_stems([path.with_stem(_specimen(path.stem)) for path in paths])
-        sets = list(chain.from_iterable(map(analysis.read_landmark_sets, paths, names)))
+        sets = analysis.read_landmark_sets(paths, names)
         found = analysis.analyse_landmarks(sets, options, console.progress)
     return _deliver(found, table, page, console)
 

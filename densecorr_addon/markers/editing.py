@@ -11,6 +11,7 @@ from ...core import InputError, Landmarks, Mesh, Subject, pair_markers, read_lan
 from ...core.arrays import Floats, length
 from ...core.geometry.mesh import moved
 from ...core.geometry.symmetry import Symmetry, find_symmetry
+from ...core.warp.pairing import are_renumbered
 from ..runtime.steps import Steps, remote
 from ..scene.read import world_matrix
 from .objects import add_markers, by_name, displayed_points, object_landmarks, put_marker, require_own
@@ -25,12 +26,17 @@ _NO_OTHER_SIDE = 0.04  # a mirror image this far from the surface has nothing to
 def import_markers(obj: bpy.types.Object, path: Path) -> tuple[int, tuple[str, ...]]:
     """Adds a file's points. Returns how many there were, and notes for the user.
 
-    Points without names take those of the other side's markers if there are as many, and so pair in order.
+    Points without names, or with labels that only count them, take the other side's, and so pair in order.
     """
     mesh = _as_warped(obj)
-    found, partners = read_landmarks(path, mesh), names_on(other_side(obj))
-    if not found.names and len(partners) == len(found.points):
-        found = Landmarks(found.points, tuple(partners))
+    found, other = read_landmarks(path, mesh), other_side(obj)
+    partners = object_landmarks(other, _as_warped(other)) if other and names_on(other) else None
+    if (
+        partners
+        and partners.points.shape == found.points.shape
+        and (not found.names or are_renumbered(partners, found))
+    ):
+        found = Landmarks(found.points, partners.names)
     # Pairing the points with themselves refuses those in another unit or space, and names the strays.
     names = tuple(name or str(row) for row, name in enumerate(found.names or [""] * len(found.points), 1))
     named = Landmarks(found.points, names)

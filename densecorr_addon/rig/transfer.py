@@ -12,13 +12,12 @@ import numpy as np
 from bpy.types import Object
 
 from ...core import InputError, Landmarks, Layers, Mesh, transfer_layers
-from ...core.arrays import Floats, batches
+from ...core.arrays import Floats, batches, mean_by
 from ...core.geometry.mesh import moved
 from ..markers.objects import add_markers, object_landmarks
 from ..markers.properties import has
 from ..runtime.steps import Status, Steps, part, remote
 from ..scene import bulk, write
-from ..scene.colour import mean_by_vertex
 from ..scene.read import bare_mesh, world_matrix
 from ..scene.write import MOST_UV_MAPS, require_writable
 from ..warp.results import Outcome, digest
@@ -93,7 +92,7 @@ def _layers(outcome: Outcome, own: Mesh, matrix: Floats, kinds: Collection[str])
 def _per_vertex(layer: Any, mesh: Mesh) -> Floats:  # noqa: ANN401
     """(n, 4) linear RGBA."""
     colours = bulk.get(layer.data, "color", 4)
-    return colours if layer.domain == "POINT" else mean_by_vertex(colours, mesh.corners, len(mesh.vertices))
+    return colours if layer.domain == "POINT" else mean_by(mesh.corners, colours, len(mesh.vertices))
 
 
 def _check_room(target: Object, layers: Layers) -> None:

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...core import Texture
-from ...core.arrays import Floats, Ints, batches, sum_by, to_srgb
+from ...core.arrays import Floats, Ints, batches, mean_by, to_srgb
 from ..runtime.steps import Steps, finish
 from . import bulk
 from .nodes import own_colours
@@ -27,12 +27,7 @@ def vertex_colours(data: bpy.types.Mesh | bpy.types.PointCloud, corners: Ints | 
     colours = bulk.get(layer.data, "color_srgb", 4)[:, :3].clip(0, 1)
     if layer.domain == "POINT" or corners is None:
         return colours
-    return mean_by_vertex(colours, corners, len(data.vertices))
-
-
-def mean_by_vertex(colours: Floats, corners: Ints, count: int) -> Floats:
-    """For each of `count` vertices, the mean colour of its corners."""
-    return sum_by(corners, colours, count) / np.bincount(corners, minlength=count).clip(1)[:, None]
+    return mean_by(corners, colours, len(data.vertices))
 
 
 def images_of(obj: bpy.types.Object) -> Steps[ImageCache]:

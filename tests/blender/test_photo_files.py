@@ -67,10 +67,24 @@ def test_a_turned_jpeg_and_points_on_it_come_out_upright(tmp_path, orientation):
     )
     assert shot.size == (64, 96)
     assert np.abs(shot.pixels.astype(int) - UPRIGHT)[16::32, 16::32].max() < 4
-    assert shot.exif.focal((360, 240)) == pytest.approx(520)
+    assert shot.exif.focal((3600, 2400)) == pytest.approx(5200)
     x, y = shot.exif.upright_points(np.array([[31, 32]]), shot.size)[0]
     assert (UPRIGHT[y, x] == stored[32, 31]).all()
     assert not bpy.data.images
+
+
+@pytest.mark.parametrize(
+    ("size", "frame", "whole"),
+    [
+        ((3000, 4000), (4000, 3000), True),
+        ((2000, 1500), (4000, 3000), False),
+        ((1800, 1800), (1800, 1800), False),
+        ((1731, 1298), (0, 0), False),
+        ((640, 480), (0, 0), False),
+    ],
+)
+def test_a_crop_does_not_keep_the_cameras_focal_length(size, frame, whole):
+    assert (Exif(1, 26, frame).focal(size) is not None) == whole
 
 
 @pytest.mark.parametrize("depth", ["u1", ">u2"])

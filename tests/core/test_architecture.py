@@ -70,10 +70,10 @@ def test_no_module_waits_for_itself():
     assert set(TopologicalSorter(ON_LOADING).static_order()) >= FILES.keys()
 
 
-def test_the_core_imports_only_itself_numpy_scipy_and_the_standard_library():
+def test_the_core_imports_only_itself_its_declared_libraries_and_the_standard_library():
     found = {other for module in ALL if module.startswith("core") for other in ALL[module]}
     outside = {name for name in found - sys.stdlib_module_names if not name.startswith("core")}
-    assert outside == {"numpy", "scipy", "h5py"}
+    assert outside == {"numpy", "scipy", "charset_normalizer", "h5py"}
     assert not [module for module in FILES if "h5py" in ON_LOADING[module]]  # it is optional
 
 

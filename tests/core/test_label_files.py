@@ -20,7 +20,7 @@ def path(tmp_path_factory):
     st.dictionaries(NAMES, st.tuples(AGES, st.sampled_from(["f", "m"])), min_size=1, max_size=6),
     st.sampled_from(",;\t"),
     st.sampled_from(".,"),
-    st.sampled_from(["utf-8", "utf-8-sig"]),
+    st.sampled_from(["utf-8", "utf-8-sig", "utf-16", "cp1252"]),
     st.permutations(range(3)),
 )
 def test_what_a_spreadsheet_writes_is_read_back(path, people, separator, mark, encoding, order):

@@ -6,7 +6,8 @@ from hypothesis import given, settings, strategies as st
 from hypothesis.extra.numpy import arrays
 
 from densecorr.core.errors import InputError
-from densecorr.core.formats.landmarks import MAX_BYTES, read_landmarks, read_specimens
+from densecorr.core.formats.landmarks import read_landmarks, read_specimens
+from densecorr.core.formats.text import MAX_BYTES
 from densecorr.core.geometry.mesh import Mesh
 
 POINTS = np.array([[1.5, -2.25, 3.0], [40.125, 5.5, -6.75], [-7.5, 8.0, 1234.5]])
@@ -22,9 +23,9 @@ repeatable = settings(derandomize=True, database=None, deadline=None)
 def read(tmp_path_factory):
     folder = tmp_path_factory.mktemp("landmarks")
 
-    def written_and_read(suffix, text, mesh=None):
+    def written_and_read(suffix, text, mesh=None, encoding="utf-8"):
         path = folder / f"points{suffix}"
-        path.write_bytes(text.encode())
+        path.write_bytes(text.encode(encoding))
         return read_landmarks(path, mesh)
 
     return written_and_read
@@ -127,6 +128,8 @@ def test_a_file_saved_on_windows_reads_the_same(read, kind):
         ("name,x,y,z,note\n" + table(POINTS, '{name},{x},{y},{z},"two\nlines"'), NAMES),
         (table(POINTS, "{x};{y};{z}", ",").replace("1234", "1\xa0234"), None),
         (",x,y,z\n" + table(POINTS, "{i},{x},{y},{z}"), None),
+        (",0,1,2\n" + table(POINTS, "{i},{x},{y},{z}"), None),
+        (",0,1,2\n" + table(POINTS), NAMES),
         ('"x" "y" "z"\n' + table(POINTS, '"{name}" {x} {y} {z}'), NAMES),
         ("name,x,y,z\n" + table(POINTS, "{n},{x},{y},{z}"), ("1", "2", "3")),
         ("label,r,a,s,defined\n" + table(POINTS * RAS, "{name},{x},{y},{z},1"), NAMES),
@@ -144,6 +147,9 @@ def test_tables_as_people_save_them(read, text, names):
         (".csv", table(GAPPED).replace("nan", "")),
         (".csv", table(GAPPED, "{x},{y},{z}").replace("nan", "#N/A")),
         (".csv", "label,l,p,s,defined\n" + table(POINTS, "{name},{x},{y},{z},1").replace("75,1", "75,0")),
+        (".csv", table(np.nan_to_num(GAPPED, nan=-9999))),
+        (".tps", "LM=3\n" + table(GAPPED, "{x} {y} {z}")),
+        (".fcsv", fcsv(GAPPED).replace('",,2', '"\r,,2')),
         (".fcsv", fcsv(POINTS).replace('eye","a, b",,2', 'eye","a, b",,0')),
     ],
 )
@@ -164,10 +170,31 @@ def test_image_points_are_zero_based_x_then_y(read, suffix, text):
     np.testing.assert_array_equal(read(suffix, text).points, [[10, 20], [np.nan, np.nan]])
 
 
-def test_wrap_points_lie_on_fanned_triangles(read):
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("names", [("épine", "crête", "chin"), ("Größe", "a", "b"), ("é", "b", "c")])
+def test_names_keep_their_letters_in_each_of_excels_encodings(read, encoding, names):
+    text = "".join(f"{name}\t{x}\t{y}\t{z}\r\n" for name, (x, y, z) in zip(names, POINTS, strict=True))
+    assert read(".txt", text, encoding=encoding).names == names
+
+
+def test_tpsdigs_minus_ones_are_a_missing_point(read):
+    points = read(".tps", "LM=3\n-1.0 -1.0\n-1 4\n2 6\nSCALE=0.5\n").points
+    np.testing.assert_array_equal(points, [[np.nan, np.nan], [-0.5, 2], [1, 3]])
+
+
+@pytest.mark.parametrize(("space", "factors"), [("ras", RAS), ("lps", 1)])
+def test_the_space_that_a_mesh_states_decides_even_if_the_other_would_fit_better(read, space, factors):
+    mesh = Mesh(ROOF.vertices * factors * RAS, ROOF.face_sizes, ROOF.corners, space=space)
+    np.testing.assert_array_equal(
+        read(".fcsv", fcsv(ROOF.vertices[:3]), mesh).points, ROOF.vertices[:3] * factors
+    )
+
+
+@pytest.mark.parametrize("suffix", [".json", ".txt"])
+def test_wrap_points_lie_on_fanned_triangles(read, suffix):
     expected = [[2, 3, 0], [5, 5, 0]]
-    np.testing.assert_allclose(read(".json", "[[1, 0.5, 0.25], [2, 0, 0]]", ROOF).points, expected)
-    named = read(".json", '{"a": [1, 0.5, 0.25], "b": [2, 0, 0]}', ROOF)
+    np.testing.assert_allclose(read(suffix, "[\n [1, 0.5, 0.25], [2, 0, 0]]", ROOF).points, expected)
+    named = read(suffix, '{"a": [1, 0.5, 0.25], "b": [2, 0, 0]}', ROOF)
     np.testing.assert_allclose(named.points, expected)
     assert named.names == ("a", "b")
 
@@ -181,8 +208,8 @@ def test_slicer_points_come_out_in_the_space_of_their_mesh(read, mesh_space, sta
 
 
 SPECIMENS = (
-    "LM=2\n1 2\n-1 -1\nCURVES=1\nPOINTS=2\n7 7\n8 8\nIMAGE=C:\\scans\\first.jpg\nID=skull.1\nSCALE=0,5\n\n"
-    "lm = 2\n3 4\n5 6\nid=Skull.2\n"
+    "LM=2\n1 2\n-1 -3\nCURVES=1\nPOINTS=2\n7 7\n8 8\nIMAGE=C:\\scans\\first.jpg\nID=skull.1\nSCALE=0,5\n\n"
+    "lm = 2\n3 4\n5 6\nid=Skull.2\nscale=1\n"
 )
 
 
@@ -190,7 +217,7 @@ def test_tps_specimens_are_scaled_and_keep_negative_coordinates(tmp_path):
     (tmp_path / "all.tps").write_text(SPECIMENS)
     first, second = read_specimens(tmp_path / "all.tps")
     assert (first.id, second.id) == ("skull.1", "Skull.2")
-    assert first.landmarks.points.tolist() == [[0.5, 1], [-0.5, -0.5]]
+    assert first.landmarks.points.tolist() == [[0.5, 1], [-0.5, -1.5]]
     assert second.landmarks.points.tolist() == [[3, 4], [5, 6]]
 
 
@@ -202,7 +229,10 @@ def test_the_tps_specimen_named_like_the_mesh_is_picked(read, name, x):
 @pytest.mark.parametrize(
     ("suffix", "text", "cause"),
     [
-        (".xlsx", "", "must end in one of"),
+        (".doc", "", "must end in one of"),
+        (".xlsx", "", "workbook.*save its sheet as CSV"),
+        (".csv", "PK\x03\x04", "workbook"),
+        (".tps", SPECIMENS.replace("scale=1", ""), "not for ID=Skull.2 on line 12"),
         (".csv", "x,y,z\n", "no points"),
         (".csv", "1,2,3\n4,five,6\n", "line 2: 'five' is not a number"),
         (".csv", "x,y,z\n1,2,3\n4,5\n", "line 3: a coordinate is empty"),
@@ -238,8 +268,8 @@ def test_absent_binary_and_huge_files_are_refused(tmp_path):
     path = tmp_path / "points.csv"
     with pytest.raises(InputError, match="cannot be read"):
         read_landmarks(path)
-    path.write_bytes("x,y,z".encode("utf-16"))
-    with pytest.raises(InputError, match="not UTF-8"):
+    path.write_bytes(bytes(range(256)))
+    with pytest.raises(InputError, match="not text"):
         read_landmarks(path)
     with path.open("wb") as file:
         file.truncate(MAX_BYTES + 1)

@@ -39,6 +39,13 @@ def test_the_files_have_the_form_that_other_programs_expect(tmp_path):
     assert read_specimens(tmp_path / "a.tps")[0].id == "Skull 7"
     (markup,) = json.loads((tmp_path / "a.mrk.json").read_text())["markups"]
     assert [point["positionStatus"] for point in markup["controlPoints"]] == ["defined", "undefined"]
+    assert markup["controlPoints"][1]["position"] == ""
+
+
+def test_points_on_a_mesh_in_ras_are_written_in_slicers_own_space(tmp_path):
+    write_landmarks(tmp_path / "a.mrk.json", Landmarks(np.array([[60.0, 80, 45]])), space="ras")
+    (markup,) = json.loads((tmp_path / "a.mrk.json").read_text())["markups"]
+    assert (markup["coordinateSystem"], markup["controlPoints"][0]["position"]) == ("LPS", [-60, -80, 45])
 
 
 @pytest.mark.parametrize(

@@ -111,3 +111,14 @@ def test_nan_vertices_and_far_debris_change_nothing():
 def test_unusable_landmarks_are_refused(arguments, cause):
     with pytest.raises(InputError, match=cause):
         pair(**arguments)
+
+
+def test_automatic_labels_that_have_run_apart_pair_in_order():
+    markers, notes = pair([f"F-{n}" for n in range(1, 7)], [f"F-{n}" for n in (1, 2, 4, 5, 6, 7)])
+    assert np.array_equal(markers.target, 2 * markers.reference) and len(markers.names) == 6
+    assert "in order" in notes[0]
+
+
+def test_automatic_labels_in_another_order_pair_by_number():
+    markers, _ = pair([f"F-{n}" for n in range(1, 7)], [f"F-{n}" for n in range(6, 0, -1)], 2 * POINTS[::-1])
+    assert np.array_equal(markers.target, 2 * markers.reference)

@@ -91,3 +91,17 @@ def test_foreign_files_and_a_missing_library_are_explained(path, monkeypatch):
     monkeypatch.setitem(sys.modules, "h5py", None)
     with pytest.raises(InputError, match=r"needs h5py.*densecorr import"):
         import_model(path)
+
+
+def test_a_volume_an_embedded_mesh_and_json_are_refused_with_their_own_cause(path):
+    with h5py.File(path, "r+") as file:
+        del file["representer/cells"]
+        file["representer/cells"] = np.array([[0, 1, 2, 3], [1, 2, 3, 4]]).T
+    with pytest.raises(InputError, match="volume of tetrahedra"):
+        import_model(path)
+    with h5py.File(path, "r+") as file:
+        file.move("representer/cells", "representer/reference")
+    with pytest.raises(InputError, match="old layout"):
+        import_model(path)
+    with pytest.raises(InputError, match="jsontoh5"):
+        PackedModel.from_file(path.rename(path.with_suffix(".h5.json")))

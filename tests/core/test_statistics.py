@@ -81,15 +81,25 @@ def test_signs_and_frame_do_not_depend_on_the_order(order):
     close(*(PointDistributionModel.of(each).components for each in (shapes, shapes[order])))
 
 
-def test_size_is_kept_if_asked_and_a_mirror_image_stays_one():
+def test_size_is_kept_if_asked():
     shapes = landmark_sets(2)
     unscaled = PointDistributionModel.of(shapes, scaling=False)
     assert centroid_size(unscaled.aligned(shapes[8])) == pytest.approx(centroid_size(shapes[8]))
-    shapes[4] *= [-1, 1]
-    found = analyse_landmarks(
-        [(f"s{row}", Landmarks(shape)) for row, shape in enumerate(shapes)], AnalysisOptions()
-    )
-    assert found.scores.distances.argmax() == 4 and found.notes[0].endswith("order: s4.")
+
+
+@pytest.mark.parametrize("axes", [2, 3])
+@pytest.mark.parametrize("mirrored", [[4], [0, 1, 5, 8]])
+def test_mirror_images_are_named_and_score_as_their_originals(axes, mirrored):
+    def analysed():
+        sets = [(f"s{row}", Landmarks(shape.copy())) for row, shape in enumerate(shapes)]
+        return analyse_landmarks(sets, AnalysisOptions())
+
+    shapes = landmark_sets(axes, points=9)
+    plain = analysed()
+    shapes[mirrored, :, 1] *= -1
+    found = analysed()
+    assert not plain.notes and found.notes[0].endswith(f": {', '.join(f's{row}' for row in mirrored)}.")
+    close(found.scores.distances, plain.scores.distances)
     close(found.scores.sizes, [np.sqrt(((shape - shape.mean(axis=0)) ** 2).sum()) for shape in shapes])
 
 

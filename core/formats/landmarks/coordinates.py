@@ -11,7 +11,8 @@ from ...geometry.landmarks import Landmarks
 
 # No scan comes near it, and squared distances stay finite below it.
 _LARGEST = 1e15
-_MISSING = frozenset({"na", "nan", "-nan", "n/a", "#n/a", "null", "none", "missing", "-", "?"})
+_MISSING = frozenset({"na", "nan", "-nan", "-nan(ind)", "n/a", "#n/a", "null", "none", "missing", "-", "?"})
+_PLACEHOLDERS = (9999, -9999)  # in every coordinate of a missing point, as Morpho and Checkpoint write it
 _MINUS = "\N{MINUS SIGN}"
 _NUMBER = re.compile(rf"[-+{_MINUS}]?(?:[0-9][0-9.,]*(?<!,)|[.,][0-9]+)(?:[eE][-+]?[0-9]+)?")
 # For each decimal mark, the form of a number whose thousands are set apart by the other one.
@@ -60,6 +61,8 @@ def gather(rows: Sequence[Row], names: Sequence[str] = (), dimensions: Sequence[
     mark = decimal_mark(rows)
     points = np.array([_point(row, mark) for row in rows])
     points[np.isnan(points).any(axis=1)] = np.nan
+    if points.shape[1] > 1:
+        points[np.isin(points, _PLACEHOLDERS).all(axis=1)] = np.nan
     tidy = tuple(" ".join(name.split()) for name in names)
     return Landmarks(points, tidy if any(tidy) else None)
 

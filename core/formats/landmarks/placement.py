@@ -15,6 +15,7 @@ from ...geometry.sampling import random_points
 FAR = 0.03  # of the mesh's diagonal
 _TOUCHING = 0.005  # about what the spacing of the samples can resolve
 _SAMPLES = 60_000
+OTHER_SPACE = np.array([-1.0, -1.0, 1.0])  # the factors between LPS and RAS
 
 _AXIS_CHANGES = {
     "": ((1, 0, 0), (0, 1, 0), (0, 0, 1)),
@@ -96,10 +97,12 @@ def _changes(points: Floats) -> Iterator[tuple[str, Floats]]:
 
 
 def in_space_of(mesh: Mesh | None, landmarks: Landmarks, space: str) -> Landmarks:
-    """Points given in `space`, in LPS as Slicer saves meshes, or in RAS if that is where they meet `mesh`.
+    """Points given in `space`, in the one that the mesh's file states.
 
-    Importers drop the comment in which a mesh file states its space, so the geometry has to tell.
+    If it states none, that is LPS, as Slicer takes it, unless the points clearly meet the mesh only in RAS.
     """
-    other = replace(landmarks, points=landmarks.points * np.array([-1.0, -1.0, 1.0]))
+    other = replace(landmarks, points=landmarks.points * OTHER_SPACE)
     lps, ras = (landmarks, other) if space == "lps" else (other, landmarks)
+    if mesh is not None and mesh.space:
+        return ras if mesh.space == "ras" else lps
     return ras if mesh is not None and Placement(mesh).clearly_better(ras.points, lps.points) else lps

@@ -8,19 +8,20 @@ from xml.etree import ElementTree
 
 import numpy as np
 
-from ...errors import InputError
+from ...errors import InputError, listed
 from ...geometry.landmarks import Landmarks
 from ...geometry.mesh import Mesh
 from ..atomic import naming
+from ..text import WORKBOOK_SUFFIXES, text_of
 from .coordinates import Row, gather, is_coordinate, missing, numbered_lines
 from .markups import parse_fcsv, parse_json
 from .table import parse_table, split_all
 
-MAX_BYTES = 50_000_000
+_JSON = re.compile(r'\s*(\[\s*(\[|\{|null)|\{\s*")')
 _PARSERS: dict[str, Callable[[str, Mesh | None], Landmarks]] = {
     ".csv": parse_table,
     ".tsv": parse_table,
-    ".txt": parse_table,
+    ".txt": lambda text, mesh: (parse_json if _JSON.match(text) else parse_table)(text, mesh),  # as Wrap's
     ".fcsv": parse_fcsv,
     ".json": parse_json,
     ".ljson": parse_json,
@@ -31,10 +32,10 @@ _PARSERS: dict[str, Callable[[str, Mesh | None], Landmarks]] = {
 SUFFIXES = tuple(_PARSERS)
 
 _TPS_KEYWORD = re.compile(r"\s*([A-Za-z][A-Za-z0-9]*)\s*=(.*)")
-_TPS_DIMENSIONS = {"LM": 2, "LM3": 3}
+_TPS_DIMENSIONS = {"LM": (2, 3), "LM3": (3,)}  # some programs announce 3D points with LM
+_TPS_MISSING = -1
 _MENPO_COUNT = re.compile(r"n_points\s*:\s*([0-9]{1,9})", re.IGNORECASE)
 _MORPHO_COUNT = re.compile(r"[0-9]{1,9}")
-_MORPHO_MISSING = 9999
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,6 +45,7 @@ class Specimen:
     landmarks: Landmarks  # multiplied by the specimen's SCALE; curves and outlines are left out
     id: str
     image: str
+    scale: float | None = None  # its SCALE, if it has one
 
 
 def read_landmarks(path: Path, mesh: Mesh | None = None) -> Landmarks:
@@ -53,10 +55,10 @@ def read_landmarks(path: Path, mesh: Mesh | None = None) -> Landmarks:
     the specimen from a TPS file, and decides whether Slicer's points come out in LPS or RAS.
     """
     with naming(path):
-        parse = _PARSERS.get(path.suffix.lower())
-        if parse is None:
+        if (suffix := path.suffix.lower()) not in (*SUFFIXES, *WORKBOOK_SUFFIXES):
             raise InputError(f"a landmark file's name must end in one of {', '.join(SUFFIXES)}")
-        return parse(text_of(path), mesh)
+        text = text_of(path)  # which says what to do with a workbook
+        return _PARSERS[suffix](text, mesh)
 
 
 def read_specimens(path: Path) -> tuple[Specimen, ...]:
@@ -65,25 +67,21 @@ def read_specimens(path: Path) -> tuple[Specimen, ...]:
         return _parse_tps(text_of(path))
 
 
-def text_of(path: Path) -> str:
-    if path.stat().st_size > MAX_BYTES:
-        raise InputError(f"is larger than the limit of {MAX_BYTES // 10**6} MB for such a file")
-    try:
-        return path.read_text(encoding="utf-8-sig")
-    except UnicodeDecodeError as error:
-        raise InputError("is not UTF-8 text; save it again with that encoding") from error
-
-
 @dataclass
 class _Record:
     place: str
-    dimensions: int
+    dimensions: tuple[int, ...]
     count: str
     rows: list[Row] = field(default_factory=list)
     settings: dict[str, Row] = field(default_factory=dict)
 
     def setting(self, key: str) -> str:
         return self.settings[key].cells[0] if key in self.settings else ""
+
+    @property
+    def name(self) -> str:
+        stated = (f"{key}={self.setting(key)}" for key in ("ID", "IMAGE") if self.setting(key))
+        return f"{next(stated, 'the one')} on {self.place}"
 
 
 def _parse_tps(text: str) -> tuple[Specimen, ...]:
@@ -101,7 +99,18 @@ def _parse_tps(text: str) -> tuple[Specimen, ...]:
                 records[-1].rows.append(Row(place, cells))
     if not records:
         raise InputError("holds no specimen; each starts with a line LM=n or LM3=n")
-    return tuple(map(_specimen, records))
+    specimens = tuple(map(_specimen, records))
+    require_one_unit([record.name for record in records], specimens)
+    return specimens
+
+
+def require_one_unit(names: Sequence[str], specimens: Sequence[Specimen]) -> None:
+    """One that was left without its SCALE is in pixels, where the others are in a real unit."""
+    unscaled = [name for name, each in zip(names, specimens, strict=True) if each.scale is None]
+    if unscaled and any(each.scale not in (None, 1) for each in specimens):
+        raise InputError(
+            f"SCALE is given for some specimens, but not for {listed(unscaled)}; give it for all or none"
+        )
 
 
 def _specimen(record: _Record) -> Specimen:
@@ -109,13 +118,17 @@ def _specimen(record: _Record) -> Specimen:
         raise InputError(f"{record.place}: announces {record.count} points, but {len(record.rows)} follow")
     if not record.rows:
         raise InputError(f"{record.place}: the specimen has no landmarks, and curves are not read")
-    points = gather(record.rows, (), (record.dimensions,)).points
+    points, scale = gather(record.rows, (), record.dimensions).points, None
+    # This is tpsDig's mark for a missing point. In 3D it may as well be a cube's corner.
+    marked = (points == _TPS_MISSING).all(axis=1)
+    if points.shape[1] == 2 or not (points[~marked] < 0).any():
+        points[marked] = np.nan
     if record.setting("SCALE"):
         scale = gather([record.settings["SCALE"]], (), (1,)).points.item()
         if not scale > 0:
             raise InputError(f"{record.settings['SCALE'].place}: SCALE must be a positive number")
         points = points * scale
-    return Specimen(Landmarks(points), record.setting("ID"), record.setting("IMAGE"))
+    return Specimen(Landmarks(points), record.setting("ID"), record.setting("IMAGE"), scale)
 
 
 def _specimen_for(specimens: Sequence[Specimen], mesh: Mesh | None) -> Specimen:
@@ -187,6 +200,4 @@ def _morpho(rows: list[Row]) -> Landmarks:
         if len(row.cells) < 4:
             raise InputError(f"{row.place}: expected a name and three coordinates")
     coordinates = [Row(row.place, row.cells[-3:]) for row in rows]
-    landmarks = gather(coordinates, [" ".join(row.cells[:-3]) for row in rows])
-    landmarks.points[(landmarks.points == _MORPHO_MISSING).all(axis=1)] = np.nan
-    return landmarks
+    return gather(coordinates, [" ".join(row.cells[:-3]) for row in rows])

@@ -44,6 +44,7 @@ def parse_table(text: str, mesh: Mesh | None) -> Landmarks:
             break
     else:
         body = _body(list(dropwhile(lambda row: sum(map(is_coordinate, row.cells)) < 2, _body(rows))))
+        body = _without_numbered_titles(body)
         if not body:
             raise InputError("holds no points; expected rows of x,y,z or name,x,y,z")
         columns = _from_contents(body)
@@ -187,6 +188,20 @@ def _with_untitled_names(columns: Columns, header: Row, rows: Sequence[Row]) -> 
         if len(set(cells)) == len(cells) and not (header.cells[column] and any(map(is_number, cells))):
             return replace(columns, name=column)
     return columns
+
+
+def _without_numbered_titles(rows: list[Row]) -> list[Row]:
+    """pandas titles unnamed columns 0, 1, 2, and puts its index before them, which may only count rows."""
+    if len(rows) < 2:
+        return rows
+    (corner, *titles), body = rows[0].cells, _body(rows[1:])
+    index = [cell_at(row, 0) for row in body if any(row.cells)]
+    is_header = corner.lower() in ("", *_NAME_TITLES, *_NUMBERING_TITLES) and _counts_rows(titles)
+    if not (is_header and all(index)):
+        return rows
+    if all(map(str.isdecimal, index)):
+        return [Row(row.place, row.cells[1:]) for row in body]
+    return body
 
 
 def _from_contents(rows: Sequence[Row]) -> Columns:

@@ -12,6 +12,7 @@ from ...arrays import Floats
 from ...errors import InputError
 from ...geometry.landmarks import Landmarks
 from ..atomic import atomic
+from .placement import OTHER_SPACE
 from .table import as_text
 
 # Slicer takes the format's version from this name, and refuses a file without it.
@@ -19,11 +20,14 @@ _SLICER_SCHEMA = (
     "https://raw.githubusercontent.com/slicer/slicer/master/Modules/Loadable/Markups/Resources/Schema/"
     "markups-schema-v1.0.3.json#"
 )
-_UNPLACED = [0.0, 0.0, 0.0], "undefined"  # a missing point's position and status
+_UNPLACED = "", "undefined"  # a missing point's position and status, as Slicer writes them
 
 
-def write_landmarks(path: Path, landmarks: Landmarks, specimen: str = "") -> None:
-    """Writes the format that the suffix names. `specimen` is a TPS file's ID; by default, the file's stem."""
+def write_landmarks(path: Path, landmarks: Landmarks, specimen: str = "", space: str = "") -> None:
+    """Writes the format that the suffix names. `specimen` is a TPS file's ID; by default, the file's stem.
+
+    `space` is that of the mesh on which the points lie.
+    """
     suffix = next((suffix for suffix in WRITTEN_SUFFIXES if path.name.lower().endswith(suffix)), None)
     if suffix is None:
         raise InputError(f"{path}: the name must end in one of {', '.join(WRITTEN_SUFFIXES)}")
@@ -31,6 +35,8 @@ def write_landmarks(path: Path, landmarks: Landmarks, specimen: str = "") -> Non
         raise InputError(f"{path}: there are no landmarks to write")
     if suffix == ".mrk.json" and landmarks.points.shape[1] != 3:
         raise InputError(f"{path}: Slicer's format holds only 3D points")
+    if suffix == ".mrk.json" and space == "ras":
+        landmarks = Landmarks(landmarks.points * OTHER_SPACE, landmarks.names)
     with atomic(path) as scratch:
         text = _WRITERS[suffix](landmarks, specimen or path.stem)
         scratch.write_text(text, "utf-8", errors="backslashreplace", newline="")
@@ -59,7 +65,7 @@ def _tps(landmarks: Landmarks, specimen: str) -> str:
 
 
 def _markups(landmarks: Landmarks, specimen: str) -> str:
-    """In LPS, which is how Slicer takes a mesh file's coordinates."""
+    """In LPS, which is how Slicer takes a mesh file that states no space."""
     points = []
     for row, point in enumerate(landmarks.points):
         label = landmarks.names[row] if landmarks.names else ""
