@@ -38,6 +38,7 @@ LANDMARK_FORMATS = {
 LANDMARK_ITEMS = [(key, label, purpose) for key, (_, label, purpose) in LANDMARK_FORMATS.items()]
 BESIDE = "beside"  # in place of a pattern: the landmark file that has the mesh file's name
 
+MODEL_SUFFIX = ".densecorr"
 SCENE_SUFFIXES = (".blend", ".glb")  # in small letters only, or Blender adds one of its own
 
 # Statistics.

@@ -18,6 +18,7 @@ from .photo.interface import PhotoSettings
 from .rig.interface import RigSettings
 from .runtime import background
 from .runtime.interface import Cancel, draw_in_status_bar, draw_progress, listen
+from .scene import deleted
 from .sliders.interface import SliderSettings
 from .statistics.interface import ResearchSettings
 from .warp import overlay as view_overlay
@@ -63,6 +64,7 @@ def register(command: Callable[[list[str]], int] | None = None) -> None:
     # These free a run's data.
     listen(_undo, lambda *_: background.cancel(), "load_pre", "undo_pre", "redo_pre")
     draw_in_status_bar(_undo, draw_progress)
+    deleted.register(_undo)
     view_overlay.register(_undo)
     marker_overlay.register(_undo)
     if command:

@@ -1,6 +1,9 @@
 """Files that appear whole or not at all, and refusals that name their file."""
 
+import os
 import secrets
+import shutil
+import stat
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -15,19 +18,42 @@ _in_hand: set[Path] = set()
 
 @contextmanager
 def atomic(path: Path) -> Iterator[Path]:
-    """A scratch path with the same suffix, which takes the place of `path` if the block succeeds."""
-    scratch = path.with_name(f"{_PREFIX}{secrets.token_hex(_DIGITS // 2)}{path.suffix}")
+    """A scratch path with the same suffix, which takes the place of `path` if the block succeeds.
+
+    A link is followed, and a file keeps its permissions.
+    """
     try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        _in_hand.add(scratch)
+        require_replaceable(path)
+        real = Path(os.path.realpath(path))
+        real.parent.mkdir(parents=True, exist_ok=True)
+        _in_hand.add(scratch := scratch_in(real.parent, path.suffix))
         try:
             yield scratch
-            scratch.replace(path)
+            with suppress(OSError):  # there is no file yet, or the drive knows no permissions
+                shutil.copymode(real, scratch)
+            scratch.replace(real)
         finally:
             scratch.unlink(missing_ok=True)
             _in_hand.discard(scratch)
     except OSError as error:
         raise InputError(f"{path}: cannot be written ({error.strerror or error})") from error
+
+
+def scratch_in(folder: Path, suffix: str = "") -> Path:
+    return folder / f"{_PREFIX}{secrets.token_hex(_DIGITS // 2)}{suffix}"
+
+
+def require_replaceable(path: Path) -> None:
+    """A rename heeds only the folder's permissions, and would replace anything."""
+    try:
+        mode = path.stat().st_mode
+    except FileNotFoundError:
+        return
+    if not stat.S_ISREG(mode):
+        kind = "a folder" if stat.S_ISDIR(mode) else "a device or pipe"
+        raise InputError(f"{path} is {kind}, where a file is to be written")
+    if not (mode & 0o222 and os.access(path, os.W_OK)):
+        raise InputError(f"{path} is read-only; choose another output, or allow writing to it")
 
 
 def abandon() -> None:

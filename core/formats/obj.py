@@ -8,7 +8,7 @@ import codecs
 import io
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
@@ -182,8 +182,12 @@ class ObjWriter:
         colours: Floats | None = None,
         png: bytes | None = None,
         space: str = "",
+        kept: Container[Path] = (),
     ) -> None:
-        """`colours` are sRGB at the vertices. A `png` is written beside the file, with a material."""
+        """`colours` are sRGB at the vertices. A `png` is written beside the file, with a material.
+
+        Files that are to be `kept` are left out.
+        """
         size = np.ptp(vertices, axis=0).max()
         remoteness = np.abs(vertices).max() / size if size > 0 else 1.0
         digits = min(17, _DIGITS + int(np.log10(max(remoteness, 1.0))))
@@ -200,7 +204,8 @@ class ObjWriter:
         files[path] = os.fsencode(header + library + _rows(row + "\n", vertices) + material + self._rest)
         with ExitStack() as together:
             for name, content in files.items():
-                together.enter_context(atomic(name)).write_bytes(content)
+                if name not in kept:
+                    together.enter_context(atomic(name)).write_bytes(content)
 
 
 def is_result(path: Path) -> bool:

@@ -1,5 +1,6 @@
 """A model as the bytes of its file, the form in which a .blend keeps it and the worker is sent it."""
 
+import hashlib
 import io
 from dataclasses import dataclass
 from functools import lru_cache
@@ -22,6 +23,10 @@ class PackedModel:
     def of(cls, model: Model, name: str) -> "PackedModel":
         write_model(model, stream := io.BytesIO())
         return cls(stream.getvalue(), name)
+
+    @property
+    def digest(self) -> str:
+        return hashlib.sha256(self.content).hexdigest()
 
     @classmethod
     def from_file(cls, path: Path) -> "PackedModel":

@@ -3,8 +3,7 @@
 import base64
 import math
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
-from pathlib import Path
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -86,9 +85,11 @@ class Entry:
     file: str = ""
 
     @classmethod
-    def of(cls, verdict: Verdict, notes: Iterable[str], result: Path) -> "Entry":
-        remarks = " ".join(notes)
-        return cls(verdict.grade, verdict.reason, remarks, result.name, verdict.measures, verdict.severity)
+    def of(cls, verdict: Verdict, notes: Iterable[str], result: str) -> "Entry":
+        return cls(verdict.grade, verdict.reason, " ".join(notes), result, verdict.measures, verdict.severity)
+
+    def noting(self, notes: Iterable[str]) -> "Entry":
+        return replace(self, notes=" ".join([self.notes, *notes]).strip())
 
 
 def report_page(title: str, facts: Mapping[str, str], entries: Sequence[Entry]) -> str:

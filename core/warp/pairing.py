@@ -67,7 +67,12 @@ def are_renumbered(ours: Landmarks, theirs: Landmarks) -> bool:
     Slicer's then pair in order, and others by number, unless the points' shape clearly says the opposite.
     """
     left, right = _numbers(ours.names or ()), _numbers(theirs.names or ())
-    if not left or len(left) != len(right) or list(left) == list(right):
+    if (
+        not left
+        or ours.points.shape != theirs.points.shape
+        or len(left) != len(right)
+        or list(left) == list(right)
+    ):
         return False
     slicers = all(map(_SLICER_LABEL.fullmatch, (*(ours.names or ()), *(theirs.names or ()))))
     presumed = slicers and left.keys() != right.keys()

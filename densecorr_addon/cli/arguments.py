@@ -14,7 +14,7 @@ from ...core import InputError, Settings
 from ...core.warp.settings import DETAIL, METHODS, STIFFNESS, Range
 from .. import controls
 from ..controls import BESIDE, HEAD, LAYERS
-from ..files.inputs import find_files, is_many
+from ..files.inputs import find_files, is_many, readable_files
 
 _MODEL = f"A model file, or '{HEAD}' for the bundled one"
 _SPREAD = Range(1.0, 0.0, 10.0, "How widely the faces vary; at 1, as the model's members do")
@@ -90,6 +90,8 @@ class Command:
     """Each subclass is a frozen dataclass, whose docstring is its line of `--help`."""
 
     runs: ClassVar[str]  # the module and function that take it, with a console and, for a batch, a pool
+
+    force: bool = switch("Replace files that are not DenseCorr's own unchanged results", group="outputs")
 
     def __init_subclass__(cls, runs: str = "") -> None:
         cls.runs = runs
@@ -288,7 +290,10 @@ class PhotoCommand(Command, runs="photo.run"):
 
     def fault(self) -> str | None:
         try:
-            images, files = len(find_files(self.images, "image")), len(find_files(self.landmarks, "landmark"))
+            images, files = (
+                len(find_files(self.images, "image")),
+                len(readable_files(self.landmarks, lambda _: None, "landmark")),
+            )
         except InputError:  # no wrong usage, and the command itself says so
             return None
         return None if images == files else f"--landmarks needs a file for each image: {images}, not {files}"

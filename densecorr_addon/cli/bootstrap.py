@@ -1,7 +1,7 @@
 """`densecorr bootstrap`. Workers read the scans and make the first fits, and the rounds run here."""
 
 import shutil
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -11,6 +11,7 @@ from ...core import InputError, Solver, Subject, save_model
 from ...core.bootstrapping.bootstrap import ROUNDS, Bootstrap, check_count, first_solver, from_first_fits
 from ...core.bootstrapping.choice import choose_reference
 from ...core.bootstrapping.group import Specimen
+from ...core.formats.mesh_file import stated_space
 from ...core.formats.messages import digest, store, stored
 from ...core.formats.obj import ObjWriter
 from ...core.jobs import Target
@@ -20,8 +21,10 @@ from ...core.progress import Progress, silent, within
 from ...core.threads import at_most
 from ...core.views.report import Entry, Photographer
 from .. import version
+from ..controls import MODEL_SUFFIX
+from ..files.batch import find_scans, result_stems
 from ..files.inputs import marker_file, marker_files
-from ..files.ledger import Ledger, Remembered, content, find_scans, result_stems
+from ..files.ledger import Ledger, Remembered, content, kept_note
 from ..files.outputs import Outputs
 from ..files.read import read_subject
 from ..runtime.pool import FileTask, Job, Pool
@@ -82,14 +85,23 @@ def run(command: BootstrapCommand, console: Console, pool: Pool) -> int:
     ledger, name = Ledger(command.output.parent), command.output.name
     scans = find_scans(command.targets, Ledger(command.fits) if command.fits else ledger, console.warn)
     marks = _reference_marks(command)
-    fits = _reserved(command, scans, marks)
+    outputs = Outputs(_inputs(command, scans, marks), command.force)
+    model_file = outputs.named(command.output, MODEL_SUFFIX)
+    fits = Fits(command.fits, outputs, scans) if command.fits else None
     check_count(len(scans))
     labels = labels_in(command.labels, scans, console)
     base = read_subject(command.reference, marks, command.exclude, True) if command.reference else None
     if base:
         check_reference(base.mesh)
     settings, rounds, job = command.settings, command.rounds or ROUNDS, Job(Call(FirstFitter, (command,)))
-    wanted = version(), base, settings, rounds, command.labels and content(command.labels), fits
+    wanted = (
+        version(),
+        base,
+        settings,
+        rounds,
+        command.labels and content(command.labels),
+        fits and fits.paths,
+    )
 
     def on_workers(
         sources: list[Path], step: str, method: Callable[..., object], file: Path | None
@@ -110,7 +122,8 @@ def run(command: BootstrapCommand, console: Console, pool: Pool) -> int:
         return cast(Subject, stored(work / "copy"))
 
     work = ledger.file(name, ".work")
-    if ledger.knows(name) and (
+    may_be_done = ledger.record(name) and command.output not in ledger.edited(name)
+    if may_be_done and (
         ending := ledger.finished(name, key(on_workers(scans, "Reading", FirstFitter.read, None)))
     ):
         console.say("Nothing has changed since the last run, so it was skipped")
@@ -125,14 +138,13 @@ def run(command: BootstrapCommand, console: Console, pool: Pool) -> int:
             firsts = [stored(read.file) if read.file else (InputError(read.failure), ()) for read in reads]
             specimens, pictures = zip(*firsts, strict=True)
             found = from_first_fits(base, specimens, settings, rounds, labels, console.progress)
-            save_model(found.model, command.output)
-            written = (
-                _write_fits(command, found, dict(zip(scans, fits, strict=True)), pictures) if fits else []
-            )
+            with model_file.writing() as path:
+                save_model(found.model, path)
+            written = fits.write(command, found, pictures) if fits else []
             ending = _ending(found, scans, command.output)
-            ledger.enter(name, key(reads), [command.output, *written], ending)
+            ledger.enter(name, key(reads), ending, [command.output, *written])
     ledger.sweep()
-    for line in ending["lines"]:
+    for line in (*kept_note(fits.edited() if fits else []), *ending["lines"]):
         console.say(line)
     return int(ending["failed"])
 
@@ -145,19 +157,11 @@ def _reference_marks(command: BootstrapCommand) -> Path | None:
     return marks
 
 
-def _reserved(command: BootstrapCommand, scans: list[Path], reference_marks: Path | None) -> list[Path]:
-    """The files of `--fits`, once it is certain that all outputs can be written."""
+def _inputs(command: BootstrapCommand, scans: list[Path], reference_marks: Path | None) -> list[Path | None]:
     marks = list(marker_files(command.target_markers, scans))
     if command.target_markers and not marks:
         raise InputError("No landmark file has the name of a scan")
-    inputs = [*scans, *marks, *filter(None, (reference_marks, command.reference, command.labels))]
-    (outputs := Outputs(inputs)).named(command.output)
-    if not command.fits:
-        return []
-    fits = [command.fits / f"{stem}.obj" for stem in result_stems(Ledger(command.fits), scans, inputs)]
-    report = Report(command.fits, scans)
-    outputs.derived([report.table, report.page, *fits])
-    return fits
+    return [*scans, *marks, reference_marks, command.reference, command.labels]
 
 
 @contextmanager
@@ -172,26 +176,37 @@ def _kept_if_interrupted(work: Path) -> Iterator[None]:
     shutil.rmtree(work, ignore_errors=True)
 
 
-def _write_fits(
-    command: BootstrapCommand, found: Bootstrap, fits: Mapping[Path, Path], pictures: Sequence[Sequence[str]]
-) -> list[Path]:
-    """`fits` has each scan's file. Returns those that were written."""
-    writer, members = ObjWriter(found.model.mesh), iter(found.members)
-    assert command.fits
-    ledger, report = Ledger(command.fits), Report(command.fits, list(fits))
-    written = [report.table, report.page]
-    for index, ((source, fit), scan) in enumerate(zip(fits.items(), found.scans, strict=True)):
-        entry = Entry(scan.verdict, scan.reason, " ".join(scan.notes), "", {}, scan.severity, pictures[index])
-        if scan.verdict == "good":
-            member, entry = next(members), replace(entry, result=fit.name)
-            ledger.claim(fit.stem, source, [fit])
-            writer.write(member.vertices, fit, colours=member.colours)
-            written.append(fit)
-        report.add(index, entry)
-    facts = {"Reference": found.reference, "Pictures": "Of each scan's first fit"}
-    report.write("Bootstrap report", command, facts)
-    ledger.sweep()
-    return written
+class Fits:
+    """The folder of `--fits`, once it is certain that it can be written."""
+
+    def __init__(self, folder: Path, outputs: Outputs, scans: list[Path]) -> None:
+        self._ledger, self._scans = Ledger(folder, inputs=outputs.inputs), scans
+        stems = result_stems(self._ledger, scans, outputs.inputs)
+        self.paths = [folder / f"{stem}.obj" for stem in stems]
+        outputs.results(self._ledger, {path.stem: [path] for path in self.paths})
+        self._report = Report(outputs, self._ledger, scans, stems, paged=True)
+
+    def edited(self) -> list[Path]:
+        return [edited for path in self.paths for edited in self._ledger.edited(path.stem)]
+
+    def write(
+        self, command: BootstrapCommand, found: Bootstrap, pictures: Sequence[Sequence[str]]
+    ) -> list[Path]:
+        """Returns the files that now lie there."""
+        writer, members, written = ObjWriter(found.model.mesh), iter(found.members), []
+        for index, (source, path, scan) in enumerate(zip(self._scans, self.paths, found.scans, strict=True)):
+            entry = Entry(scan.verdict, scan.reason, " ".join(scan.notes), severity=scan.severity)
+            if scan.verdict == "good":
+                member, entry, space = next(members), replace(entry, result=path.name), stated_space(source)
+                with self._ledger.replacing(path.stem, source, [path]) as kept:
+                    writer.write(member.vertices, path, colours=member.colours, space=space, kept=kept)
+                self._ledger.enter(path.stem, "", vars(entry))
+                written.append(path)
+            self._report.add(index, replace(entry, pictures=pictures[index]))
+        facts = {"Reference": found.reference, "Pictures": "Of each scan's first fit"}
+        self._report.write("Bootstrap report", command, facts)
+        self._ledger.sweep()
+        return [*written, *self._report.files]
 
 
 def _ending(found: Bootstrap, scans: list[Path], output: Path) -> Remembered:

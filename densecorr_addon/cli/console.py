@@ -1,5 +1,6 @@
 """Results on standard output; progress and complaints on standard error."""
 
+import errno
 import os
 import shutil
 import sys
@@ -41,5 +42,7 @@ class Console:
         printable = text.encode(stream.encoding, "backslashreplace").decode(stream.encoding)
         try:
             print(end=printable, file=stream, flush=True)
-        except BrokenPipeError:  # the reader has left, as `head` does; the work goes on
+        except OSError as error:  # the reader has left, as `head` does; the work goes on
+            if error.errno not in (errno.EPIPE, errno.EINVAL):  # the second is Windows' word for it
+                raise
             os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())

@@ -35,7 +35,7 @@ _BACKDROP = (0.018, 0.02, 0.026)
 
 def run(command: DemoCommand, console: Console) -> int:
     blend, picture = command.output / "demo.blend", command.output / "demo.png"
-    Outputs().derived([blend, picture])
+    output = Outputs(force=command.force).derived([blend, picture], "demo")
     start_afresh()
     heads = example(_MEMBERS)
     scan, truth = _remeshed(heads.stranger)
@@ -54,12 +54,12 @@ def run(command: DemoCommand, console: Console) -> int:
     head = add_object(model.mesh, "Head", bpy.context.scene.collection)
     key = add_shape_key(head, "Scan", fit.shape - model.mesh.vertices)
     target = add_object(scan, "Scan", bpy.context.scene.collection)
-    with quiet():
+    with output.writing(), quiet():
         _light([head, target])
         with atomic(picture) as scratch:
             _render_strip(head, key.name, target, scratch)
         _animate(head, key, target)
-    save_scene(blend)
+        save_scene(blend)
     console.say(f"Wrote {picture} and {blend}")
     return 0
 

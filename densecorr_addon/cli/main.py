@@ -1,13 +1,16 @@
 """The entry point of both `densecorr` and `blender --command densecorr`."""
 
+import _thread
 import os
 import signal
 import sys
 import threading
+import traceback
 from collections.abc import Callable, Sequence
 from contextlib import closing
 from importlib import import_module
 from pathlib import Path
+from types import FrameType
 from typing import cast
 
 from ...core import InputError
@@ -16,6 +19,7 @@ from .arguments import Batch, Command, parse
 from .console import Console
 
 _INTERRUPTED = 130
+_UNINTERRUPTIBLE, _PATIENCE = ("importlib._bootstrap", "bpy.", "bl_"), 0.02  # modules; seconds between tries
 
 
 def run(words: Sequence[str]) -> int:
@@ -24,8 +28,8 @@ def run(words: Sequence[str]) -> int:
         runtime.worker.serve(words[1])
     console = Console()
     try:
-        command = parse(words)
         _heed_interrupts()
+        command = parse(words)
         if not isinstance(command, Batch):
             return _function(command)(command, console)
         with closing(_pool(command, console)) as pool:  # first, so that scipy loads here and there at once
@@ -57,10 +61,23 @@ def _heed_interrupts() -> None:
     """Blender takes Ctrl-C away from Python, and would go on to the end."""
     handler = signal.getsignal(signal.SIGINT)
     if handler != signal.SIG_IGN and threading.current_thread() is threading.main_thread():
-        signal.signal(signal.SIGINT, handler if callable(handler) else signal.default_int_handler)
+        own = callable(handler) and handler is not signal.default_int_handler
+        signal.signal(signal.SIGINT, handler if own else _interrupt)
+
+
+def _interrupt(number: int, frame: FrameType | None) -> None:
+    """Waits while a module loads or Blender runs a script: there an exception is swallowed, or crashes it."""
+    modules = (each.f_globals.get("__name__", "") for each, _ in traceback.walk_stack(frame))
+    if not any(name.startswith(_UNINTERRUPTIBLE) for name in modules):
+        raise KeyboardInterrupt
+    again = threading.Timer(_PATIENCE, _thread.interrupt_main)
+    again.daemon = True
+    again.start()
 
 
 def main() -> int:
     # Read as numpy loads. On matrices this small, OpenBLAS's threads only spin against ours.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    return run(sys.argv[1:])
+    status = run(sys.argv[1:])
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # all is done, and Blender must shut down in order
+    return status

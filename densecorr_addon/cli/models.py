@@ -1,35 +1,43 @@
 """The commands that make a model, or faces from one: `train`, `import`, `sample` and `fit`."""
 
 from collections.abc import Sequence
-from itertools import chain
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 
 from ...core import InputError, Model, Morphable, Subject, import_model, load_model, read_labels, save_model
 from ...core.formats.landmarks.coordinates import is_number, number_in
+from ...core.formats.mesh_file import stated_space
+from ...core.formats.messages import digest
 from ...core.formats.obj import ObjWriter
 from ...core.formats.table import write_rows, write_vertex_table
 from ...core.jobs import train_model
 from ...core.lazy import Lazy
 from ...core.morphable.attributes import Labels, categories, checked_table
 from ...core.morphable.morphable import ModelFit
-from ..files.inputs import find_files, is_many
-from ..files.outputs import Outputs, distinct_stems
+from ...core.views.report import Entry
+from ..controls import MODEL_SUFFIX
+from ..files.batch import result_stems
+from ..files.inputs import find_files, is_many, readable_files
+from ..files.ledger import Ledger, kept_note
+from ..files.outputs import Outputs
 from ..files.read import model_path, read_mesh, reference_landmarks
 from .arguments import FitCommand, ImportCommand, SampleCommand, TrainCommand
 from .console import Console
-from .report import face_columns
+from .report import Report, face_columns
 
 MOST_SAMPLES = 100_000
-_FIT_ENDINGS = ("model.obj", "completed.obj", "uncertainty.csv")
+_FIT_ENDINGS = (".model.obj", ".completed.obj", ".uncertainty.csv")
 
 
 def train(command: TrainCommand, console: Console) -> int:
     if not is_many(command.collection):
         raise InputError(f"{command.collection}: cannot be read as a folder")
-    paths = find_files([command.collection], "mesh")
-    Outputs([*paths, command.labels, command.landmarks]).named(command.output)
+    paths = readable_files([command.collection], console.warn, "mesh")
+    outputs = Outputs([*paths, command.labels, command.landmarks], command.force)
+    output = outputs.named(command.output, MODEL_SUFFIX)
     labels, marked = labels_in(command.labels, paths, console), None
     if command.landmarks:
         first = read_mesh(paths[0])
@@ -38,7 +46,8 @@ def train(command: TrainCommand, console: Console) -> int:
     model = train_model(members, labels, marked, console.progress)
     if labels:
         console.say(f"Attributes: {', '.join(each.name for each in model.attributes)}")
-    save_model(model, command.output)
+    with output.writing() as path:
+        save_model(model, path)
     console.say(f"Trained on {len(paths)} meshes of {len(model.mesh.vertices):,} vertices: {command.output}")
     return 0
 
@@ -54,8 +63,10 @@ def labels_in(table: Path | None, meshes: Sequence[Path], console: Console) -> L
 
 
 def convert(command: ImportCommand, console: Console) -> int:
-    Outputs([command.file]).named(command.output)
-    save_model(model := import_model(command.file), command.output)
+    output = Outputs([command.file], command.force).named(command.output, MODEL_SUFFIX)
+    model = import_model(command.file)
+    with output.writing() as path:
+        save_model(model, path)
     parts = f"{len(model.shape)} shape and {len(model.colour)} colour components"
     console.say(f"Imported {parts} on {len(model.mesh.vertices):,} vertices: {command.output}")
     return 0
@@ -69,14 +80,16 @@ def sample(command: SampleCommand, console: Console) -> int:
     faces = [morphable.random(rng, command.spread, labels) for _ in range(command.n)]
     digits, table = max(3, len(str(command.n))), command.output / "samples.csv"
     paths = [command.output / f"sample{number:0{digits}}.obj" for number in range(1, command.n + 1)]
-    Outputs([model_path(command.model)]).derived([table, *paths])
+    origin = digest((model, command.region, command.seed, command.spread, labels, command.caricature)).hex()
+    output = Outputs([model_path(command.model)], command.force).derived([table, *paths], origin)
     writer, rows = ObjWriter(model.mesh), list[dict[str, str | float]]()
-    for path, drawn in zip(paths, faces, strict=True):
-        console.progress(path.name, len(rows) / command.n)
-        mesh = morphable.mesh(face := drawn.caricature(command.caricature))
-        writer.write(mesh.vertices, path, colours=mesh.colours)
-        rows.append({"name": path.stem, **face_columns(model, face)})
-    write_rows(table, rows)
+    with output.writing():
+        for path, drawn in zip(paths, faces, strict=True):
+            console.progress(path.name, len(rows) / command.n)
+            mesh = morphable.mesh(face := drawn.caricature(command.caricature))
+            writer.write(mesh.vertices, path, colours=mesh.colours)
+            rows.append({"name": path.stem, **face_columns(model, face)})
+        write_rows(table, rows)
     console.say(f"Samples: {command.n}. Their weights: {table}")
     return 0
 
@@ -95,41 +108,46 @@ def _label(model: Model, name: str, word: str) -> tuple[str, float]:
 
 def fit(command: FitCommand, console: Console) -> int:
     morphable = Morphable(load_model(model_path(command.model)), command.region)
-    targets, table = find_files(command.targets, "mesh"), command.output / "fits.csv"
-    stems = distinct_stems(targets)
-    files = {stem: [command.output / f"{stem}.{ending}" for ending in _FIT_ENDINGS] for stem in stems}
-    Outputs([*targets, model_path(command.model)]).derived(chain([table], *files.values()))
-    rows: list[dict[str, str | float]] = []
+    targets = find_files(command.targets, "mesh")
+    outputs = Outputs([*targets, model_path(command.model)], command.force)
+    ledger = Ledger(command.output, "fit", outputs.inputs)
+    stems = result_stems(ledger, targets, outputs.inputs, _FIT_ENDINGS)
+    outputs.results(ledger, {stem: _fit_files(command.output, stem) for stem in stems})
+    report = Report(outputs, ledger, targets, stems, "fits")
     try:
-        for target, (stem, paths) in zip(targets, files.items(), strict=True):
+        for index, (target, stem) in enumerate(zip(targets, stems, strict=True)):
             try:
                 found = morphable.fit(read_mesh(target), console.progress)
-                row = _written(morphable, found, command.caricature, *paths)
+                report.add(index, _written(morphable, found, command.caricature, ledger, stem, target), stem)
             except InputError as error:  # one bad scan must not cost the rest
-                row = {"verdict": "failed", "reason": str(error)}
-            rows.append({"target": stem, **row})
-            console.say(f"[{len(rows)}/{len(targets)}] {stem}: {row['verdict']}. {row['reason']}")
+                report.add(index, error, stem)
+            report.announce(console, index)
     finally:
-        if rows:
-            write_rows(table, rows)
-    console.say(f"Verdicts and weights: {table}")
-    return int(any(row["verdict"] == "failed" for row in rows))
+        report.write_tables()
+    return report.conclude(console)
+
+
+def _fit_files(folder: Path, stem: str) -> list[Path]:
+    return [folder / f"{stem}{ending}" for ending in _FIT_ENDINGS]
 
 
 def _written(
-    morphable: Morphable, found: ModelFit, factor: float, alone: Path, completed: Path, table: Path
-) -> dict[str, str | float]:
-    """Writes a fit's files, and returns its row."""
+    morphable: Morphable, found: ModelFit, factor: float, ledger: Ledger, stem: str, source: Path
+) -> Entry:
     writer, mesh, warped = ObjWriter(found.mesh), morphable.mesh(found.face.caricature(factor)), found.warped
-    writer.write(found.pose(mesh.vertices), alone, colours=mesh.colours)
-    writer.write(found.completed.vertices, completed, colours=found.completed.colours)
-    write_vertex_table(table, {"uncertainty": found.uncertainty, "unseen": warped.unseen.astype(int)})
-    return {
-        "verdict": warped.verdict.grade,
-        "reason": warped.verdict.reason,
-        "notes": " ".join(warped.notes),
+    alone, completed, table = files = _fit_files(ledger.folder_for(warped.verdict.grade), stem)
+    with ledger.replacing(stem, source, files) as kept:
+        write = partial(writer.write, space=stated_space(source), kept=kept)
+        write(found.pose(mesh.vertices), alone, colours=mesh.colours)
+        write(found.completed.vertices, completed, colours=found.completed.colours)
+        if table not in kept:
+            write_vertex_table(table, {"uncertainty": found.uncertainty, "unseen": warped.unseen.astype(int)})
+    measures = {
         "coverage": warped.verdict.measures["coverage"],
         "residual": found.residual,
         "uncertainty": float(np.median(found.uncertainty)),
         **face_columns(morphable.model, found.face),
     }
+    entry = replace(Entry.of(warped.verdict, warped.notes, ledger.name_of(alone)), measures=measures)
+    ledger.enter(stem, "", vars(entry))
+    return entry.noting(kept_note(kept))

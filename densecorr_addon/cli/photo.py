@@ -14,8 +14,10 @@ from ...core.formats.packed import PackedModel
 from ...core.photo.portrait import Portrait, portrait_of, require_few, require_landmarks
 from ...core.photo.pose import Shot
 from ...core.views.report import Entry
-from ..files.inputs import find_files
-from ..files.outputs import Outputs, distinct_stems
+from ..files.batch import result_stems
+from ..files.inputs import find_files, readable_files
+from ..files.ledger import Ledger, kept_note
+from ..files.outputs import Outputs
 from ..files.photo import read_shot
 from ..files.read import model_path, reference_landmarks
 from ..files.session import save_scene, start_afresh
@@ -27,33 +29,43 @@ from .report import Report, face_columns
 
 
 class Source(NamedTuple):
-    """One image, and the OBJ that it gets."""
+    """One image, and the stem of its files."""
 
     image: Path
     landmarks: Path
-    result: Path
+    stem: str
 
-    def beside(self, ending: str) -> Path:
-        return self.result.with_name(f"{self.result.stem}.{ending}")
+    def files(self, folder: Path) -> list[Path]:
+        """The mesh, the picture of the fit, and the mesh's material and texture."""
+        mesh = folder / f"{self.stem}.obj"
+        return [mesh, folder / f"{self.stem}.fit.png", *texture_files(mesh)]
+
+    def scene(self, folder: Path) -> Path:
+        """Only one of a person's images gets it."""
+        return folder / f"{self.stem}.blend"
 
 
 def run(command: PhotoCommand, console: Console) -> int:
-    images, marks = find_files(command.images, "image"), find_files(command.landmarks, "landmark")
-    sources = list(map(Source, images, marks, (command.output / f"{s}.obj" for s in distinct_stems(images))))
+    images, marks = (
+        find_files(command.images, "image"),
+        readable_files(command.landmarks, console.warn, "landmark"),
+    )
+    outputs = Outputs([*images, *marks, model_path(command.model), command.markers], command.force)
+    ledger = Ledger(command.output, "photo", outputs.inputs)
+    stems = result_stems(ledger, images, outputs.inputs, (".obj", ".blend"))
+    sources = list(map(Source, images, marks, stems))
     people = [[each] for each in sources] if command.separate else [sources]
-    report = Report(command.output, images)
     require_few(len(people[0]))
-    files = [path for s in sources for path in (s.result, *texture_files(s.result), s.beside("fit.png"))]
-    outputs = Outputs([*images, *marks, model_path(command.model), command.markers])
-    outputs.derived([report.table, *files, *(own[0].beside("blend") for own in people)])
-    model = _model(command)
+    outputs.results(ledger, {s.stem: [*s.files(command.output), s.scene(command.output)] for s in sources})
+    report, model = Report(outputs, ledger, images, stems), _model(command)
     try:
         for person in people:
-            for source, entry in zip(person, _person(model, person, console), strict=True):
-                report.announce(console, report.add(len(report.entries), entry, source.result.stem))
+            for source, entry in zip(person, _person(model, person, ledger, console), strict=True):
+                report.add(index := len(report.entries), entry, source.stem)
+                report.announce(console, index)
     finally:  # an interrupted batch still reports what it finished
-        report.write_table()
-    return report.conclude(console, report.table)
+        report.write_tables()
+    return report.conclude(console)
 
 
 def _model(command: PhotoCommand) -> PackedModel:
@@ -65,7 +77,7 @@ def _model(command: PhotoCommand) -> PackedModel:
     return packed
 
 
-def _person(model: PackedModel, sources: list[Source], console: Console) -> list[Entry]:
+def _person(model: PackedModel, sources: list[Source], ledger: Ledger, console: Console) -> list[Entry]:
     """An entry for each source. An image that cannot be used is left out, and the others go on."""
     entries: dict[Source, Entry] = {}
     shots: dict[Source, Shot] = {}
@@ -81,22 +93,33 @@ def _person(model: PackedModel, sources: list[Source], console: Console) -> list
         entries |= {source: Entry("failed", why) for source, why in zip(shots, refusals, strict=True) if why}
         shots.clear()
         if portrait:
-            _write_scene(model, portrait, sources[0].beside("blend"))
-            entries |= _write(model, portrait, [source for source in sources if source not in entries])
+            entries |= _write(model, portrait, [each for each in sources if each not in entries], ledger)
     except Exception as error:  # whatever goes wrong with one person, the rest of the batch goes on
         entries = dict.fromkeys(sources, Entry("failed", failure_reason(error))) | entries
     return [entries[source] for source in sources]
 
 
-def _write(model: PackedModel, portrait: Portrait, sources: list[Source]) -> dict[Source, Entry]:
+def _write(
+    model: PackedModel, portrait: Portrait, sources: list[Source], ledger: Ledger
+) -> dict[Source, Entry]:
+    """The scene goes with the first image whose fit has not failed, if there is one."""
     entries, writer, png = {}, ObjWriter(portrait.mesh), portrait.skin.png
-    colours = None if png else portrait.skin.colours
-    for source, view in zip(sources, portrait.views, strict=True):
-        writer.write(portrait.mesh.vertices, source.result, colours=colours, png=png)
-        with atomic(source.beside("fit.png")) as scratch:
-            scratch.write_bytes(view.overlay)
+    colours, views = None if png else portrait.skin.colours, dict(zip(sources, portrait.views, strict=True))
+    leading = min(sources, key=lambda source: views[source].verdict.grade == "failed")
+    for source, view in views.items():
+        mesh, picture, *_ = files = source.files(folder := ledger.folder_for(view.verdict.grade))
+        scenes = [source.scene(folder)] if source == leading else []
+        with ledger.replacing(source.stem, source.image, files + scenes) as kept:
+            writer.write(portrait.mesh.vertices, mesh, colours=colours, png=png, kept=kept)
+            if picture not in kept:
+                with atomic(picture) as scratch:
+                    scratch.write_bytes(view.overlay)
+            if scenes and scenes[0] not in kept:
+                _write_scene(model, portrait, scenes[0])
         measures = {**view.verdict.measures, **face_columns(model.model, portrait.face)}
-        entries[source] = replace(Entry.of(view.verdict, view.notes, source.result), measures=measures)
+        entry = replace(Entry.of(view.verdict, view.notes, ledger.name_of(mesh)), measures=measures)
+        ledger.enter(source.stem, "", vars(entry))
+        entries[source] = entry.noting(kept_note(kept))
     return entries
 
 

@@ -1,29 +1,33 @@
 """`densecorr refit` and `densecorr transfer`: whole files in, with rigs and materials, and a new one out."""
 
 from collections.abc import Collection
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import bpy
+import numpy as np
 from bpy.types import Object
 
 from ...core import InputError
 from ...core.formats.packed import PackedModel
 from .. import registration
-from ..controls import LAYERS, Groups, layer_summary
-from ..files.outputs import Outputs
+from ..controls import LAYERS, SCENE_SUFFIXES, Groups, layer_summary
+from ..files.outputs import Output, Outputs
 from ..files.read import model_path, read_mesh
-from ..files.session import append_objects, quiet, save_scene, start_afresh
+from ..files.session import all_data, append_displayed, displayed_since, quiet, save_scene, start_afresh
 from ..rig.refit import refit_objects
 from ..rig.transfer import transfer_to_target
 from ..runtime.interface import settings_of
 from ..runtime.steps import finish
+from ..scene.read import bare_mesh, displayed_positions
 from ..scene.write import add_object, key_names
 from ..warp.fitting import warp_objects
 from ..warp.results import Outcome, outcome
 from .arguments import RefitCommand, TransferCommand
 from .console import Console
 
+_SUFFIX = "Refit"  # in the names of new objects, where the panel puts the target's, which may be a person's
 _IMPORTERS: dict[str, Any] = {
     ".obj": bpy.ops.wm.obj_import,
     ".ply": lambda filepath: _add_ply(Path(filepath)),
@@ -38,38 +42,45 @@ _IMPORTERS: dict[str, Any] = {
 
 
 def refit(command: RefitCommand, console: Console) -> int:
-    result = _warped(command, console)
-    copies = finish(refit_objects(result), console.progress)
+    output, (result, of_target) = _output(command), _warped(command, console)
+    copies = finish(refit_objects(replace(result, name=_SUFFIX)), console.progress)
+    bpy.data.batch_remove([block for block in of_target if not isinstance(block, bpy.types.Key)])
     # The originals are not written, and engines and scripts know the parts of a rig by their names.
     for original, copy in copies.items():
         for old, new in ((original, copy), (original.data, copy.data)):
             if old != new and not old.library:
                 name, old.name = old.name, "Original"
                 new.name = name
-    return _save(list(copies.values()), command.output, result, console)
+    return _save(list(copies.values()), output, result, console)
 
 
 def transfer(command: TransferCommand, console: Console) -> int:
-    result = _warped(command, console)
+    output, (result, _) = _output(command), _warped(command, console)
     counts = finish(transfer_to_target(result, LAYERS.keys() - command.skip), console.progress)
     console.say(f"Transferred {layer_summary(counts)}")
     assert result.target
-    return _save([result.target], command.output, result, console)
+    return _save([result.target], output, result, console)
 
 
-def _warped(command: RefitCommand, console: Console) -> Outcome:
-    model_file = model_path(command.model) if command.model else None
-    Outputs([command.rig, command.target, model_file]).named(command.output)
-    model = PackedModel.from_file(model_file) if model_file else None
+def _output(command: RefitCommand) -> Output:
+    inputs = command.rig, command.target, model_path(command.model) if command.model else None
+    return Outputs(inputs, command.force).named(command.output, *SCENE_SUFFIXES)
+
+
+def _warped(command: RefitCommand, console: Console) -> tuple[Outcome, set[bpy.types.ID]]:
+    """With all data that the target's file has brought."""
+    model = PackedModel.from_file(model_path(command.model)) if command.model else None
     registration.register()  # results and markers are the add-on's properties
     reference = _reference(meshes_in(command.rig, afresh=True), command)
+    settings_of(bpy.context).results.clear()  # a .blend may bring its own
+    of_rig = all_data()
     target = as_one(meshes_in(command.target))
     finish(warp_objects(reference, [target], model, command.settings, Groups()), console.progress)
     result = settings_of(bpy.context).results[0]
     console.say(f"{reference.name} onto {command.target.stem}: {result.verdict}. {result.reason}")
     for note in result.notes.splitlines():
         console.say(f"  {note}")
-    return outcome(result)
+    return outcome(result), all_data() - of_rig
 
 
 def _reference(meshes: list[Object], command: RefitCommand) -> Object:
@@ -81,10 +92,11 @@ def _reference(meshes: list[Object], command: RefitCommand) -> Object:
     return named[0]
 
 
-def _save(objects: list[Object], path: Path, result: Outcome, console: Console) -> int:
+def _save(objects: list[Object], output: Output, result: Outcome, console: Console) -> int:
     settings_of(bpy.context).results.clear()
     keep_only(objects)
-    save_scene(path)
+    with output.writing() as path:
+        save_scene(path)
     console.say(f"Wrote {path}")
     return int(result.verdict == "failed")
 
@@ -106,12 +118,12 @@ def meshes_in(path: Path, *, afresh: bool = False) -> list[Object]:
             if suffix != ".blend":
                 _IMPORTERS[suffix](filepath=name)
             elif not afresh:
-                append_objects(name)
+                append_displayed(name)
     except (RuntimeError, OSError) as error:
         raise InputError(f"{path}: Blender cannot read it") from error
     if bpy.context.mode != "OBJECT":
         bpy.ops.object.mode_set(mode="OBJECT")
-    objects = [obj for obj in bpy.context.scene.objects if obj not in before]
+    objects = bpy.context.scene.objects if afresh else displayed_since(before, ["MESH"])
     if not (meshes := [obj for obj in objects if obj.type == "MESH" and obj.data.vertices]):
         raise InputError(f"{path}: the file holds no mesh")
     return meshes
@@ -123,6 +135,13 @@ def _add_ply(path: Path) -> None:
 
 def as_one(meshes: list[Object]) -> Object:
     largest = max(meshes, key=lambda obj: len(obj.data.vertices))
+    for obj in meshes if len(meshes) > 1 else ():  # a join keeps only one object's modifiers and key values
+        shown, own = displayed_positions(obj), bare_mesh(obj).vertices
+        if shown.shape != own.shape or not np.allclose(shown, own, atol=1e-5 * float(np.ptp(own))):
+            obj.data = bpy.data.meshes.new_from_object(
+                obj.evaluated_get(bpy.context.evaluated_depsgraph_get())
+            )
+            obj.modifiers.clear()
     if largest.data.users > 1:
         largest.data = largest.data.copy()
     if len(meshes) > 1:
@@ -138,4 +157,4 @@ def keep_only(objects: Collection[Object]) -> None:
     while more := {block for block in candidates - needed if users[block] & needed}:
         needed |= more
     bpy.data.batch_remove([obj for obj in bpy.data.objects if obj not in needed])
-    bpy.data.batch_remove([data for data in (*bpy.data.meshes, *bpy.data.armatures) if not data.users])
+    bpy.data.orphans_purge(do_recursive=True)  # type: ignore[call-arg]

@@ -20,10 +20,11 @@ from ...core.transfer.colour_bake import BakedColour, bake_colour_file
 from ...core.transfer.landmarks import landmarks_on_target
 from ...core.views.report import Entry, Photographer
 from .. import morph, version
-from ..controls import BESIDE, HEAD, LANDMARK_FORMATS
+from ..controls import BESIDE, HEAD, LANDMARK_FORMATS, SCENE_SUFFIXES
+from ..files.batch import find_scans, note_scene, result_stems
 from ..files.inputs import marker_file, marker_files
-from ..files.ledger import Ledger, find_scans, result_stems
-from ..files.outputs import Outputs
+from ..files.ledger import Ledger, kept_note
+from ..files.outputs import Output, Outputs
 from ..files.read import model_path, read_mesh, read_subject, reference_landmarks
 from ..runtime.pool import FileTask, Job, Pool
 from ..runtime.steps import Call, Steps
@@ -45,53 +46,56 @@ class Files(NamedTuple):
     image: Path | None = None
 
     @classmethod
-    def of(cls, command: WarpCommand, stem: str) -> "Files":
-        folder, suffix = command.output, LANDMARK_FORMATS[(command.landmark_format or "csv").upper()][0]
+    def of(cls, command: WarpCommand, stem: str, verdict: str = "good") -> "Files":
+        ledger, suffix = (
+            Ledger(command.output),
+            LANDMARK_FORMATS[(command.landmark_format or "csv").upper()][0],
+        )
+        folder, usable = ledger.folder_for(verdict), verdict != "failed"
+        marked = usable and (command.landmarks or command.landmark_format)
         return cls(
             result := folder / f"{stem}.obj",
             folder / f"{stem}.vertices.csv" if command.per_vertex else None,
-            folder / f"{stem}.landmarks{suffix}" if command.landmarks or command.landmark_format else None,
-            Ledger(folder).file(stem, ".morph") if command.morph else None,
+            folder / f"{stem}.landmarks{suffix}" if marked else None,
+            ledger.file(stem, ".morph") if usable and command.morph else None,
             *(() if command.texture is None else texture_files(result)),
         )
+
+    @property
+    def paths(self) -> list[Path]:
+        return list(filter(None, self))
 
 
 def run(command: WarpCommand, console: Console, pool: Pool) -> int:
     command = command if command.reference else replace(command, model=command.model or HEAD)
-    ledger = Ledger(command.output)
-    targets = find_scans(command.targets, ledger, console.warn)
-    report = Report(command.output, targets)
-    stems = _reserved(command, targets, ledger, report)
+    targets = find_scans(command.targets, Ledger(command.output), console.warn)
+    outputs = Outputs(_inputs(command, targets), command.force)
+    ledger = Ledger(command.output, inputs=outputs.inputs)
+    scene = command.morph and outputs.named(command.morph, *SCENE_SUFFIXES)
+    stems = result_stems(ledger, targets, outputs.inputs)
+    outputs.results(ledger, {stem: Files.of(command, stem).paths for stem in stems})
+    report = Report(outputs, ledger, targets, stems, paged=True)
     job = Job(Call(Warper, (command,)), Call(Warper.set_up))
     tasks = [FileTask(pair[0], Call(Warper.warp, pair)) for pair in zip(targets, stems, strict=True)]
     try:
         with closing(pool):
             for index, outcome in pool.run(job, tasks):
                 entry, skipped = (outcome, False) if isinstance(outcome, InputError) else outcome
-                report.announce(console, report.add(index, entry), " (unchanged, skipped)" if skipped else "")
+                report.add(index, entry)
+                report.announce(console, index, " (unchanged, skipped)" if skipped else "")
     finally:
         report.write("Warp report", command)
         ledger.sweep()
-    if command.morph:
+    if scene:
         usable = [stem for index, stem in enumerate(stems) if report.entries[index].verdict != "failed"]
-        _write_morph(command, command.morph, usable, len(stems), console)
-    return report.conclude(console, report.table, report.page)
+        _write_morph(command, scene, usable, len(stems), console)
+    return report.conclude(console)
 
 
-def _reserved(command: WarpCommand, targets: list[Path], ledger: Ledger, report: Report) -> list[str]:
-    """The results' stems, once it is certain that they can be written."""
+def _inputs(command: WarpCommand, targets: list[Path]) -> list[Path | None]:
     meshes = [*targets, *filter(None, [command.reference])]
-    inputs = [*meshes, *marker_files(command.target_markers, meshes)]
-    inputs += filter(
-        None, [model_path(command.model) if command.model else None, command.markers, command.landmarks]
-    )
-    stems, outputs = result_stems(ledger, targets, inputs), Outputs(inputs)
-    stem_of = {path: stem for stem in stems for path in Files.of(command, stem) if path}
-    outputs.derived(stem_of, lambda path: ledger.objection(stem_of[path], path))
-    outputs.derived([report.table, report.page])
-    if command.morph:
-        outputs.named(command.morph)
-    return stems
+    model = model_path(command.model) if command.model else None
+    return [*meshes, *marker_files(command.target_markers, meshes), model, command.markers, command.landmarks]
 
 
 def _model_and_reference(command: WarpCommand) -> tuple[Model | None, Mesh]:
@@ -103,15 +107,18 @@ def _model_and_reference(command: WarpCommand) -> tuple[Model | None, Mesh]:
     return model, model.mesh
 
 
-def _write_morph(command: WarpCommand, path: Path, stems: list[str], targets: int, console: Console) -> None:
+def _write_morph(
+    command: WarpCommand, scene: Output, stems: list[str], targets: int, console: Console
+) -> None:
     if not stems:
-        console.warn(f"Every target failed, so {path} was not written")
+        console.warn(f"Every target failed, so {scene.path} was not written")
         return
     ledger = Ledger(command.output)
     morphs = [morph.export.Morph(stem, *stored(ledger.file(stem, ".morph"))) for stem in stems]
-    for remark in morph.export.write(path, _model_and_reference(command)[1], command.reference, morphs):
-        console.say(remark)
-    ledger.note_scene(path)
+    with scene.writing() as path:
+        for remark in morph.export.write(path, _model_and_reference(command)[1], command.reference, morphs):
+            console.say(remark)
+    note_scene(ledger, path)
     sweep(path.parent)
     console.say(f"Wrote {path}, with {len(morphs)} of {targets} targets as shape keys")
 
@@ -120,7 +127,7 @@ class Warper:
     """A worker's part. Each `yield` passes the work on from reading to fitting, and from there to writing."""
 
     def __init__(self, command: WarpCommand) -> None:
-        self._command, self._ledger = command, Ledger(command.output)
+        self._command = command
         model, mesh = _model_and_reference(command)
         self._model = model
         markers = self._wanted = None
@@ -139,11 +146,14 @@ class Warper:
 
     def warp(self, source: Path, stem: str, progress: Progress = silent) -> Steps[tuple[Entry, bool]]:
         """With whether it was skipped. A target is compared as read, so with any file that it names."""
-        command, files = self._command, Files.of(self._command, stem)
+        command = self._command
+        ledger = Ledger(command.output, inputs=_inputs(command, [source]))
         subject = read_subject(source, marker_file(command.target_markers, source), command.target_exclude)
-        key = digest((self._key, subject, [path and path.name for path in files])).hex()
-        if remembered := self._ledger.finished(stem, key):
-            return Entry(**remembered), True
+        basis = digest((self._basis, subject)).hex()
+        names = [path.name for path in Files.of(command, stem).paths]
+        key = digest((basis, self._wanted, command.texture, names)).hex()
+        if remembered := ledger.finished(stem, key):
+            return Entry(**remembered).noting(kept_note(ledger.edited(stem))), True
         target = Target.of(self._reference, subject)
         if self._reference.landmarks and not subject.landmarks:
             target = replace(target, notes=("No landmark file lies beside it.",))
@@ -152,29 +162,30 @@ class Warper:
         fit = target.fitted_by(self._solver, progress)
         yield None
         baked, pictures = self._colour(fit, subject.mesh), self._photographer.pictures(target.scan, fit)
-        self._ledger.claim(stem, source, filter(None, files))
-        notes = (*fit.notes, *self._write(files, source, fit, baked))
-        entry = replace(Entry.of(fit.verdict, notes, files.result), pictures=pictures)
-        self._ledger.enter(stem, key, filter(None, files), vars(entry))
-        return entry, False
+        files = Files.of(command, stem, fit.verdict.grade)
+        with ledger.replacing(stem, source, files.paths, basis) as kept:
+            notes = (*fit.notes, *self._write(files, kept, source.stem, subject.mesh.space, fit, baked))
+        entry = replace(Entry.of(fit.verdict, notes, ledger.name_of(files.result)), pictures=pictures)
+        ledger.enter(stem, key, vars(entry))
+        return entry.noting(kept_note(kept)), False
 
-    def _write(self, files: Files, source: Path, fit: Fit, baked: _Baked) -> tuple[str, ...]:
+    def _write(
+        self, files: Files, kept: list[Path], name: str, space: str, fit: Fit, baked: _Baked
+    ) -> tuple[str, ...]:
         """Returns the notes on the colour and on the landmarks."""
         colour, png, notes = baked
-        usable = fit.verdict.grade != "failed"
         if colour and png is not None and colour.uvs is None:
-            self._writer.write(fit.vertices, files.result, png=png.tobytes())
+            self._writer.write(fit.vertices, files.result, png=png.tobytes(), space=space, kept=kept)
         else:
-            self._writer.write(fit.vertices, files.result, colours=colour.colours if colour else None)
-        if files.morph and usable:
+            colours = colour.colours if colour else None
+            self._writer.write(fit.vertices, files.result, colours=colours, space=space, kept=kept)
+        if files.morph:
             store(files.morph, (fit.shape - self._reference.mesh.vertices, colour, png))
-        if files.landmarks and self._wanted and usable:
+        if files.landmarks and self._wanted and files.landmarks not in kept:
             marks, remarks = landmarks_on_target(self._wanted, fit.warp, fit.measures)
-            write_landmarks(files.landmarks, marks, source.stem)
+            write_landmarks(files.landmarks, marks, name, space)
             notes += remarks
-        elif files.landmarks:
-            files.landmarks.unlink(missing_ok=True)  # an earlier fit's would pass for this one's
-        if files.measures:
+        if files.measures and files.measures not in kept:
             write_vertex_table(files.measures, fit.measures)
         return notes
 
@@ -194,9 +205,9 @@ class Warper:
         return colour, png, ()
 
     @cached_property
-    def _key(self) -> bytes:
-        given = self._model, self._reference, self._wanted, self._command.settings, self._command.texture
-        return digest((version(), *given))
+    def _basis(self) -> bytes:
+        """All that bears on a fit, but for its target."""
+        return digest((version(), self._model, self._reference, self._command.settings))
 
     @cached_property
     def _writer(self) -> ObjWriter:

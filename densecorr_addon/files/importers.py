@@ -17,7 +17,7 @@ from ...core.arrays import Floats
 from ...core.geometry.mesh import joined, transformed
 from ..scene.colour import ImageCache, decoded
 from ..scene.read import GEOMETRY_TYPES, local_mesh, world_matrix
-from .session import append_objects, quiet, scratch_data
+from .session import append_displayed, displayed_since, quiet, scratch_data
 
 _SAME_AXES = {"forward_axis": "Y", "up_axis": "Z"}
 _UNCHANGED = np.eye(4)
@@ -26,7 +26,7 @@ _BACK_TO_Y_UP = np.array([[1.0, 0, 0, 0], [0, 0, 1, 0], [0, -1, 0, 0], [0, 0, 0,
 
 def imported(path: Path, *, groups: bool = False, at_rest: bool = False) -> Mesh:
     with quiet(), scratch_data():
-        before = set(bpy.data.objects)
+        before = set(bpy.context.scene.objects)
         try:
             to_file = _IMPORTERS[path.suffix.lower()](str(path.absolute()))
         except (RuntimeError, OSError) as error:
@@ -34,7 +34,7 @@ def imported(path: Path, *, groups: bool = False, at_rest: bool = False) -> Mesh
             lines = [line for line in str(error).splitlines() if line and not line.startswith("Location:")]
             cause = lines[-1].removeprefix("Error: ").removesuffix(", see console for detail")
             raise InputError(f"Blender cannot import it ({cause})") from error
-        objects = [obj for obj in set(bpy.data.objects) - before if obj.type in GEOMETRY_TYPES]
+        objects = displayed_since(before, GEOMETRY_TYPES)
         objects.sort(key=lambda obj: obj.name if path.suffix.lower() == ".blend" else obj.session_uid)
         images: ImageCache = {}
         read = partial(local_mesh, at_rest=at_rest, groups=groups, images=images)
@@ -100,8 +100,7 @@ def _usd(path: str) -> Floats:
 
 
 def _blend(path: str) -> Floats:
-    for obj in append_objects(path):
-        obj.hide_viewport = False  # or its modifiers would not be evaluated
+    append_displayed(path)
     return _UNCHANGED
 
 

@@ -4,14 +4,16 @@ import ctypes
 import io
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, redirect_stderr, redirect_stdout
 from pathlib import Path
 
 import bpy
+from blend_render_info import read_blend_rend_chunk
 
 from ...core import InputError
 from ...core.formats.atomic import atomic
+from ..scene.read import GEOMETRY_TYPES
 
 _C_LIBRARY = ctypes.CDLL("ucrtbase" if sys.platform == "win32" else None)
 
@@ -45,13 +47,43 @@ def start_afresh() -> None:
         bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
 
 
-def append_objects(blend: str) -> list[bpy.types.Object]:
-    """Adds all of a file's objects to the scene."""
+def append_displayed(blend: str) -> None:
+    """Adds the objects that the file's scene shows, at its frame. If it shows no mesh, all are added."""
+    active = [name for *_, name in read_blend_rend_chunk(blend)]  # type: ignore[attr-defined]
     with bpy.data.libraries.load(blend) as (source, appended):  # type: ignore[attr-defined]
+        appended.scenes = [name for name in (*active, *source.scenes) if name in source.scenes][:1]
         appended.objects = source.objects
-    for obj in (objects := list(filter(None, appended.objects))):
+    shown, every = [], list(filter(None, appended.objects))
+    for scene in filter(None, appended.scenes):
+        layer = scene.view_layers[0]
+        shown = [obj for obj in layer.objects if obj.visible_get(view_layer=layer)]
+        bpy.context.scene.frame_current = scene.frame_current
+        bpy.data.scenes.remove(scene)
+    if not any(obj.type in GEOMETRY_TYPES or obj.instance_type != "NONE" for obj in shown):
+        shown = every
+    for obj in shown:
         bpy.context.scene.collection.objects.link(obj)
-    return objects
+    _make_real([obj for obj in shown if obj.instance_type != "NONE"])
+
+
+def _make_real(instancers: list[bpy.types.Object]) -> None:
+    """Each instance becomes an object. One that is instanced on its parent's vertices is not shown itself."""
+    if not instancers:
+        return
+    patterns = [obj for each in instancers if each.instance_type != "COLLECTION" for obj in each.children]
+    bpy.context.view_layer.update()
+    for obj in bpy.context.view_layer.objects:
+        obj.hide_select = obj.hide_select and obj not in instancers
+        obj.select_set(obj in instancers)
+    bpy.ops.object.duplicates_make_real()
+    bpy.data.batch_remove(patterns)
+
+
+def displayed_since(before: set[bpy.types.Object], types: Sequence[str]) -> list[bpy.types.Object]:
+    """The scene's new objects of these types, without the hidden ones unless there are no others."""
+    bpy.context.view_layer.update()
+    added = [obj for obj in bpy.context.scene.objects if obj not in before and obj.type in types]
+    return [obj for obj in added if obj.visible_get()] or added
 
 
 def all_data() -> set[bpy.types.ID]:

@@ -12,6 +12,7 @@ from ...core.arrays import Floats, length
 from ...core.geometry.mesh import moved
 from ...core.geometry.symmetry import Symmetry, find_symmetry
 from ...core.warp.pairing import are_renumbered
+from ..files.outputs import Output
 from ..runtime.steps import Steps, remote
 from ..scene.read import world_matrix
 from .objects import add_markers, by_name, displayed_points, object_landmarks, put_marker, require_own
@@ -31,11 +32,8 @@ def import_markers(obj: bpy.types.Object, path: Path) -> tuple[int, tuple[str, .
     mesh = _as_warped(obj)
     found, other = read_landmarks(path, mesh), other_side(obj)
     partners = object_landmarks(other, _as_warped(other)) if other and names_on(other) else None
-    if (
-        partners
-        and partners.points.shape == found.points.shape
-        and (not found.names or are_renumbered(partners, found))
-    ):
+    as_many = partners and len(partners.points) == len(found.points)
+    if partners and as_many and (not found.names or are_renumbered(partners, found)):
         found = Landmarks(found.points, partners.names)
     # Pairing the points with themselves refuses those in another unit or space, and names the strays.
     names = tuple(name or str(row) for row, name in enumerate(found.names or [""] * len(found.points), 1))
@@ -48,11 +46,12 @@ def import_markers(obj: bpy.types.Object, path: Path) -> tuple[int, tuple[str, .
     return len(checked.names), notes
 
 
-def export_markers(obj: bpy.types.Object, path: Path) -> None:
+def export_markers(obj: bpy.types.Object, output: Output) -> None:
     landmarks = object_landmarks(obj, _as_warped(obj))
     if landmarks is None:
         raise InputError(f"'{obj.name}' has no markers")
-    write_landmarks(path, landmarks, obj.name)
+    with output.writing() as path:
+        write_landmarks(path, landmarks, obj.name)
 
 
 def add_model_landmarks(obj: bpy.types.Object, mean: Subject) -> int:

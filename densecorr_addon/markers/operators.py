@@ -9,7 +9,7 @@ from ...core import InputError
 from .. import markers
 from ..controls import LANDMARK_FORMATS, LANDMARK_ITEMS
 from ..files.inputs import LANDMARK_SUFFIXES
-from ..files.outputs import Outputs
+from ..files.interface import FileWriter
 from ..runtime import interface as ui
 from ..runtime.interface import BaseOperator, LongOperator, chosen, full_path, redraw, settings_of
 from ..runtime.steps import Steps
@@ -164,7 +164,7 @@ def _suffix(path: str) -> str:
     return next((suffix for suffix, *_ in LANDMARK_FORMATS.values() if path.lower().endswith(suffix)), "")
 
 
-class ExportMarkers(_MarkerFile, label="Export Markers"):
+class ExportMarkers(_MarkerFile, FileWriter, label="Export Markers"):
     """Write the listed mesh's markers to a file, in that mesh's own coordinates"""
 
     filter_glob: ui.file_filter(".csv", ".tps", ".json")
@@ -195,5 +195,6 @@ class ExportMarkers(_MarkerFile, label="Export Markers"):
         return before != (self.filepath, self.format)
 
     def run(self, context: bpy.types.Context) -> None:
-        markers.editing.export_markers(self.owner(), Outputs().named(full_path(self.filepath)))
+        suffixes = (suffix for suffix, *_ in LANDMARK_FORMATS.values())
+        markers.editing.export_markers(self.owner(), self.output_file(*suffixes))
         self.report({"INFO"}, f"Saved {full_path(self.filepath)}")

@@ -11,8 +11,8 @@ from ... import core
 from ...core import Settings
 from ...core.formats.atomic import atomic
 from .. import markers, models, scene as adapter
-from ..controls import Groups
-from ..files.outputs import Outputs
+from ..controls import MODEL_SUFFIX, Groups
+from ..files.interface import FileWriter
 from ..runtime import interface as ui
 from ..runtime.interface import BaseOperator, LongOperator, chosen, full_path, settings_of
 from ..runtime.steps import Steps, remote
@@ -98,15 +98,15 @@ class Bootstrap(_Learning, label="Bootstrap"):
 
 
 class _ModelFile:
-    filename_ext = ".densecorr"
-    filter_glob: ui.file_filter(".densecorr")
+    filename_ext = MODEL_SUFFIX
+    filter_glob: ui.file_filter(MODEL_SUFFIX)
     filepath: StringProperty(name="File Path", subtype="FILE_PATH", options=ui.RELATIVE)
 
 
 class LoadModel(_ModelFile, BaseOperator, ImportHelper, label="Load Model", options={"UNDO"}):  # type: ignore[misc]
     """Load a model file, or a Statismo or Scalismo model, and keep a copy of it in this file"""
 
-    filter_glob: ui.file_filter(".densecorr", ".h5", ".hdf5")
+    filter_glob: ui.file_filter(MODEL_SUFFIX, ".h5", ".hdf5")
 
     def run(self, context: bpy.types.Context) -> None:
         packed = core.formats.packed.PackedModel.from_file(full_path(self.filepath))
@@ -137,13 +137,13 @@ class ModelOperator(BaseOperator):
         return cls.needs(present, advice) and super().poll(context)
 
 
-class SaveModel(_ModelFile, ModelOperator, ExportHelper, label="Save Model"):  # type: ignore[misc]
+class SaveModel(_ModelFile, ModelOperator, FileWriter, ExportHelper, label="Save Model"):  # type: ignore[misc]
     """Write the model to a file, for other projects and the command line"""
 
     def run(self, context: bpy.types.Context) -> None:
-        with atomic(Outputs().named(full_path(self.filepath))) as scratch:
+        with self.output_file(MODEL_SUFFIX).writing() as path, atomic(path) as scratch:
             scratch.write_bytes(models.library.panel_model(settings_of(context)).content)
-        self.report({"INFO"}, f"Saved {full_path(self.filepath)}")
+        self.report({"INFO"}, f"Saved {path}")
 
 
 class AddModelMesh(ModelOperator, LongOperator, label="Add as Reference", options={"UNDO"}):

@@ -1,6 +1,7 @@
 """The file's models: kept in it as packed images are, and learned from its objects in world space."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 
 import bpy
@@ -49,6 +50,18 @@ def chosen_model(settings: ModelSettings, name: str) -> PackedModel | None:
     if name != HEAD and name in bpy.data.texts:
         return _kept(bpy.data.texts[name])
     return PackedModel.from_file(model_path(name if name == HEAD else bpy.path.abspath(name)))
+
+
+def model_of_fit(settings: ModelSettings, digest: str, name: str) -> PackedModel:
+    """The one with this digest, whatever it is called now. `name` is how the warp was given it."""
+    if not digest:
+        raise InputError("No model is known for this fit; choose one, and warp again")
+    kept = [text.name for text in bpy.data.texts if text.get(MODEL_BYTES) is not None]
+    for candidate in (name, *kept, HEAD):
+        with suppress(InputError):
+            if (model := chosen_model(settings, candidate)) and model.digest == digest:
+                return model
+    raise InputError("The model that made this fit has been deleted or changed; warp again")
 
 
 def _kept(text: bpy.types.Text) -> PackedModel:

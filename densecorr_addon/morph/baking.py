@@ -40,15 +40,13 @@ def bake(
         require_relative_keys(reference)
     before = rest_geometry(reference)
     room = MOST_COLOURS - material.colour_count(reference) if as_keys else len(outcomes)
-    # Where the targets stand before the user can move them.
-    places = [world_matrix(each.target) if each.target else None for each in outcomes]
     paints: list[Paint | None] = []
     notes = []
     for index, outcome in enumerate(outcomes):
         paint = None
         try:
             if colour:
-                job = _paint(outcome, places[index], size, room)
+                job = _paint(outcome, size, room)
                 span = index / len(outcomes), (index + 1) / len(outcomes)
                 paint = yield from part(job, f"{outcome.name}: ", *span)
         except _NoColour as reason:
@@ -76,20 +74,22 @@ class _NoColour(Exception):
     """Why a shape is baked without the colour that was asked for."""
 
 
-def _paint(outcome: Outcome, matrix: Floats | None, size: int | None, room: int) -> Steps[Paint | None]:
-    if outcome.target is None or matrix is None:
+def _paint(outcome: Outcome, size: int | None, room: int) -> Steps[Paint | None]:
+    if outcome.target is None:
         raise _NoColour(f"'{outcome.name}' has been deleted, so only its shape was baked")
     target = yield from reading(outcome.target)
     if not has_colour(target):
         return None
     if room <= 0:
-        raise _NoColour(f"A material blends at most {MOST_COLOURS} morphs, so further keys hold only a shape")
+        raise _NoColour(
+            f"'{outcome.name}' has only a shape, as a material blends at most {MOST_COLOURS} morphs"
+        )
     # Only the colours of absent parts would be read from its images, and their materials show those anyway.
     reference = local_mesh(outcome.reference, at_rest=True, images=no_images())
     layers = outcome.reference.data.uv_layers
     if packed := layers.get(UV_MAP) if not outcome.reference.data.is_editmode else None:
         reference = replace(reference, uvs=bulk.get(packed.uv, "vector", 2))
-    shapes = reference, outcome.on_target, transformed(target, matrix)
+    shapes = reference, outcome.on_target, transformed(target, outcome.matrix)
     unseen, repack = outcome.measures["unseen"] > 0.5, len(layers) < MOST_UV_MAPS
     alpha = has_look(outcome.reference)
     baked, png = yield from remote(bake_colour_file, *shapes, unseen, size=size, repack=repack, alpha=alpha)
@@ -116,7 +116,7 @@ def _add_object(outcome: Outcome, name: str, paint: Paint | None) -> bpy.types.O
     obj.shape_key_clear()
     for own, slot in zip(obj.material_slots, reference.material_slots, strict=True):
         own.material = slot.material
-    obj.matrix_basis = Matrix(world_matrix(target or reference).tolist())
+    obj.matrix_basis = Matrix((world_matrix(target) if target else outcome.matrix).tolist())
     matrix = np.array(obj.matrix_basis, np.float64)  # less any shear
     positions = data.attributes["position"].data
     before, after = bulk.get(positions, "vector", 3), moved(outcome.on_target, np.linalg.inv(matrix))

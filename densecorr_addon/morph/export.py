@@ -59,6 +59,7 @@ def write(path: Path, reference: Mesh, source: Path | None, morphs: Sequence[Mor
         space.region_3d.view_location = obj.matrix_basis @ Vector(reference.vertices.mean(axis=0))
         space.region_3d.view_distance = size = 2 * float(np.ptp(reference.vertices, axis=0).max())
         space.clip_start, space.clip_end = size / 100, size * 100
+    obj.data.validate()  # an OBJ may repeat or collapse polygons, which Blender does not allow
     save_scene(path)
     if coloured and path.suffix == ".glb":
         return [f"glTF cannot blend colours, so {path.name} shows that of {coloured[0].name} throughout"]

@@ -10,9 +10,10 @@ from .. import morph, scene as adapter, warp
 from ..runtime import background, interface as ui
 from ..runtime.interface import BaseOperator, chosen, settings_of
 from ..runtime.steps import Steps
+from ..scene.keys import find_keys, mark
 from ..warp import overlay
-from ..warp.operators import ResultOperator
-from ..warp.properties import StoredResult
+from ..warp.operators import ResultOperator, ResultsOperator
+from ..warp.properties import StoredResult, results_with
 
 _NAMES = "densecorr_morphs"  # a custom property of the shape keys, with a name a line
 _MOST_SLIDERS = 6
@@ -62,18 +63,23 @@ def morph_keys(obj: bpy.types.Object | None) -> list[bpy.types.ShapeKey]:
     keys = obj.data.shape_keys if obj and obj.type == "MESH" else None
     if keys is None:
         return []
-    names = set(keys.get(_NAMES, "").split("\n"))
+    names = {key.name for key in find_keys(keys, keys.get(_NAMES, "").split("\n")).values()}
     return [key for key in keys.key_blocks[1:] if key.name in names]
 
 
 def list_morph(obj: bpy.types.Object, key: bpy.types.ShapeKey) -> None:
     keys: Any = key.id_data
-    keys[_NAMES] = "\n".join(known.name for known in (*morph_keys(obj), key))
+    listed = keys.get(_NAMES, "").split("\n")
+    known = [*find_keys(keys, listed, but=key).values(), key]
+    for each in known:
+        if each == key or each.name not in listed:
+            mark(each)
+    keys[_NAMES] = "\n".join(each.name for each in known)
 
 
 def _baked_key(result: StoredResult | None) -> bpy.types.ShapeKey | None:
     keys = result and result.reference and result.reference.data.shape_keys
-    return keys.key_blocks.get(result.key) if keys and result else None
+    return find_keys(keys, [result.key]).get(result.key) if keys and result else None
 
 
 def _morphing(context: bpy.types.Context) -> bpy.types.Object | None:
@@ -83,7 +89,7 @@ def _morphing(context: bpy.types.Context) -> bpy.types.Object | None:
     return warped if morph_keys(warped) else settings.reference
 
 
-class Bake(BakeOptions, ResultOperator, label="Bake", options={"UNDO"}):
+class Bake(BakeOptions, ResultsOperator, label="Bake", options={"UNDO"}):
     """Turn each fit into a shape key named after its target, or into an object, with the target's colour"""
 
     key_name: ui.name_argument("Name", "Another name for the key or object")
@@ -96,35 +102,41 @@ class Bake(BakeOptions, ResultOperator, label="Bake", options={"UNDO"}):
         option = partial(self.option, settings_of(context).morph)
         scene, as_keys, colour = context.scene, option("mode") == "KEY", option("colour")
         size = None if option("size") == "AUTO" else int(option("size"))
-        left_out: list[str] = []
-        if self.target or len(scene.densecorr.results) == 1:
-            outcomes = [self.outcome(context)]
+        if len(results := self.several(context)) == 1:
+            outcomes, left_out = [warp.results.outcome(results[0])], list[str]()
         else:
-            names, left_out = self._batch(context, as_keys)
-            outcomes = []
-            for name in names:
-                outcomes.append(warp.results.outcome(scene.densecorr.results[name]))
-                yield None
+            outcomes, left_out = yield from self._waiting(results, as_keys)
         baked = yield from morph.baking.bake(outcomes, as_keys, colour, size, self.key_name)
-        if as_keys:
-            for each, key in zip(outcomes, baked.names, strict=True):
-                scene.densecorr.results[each.name].key = key
+        for each, name in zip(outcomes, baked.names, strict=True):
+            setattr(scene.densecorr.results[each.name], "key" if as_keys else "object", name)
         self._show(baked.names, outcomes[0].reference, as_keys)
         kind = "shape key" if as_keys else "object"
         made = f"the {kind} '{baked.names[0]}'" if len(outcomes) == 1 else f"{len(outcomes)} {kind}s"
         notes = [*baked.notes, *(["The fit had failed"] if outcomes[0].verdict == "failed" else [])]
-        notes += [f"Left out as failed: {', '.join(left_out)}"] if left_out else []
+        notes += left_out
         self.report({"WARNING" if notes else "INFO"}, ". ".join([f"Added {made}", *notes]))
 
-    def _batch(self, context: bpy.types.Context, as_keys: bool) -> tuple[list[str], list[str]]:
-        """The targets that are still to be baked, by name, and those that failed."""
-        waiting = [each for each in settings_of(context).results if not (as_keys and _baked_key(each))]
-        failed = sorted(each.name for each in waiting if each.verdict == "failed")
-        if not (names := sorted(each.name for each in waiting if each.verdict != "failed")):
-            raise InputError(
-                "Every result has failed or is baked already; Bake Selected bakes one all the same"
-            )
-        return names, failed
+    def _waiting(
+        self, results: list[StoredResult], as_keys: bool
+    ) -> Steps[tuple[list["warp.results.Outcome"], list[str]]]:
+        """Those that are still to be baked, by name, and notes on those that cannot be."""
+
+        def is_baked(result: StoredResult) -> bool:
+            return bool(_baked_key(result)) if as_keys else result.object in result.id_data.objects
+
+        scene: Any = results[0].id_data
+        verdicts = {each.name: each.verdict for each in results if not is_baked(each)}
+        failed, outcomes, notes = sorted(name for name in verdicts if verdicts[name] == "failed"), [], []
+        for name in sorted(verdicts.keys() - failed):
+            try:
+                outcomes.append(warp.results.outcome(scene.densecorr.results[name]))
+            except InputError as error:  # an old result must not hold up the new ones
+                notes.append(str(error))
+            yield None
+        if not outcomes:
+            nothing = "Every result has failed or is baked already; Bake Selected bakes one all the same"
+            raise InputError(notes[0] if notes else nothing)
+        return outcomes, [*notes, *([f"Left out as failed: {', '.join(failed)}"] if failed else [])]
 
     def _show(self, names: list[str], reference: bpy.types.Object, as_keys: bool) -> None:
         overlay.restore()  # a view of the result would cover the morph
@@ -182,7 +194,7 @@ class StoreMeasures(ResultOperator, label="Store Measures", options={"UNDO"}):
 class MorphPanel(ui.Sidebar, label="Morph"):
     def draw(self, context: bpy.types.Context) -> None:
         settings = settings_of(context)
-        layout, morph, many = self.layout, settings.morph, len(settings.results) > 1
+        layout, morph, many = self.layout, settings.morph, len(results_with(settings, every=True)) > 1
         layout.row().prop(morph, "mode", expand=True)
         row = layout.row()
         row.prop(morph, "colour")
@@ -190,7 +202,7 @@ class MorphPanel(ui.Sidebar, label="Morph"):
         size.active = morph.colour
         size.prop(morph, "size", text="")
         icon = "SHAPEKEY_DATA" if morph.mode == "KEY" else "OUTLINER_OB_MESH"
-        ui.job_button(ui.big(layout), "bake", text="Bake All" if many else "Bake", icon=icon)
+        ui.job_button(ui.big(layout), "bake", {"all": True}, text="Bake All" if many else "Bake", icon=icon)
         if many and settings.result and not background.now.run:
             layout.operator("densecorr.bake", text="Bake Selected").target = settings.result.name
 

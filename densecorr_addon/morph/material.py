@@ -200,6 +200,9 @@ def _insert(blend: bpy.types.NodeTree, tree: Any) -> None:  # noqa: ANN401
 
     link = tree.links.new
     inlets = nodes.colour_inlets(tree)
+    if len(inlets) == 1 and _is_exportable(inlets[0]):
+        _fade_beside(inlets[0].node, group_before(inlets[0]))
+        return
     for inlet in inlets:
         group = group_before(inlet)
         group.inputs[0].default_value = inlet.default_value
@@ -217,3 +220,35 @@ def _insert(blend: bpy.types.NodeTree, tree: Any) -> None:  # noqa: ANN401
         mix = add_node(tree, "ShaderNodeMixShader", (x + 200, y))
         feed(tree, mix, group.outputs["Amount"], shader, plain.outputs[0])
         link(mix.outputs[0], surface)
+
+
+def _is_exportable(inlet: Any) -> bool:  # noqa: ANN401
+    """Whether it is the one form in which the FBX and OBJ exporters find a texture: image, shader, output."""
+    outputs = [node for node in inlet.id_data.nodes if node.type == "OUTPUT_MATERIAL"]
+    takers = [link.to_node for link in inlet.node.outputs[0].links]
+    textured = [link.from_node.type for link in inlet.links] == ["TEX_IMAGE"]
+    return textured and inlet.node.type == "BSDF_PRINCIPLED" and len(outputs) == 1 and takers == outputs
+
+
+def _fade_beside(shader: Any, group: Any) -> None:  # noqa: ANN401
+    """Leaves that chain whole. A second output, which renders, fades to a twin in the morphs' colour."""
+    tree, output = shader.id_data, shader.outputs[0].links[0].to_node
+    x, y = output.location
+    twin = _twin(shader, (x, y + 200), "distribution", "subsurface_method")
+    twin.hide, group.location = True, (x - 200, y + 360)
+    tree.links.new(group.outputs["Morphs"], twin.inputs["Base Color"])
+    mix = add_node(tree, "ShaderNodeMixShader", (x + 200, y + 300))
+    feed(tree, mix, group.outputs["Amount"], shader.outputs[0], twin.outputs[0])
+    shown = _twin(output, (x + 400, y + 300), "target")
+    tree.links.new(mix.outputs[0], shown.inputs["Surface"])
+    shown.is_active_output, output.label = True, "For Exporters"
+
+
+def _twin(node: Any, place: tuple[float, float], *settings: str) -> Any:  # noqa: ANN401
+    twin = add_node(node.id_data, node.bl_idname, place, **{name: getattr(node, name) for name in settings})
+    for own, inlet in zip(node.inputs, twin.inputs, strict=True):
+        if own.links:
+            node.id_data.links.new(own.links[0].from_socket, inlet)
+        elif hasattr(own, "default_value"):
+            inlet.default_value = own.default_value
+    return twin

@@ -70,6 +70,11 @@ def redirect(block: bpy.types.ID, copies: Mapping[bpy.types.ID, bpy.types.ID]) -
         targets = [one for each in constraints for one in getattr(each, "targets", ())]
         for holder in (*block.modifiers, *constraints, *targets):
             _redirect_pointers(holder, copies)
+        for modifier in block.modifiers:
+            if modifier.type == "NODES":
+                _redirect_inputs(modifier, copies)
+    elif isinstance(block, bpy.types.Curve | bpy.types.Curves):  # their bevel, or the surface of hair
+        _redirect_pointers(block, copies)
 
 
 def drivers(block: Any) -> list[bpy.types.FCurve]:  # noqa: ANN401
@@ -86,6 +91,18 @@ def _redirect_pointers(holder: Any, copies: Mapping[bpy.types.ID, bpy.types.ID])
         value = entry.type == "POINTER" and not entry.is_readonly and getattr(holder, entry.identifier)
         if isinstance(value, bpy.types.ID) and value in copies:
             setattr(holder, entry.identifier, copies[value])
+
+
+def _redirect_inputs(modifier: Any, copies: Mapping[bpy.types.ID, bpy.types.ID]) -> None:  # noqa: ANN401
+    if hasattr(modifier, "properties"):  # from Blender 5.2
+        inputs = modifier.properties.inputs if modifier.node_group else None
+        for entry in inputs.bl_rna.properties if inputs else ():
+            if entry.type == "POINTER" and entry.identifier != "rna_type":
+                _redirect_pointers(getattr(inputs, entry.identifier), copies)
+        return
+    for name, value in modifier.items():
+        if isinstance(value, bpy.types.ID) and value in copies:
+            modifier[name] = copies[value]
 
 
 def places_itself(obj: bpy.types.Object) -> bool:

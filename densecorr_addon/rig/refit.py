@@ -8,14 +8,16 @@ import numpy as np
 from bpy.types import Object
 from mathutils import Matrix
 
-from ...core import InputError, Rigged, refit
+from ...core import InputError, Mesh, Rigged, refit
 from ...core.arrays import Floats
 from ...core.geometry.mesh import moved
 from ...core.transfer.refit import Refit
 from ..runtime.steps import Status, Steps, part, remote
+from ..scene.curves import control_points, set_control_points
 from ..scene.read import bare_mesh
 from ..scene.write import key_offsets, own_morphs, set_shapes
 from ..warp.results import Outcome
+from .bindings import bind_again, renew_inverses
 from .family import family, places_itself, redirect, rest_matrix, rides_on_vertices, socket
 
 
@@ -31,6 +33,7 @@ def refit_objects(outcome: Outcome, *, whole: bool = True) -> Steps[dict[Object,
         raise InputError(f"'{reference.name}' is scaled to zero along an axis")
     meshes = [reference]
     meshes += [obj for obj in rests if obj.type == "MESH" and obj != reference and obj.data.vertices]
+    curves = {obj: points for obj in rests if len(points := control_points(obj))}
     rigs = {obj: _bone_ends(obj, rest) for obj, rest in rests.items() if obj.type == "ARMATURE"}
 
     rigged = []
@@ -38,6 +41,7 @@ def refit_objects(outcome: Outcome, *, whole: bool = True) -> Steps[dict[Object,
         yield Status(f"Reading {obj.name}", 0)
         mesh, keys = bare_mesh(obj), (yield from key_offsets(obj, rests[obj]))
         rigged.append(Rigged(replace(mesh, vertices=moved(mesh.vertices, rests[obj])), keys))
+    rigged += [Rigged(Mesh(moved(points, rests[obj]), name=obj.name)) for obj, points in curves.items()]
     for name in own_morphs(rigged[0].keys, outcome.offsets @ rests[reference][:3, :3].T):
         rigged[0].keys[name] *= 0
     # An object's origin goes as a bone without length would, so that an eyeball still turns about its centre.
@@ -51,12 +55,15 @@ def refit_objects(outcome: Outcome, *, whole: bool = True) -> Steps[dict[Object,
     try:
         for obj in members:
             yield Status(f"Copying {obj.name}", 0.9)
-            own_data = obj in meshes or obj in rigs
+            own_data = obj in meshes or obj in curves or obj in rigs
             _duplicate(obj, f"{obj.name} {outcome.name}", blocks, added, own_data=own_data)
-        for obj, new in zip(meshes, fit.meshes, strict=True):
+        for obj, new in zip([*meshes, *curves], fit.meshes, strict=True):
             inward = np.linalg.inv(places[obj])
             basis = moved(new.mesh.vertices, inward)
-            yield from set_shapes(blocks[obj].data, basis, new.keys, inward[:3, :3])
+            if obj in curves:
+                set_control_points(blocks[obj], basis)
+            else:
+                yield from set_shapes(blocks[obj].data, basis, new.keys, inward[:3, :3])
 
         _require_object_mode()
         copies = {obj: blocks[obj] for obj in members}
@@ -74,6 +81,8 @@ def refit_objects(outcome: Outcome, *, whole: bool = True) -> Steps[dict[Object,
             _set_rest_pose(copies[obj], moved(fit.bones[own], inward), turns)
         for obj in members:
             _place(obj, copies, places, rests, added)
+        renew_inverses(copies, rests, places)
+        bind_again(list(copies.values()))
     except BaseException:
         bpy.data.batch_remove([block for block in added if not isinstance(block, bpy.types.Key)])
         raise

@@ -20,6 +20,7 @@ _PORTIONS = (
     *("scipy.ndimage", "...core.model.model", "...core.warp.solver", "...core.jobs"),
 )
 _DIED = "The worker process stopped, perhaps for lack of memory. Nothing was changed; try again"
+_UNSTARTED = "The worker process could not start; the system console says why"
 
 
 class Run:
@@ -56,7 +57,7 @@ class Run:
             while kind != "result":
                 alive, (kind, value) = called.alive, called.reply(number) or ("", ())
                 if kind == "refused" or not (kind or alive):
-                    raise InputError(value or _DIED)
+                    raise InputError(value or (_DIED if called.started else _UNSTARTED))
                 if kind == "progress":
                     self.status = Status(*call.overall(*value))
                 elif kind == "state" and call.watcher:

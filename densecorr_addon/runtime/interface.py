@@ -5,7 +5,7 @@ They reach heavy modules through their package, which loads each on demand, so B
 
 import re
 import textwrap
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
@@ -47,6 +47,11 @@ def choice(label: str, purpose: str, *items: tuple[str | int, ...], **more: obje
 def name_argument(label: str, purpose: str = "Object name", *options: str) -> object:
     """An operator's argument that names something, and is not remembered."""
     return string(label, purpose, options={"SKIP_SAVE", *options})
+
+
+def overwrite_argument(*options: str) -> object:
+    purpose = "Replace files that are not DenseCorr's own unchanged results"
+    return switch("Overwrite", purpose, options={"SKIP_SAVE", *options})
 
 
 def file_filter(*suffixes: str) -> object:
@@ -128,13 +133,17 @@ def big(layout: bpy.types.UILayout) -> bpy.types.UILayout:
     return row
 
 
-def job_button(layout: bpy.types.UILayout, operator: str, **look: object) -> None:
+def job_button(
+    layout: bpy.types.UILayout, operator: str, given: Mapping[str, object] = {}, **look: object
+) -> None:
     """A long job's button, which turns into its progress bar while it runs."""
     run = background.now.run
     if run and run.title == getattr(bpy.ops.densecorr, operator).get_rna_type().name:  # type: ignore[attr-defined]
         _progress_bar(layout, run)
     else:
-        layout.operator(f"densecorr.{operator}", **look)  # type: ignore[arg-type]
+        button = layout.operator(f"densecorr.{operator}", **look)  # type: ignore[arg-type]
+        for name, value in given.items():
+            setattr(button, name, value)
 
 
 def _progress_bar(layout: bpy.types.UILayout, run: background.Run) -> None:
@@ -257,7 +266,7 @@ class LongOperator(BaseOperator):
             return self.execute(context)
         background.cancel()
         self._run = background.Run(self.bl_label, self.steps(bpy.context), self.replaceable)
-        background.now.run = self._run
+        background.now.run, self._scene = self._run, context.scene
         self._timer = context.window_manager.event_timer_add(0.01, window=context.window)
         context.window_manager.modal_handler_add(self)
         return {"RUNNING_MODAL"}
@@ -271,7 +280,7 @@ class LongOperator(BaseOperator):
             if event.type == "ESC" and event.value == "PRESS":
                 self.report({"INFO"}, f"{self.bl_label} was cancelled")
             elif event.type == "TIMER":
-                end = self._reported(lambda: {"FINISHED"} if self._run.advance() else None)
+                end = self._reported(lambda: {"FINISHED"} if self._advance(context) else None)
             else:
                 end = None
             return end or {"PASS_THROUGH"}
@@ -281,6 +290,13 @@ class LongOperator(BaseOperator):
             if end or shown != self._run.status:
                 redraw(sidebar_only=not end)
                 context.workspace.status_text_set_internal(None if end else "Esc: cancel")  # redraws the bar
+
+    def _advance(self, context: bpy.types.Context) -> bool:
+        """In the scene where the work began, though the user may have gone to another."""
+        if context.scene == self._scene:
+            return self._run.advance()
+        with context.temp_override(scene=self._scene, view_layer=self._scene.view_layers[0]):
+            return self._run.advance()
 
     def cancel(self, context: bpy.types.Context) -> None:
         if timer := self.__dict__.pop("_timer", None):  # a file browser's Cancel comes here too

@@ -53,7 +53,7 @@ class Worker:
             stdin=self._reading,
             stdout=subprocess.DEVNULL,
             cwd=cwd,
-            env={"OPENBLAS_NUM_THREADS": "1", **os.environ, **temporary},
+            env={"OPENBLAS_NUM_THREADS": "1", **_environment(), **temporary},
             start_new_session=True,  # Ctrl-C is for the parent, which then stops its workers
             creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
         )
@@ -64,7 +64,11 @@ class Worker:
 
     @property
     def starting(self) -> bool:
-        return self.alive and not (self.folder / "ready").exists()
+        return self.alive and not self.started
+
+    @property
+    def started(self) -> bool:
+        return (self.folder / "ready").exists()
 
     def send(self, call: Call, threads: int | None = None) -> int:
         """Returns the request's number.
@@ -104,6 +108,14 @@ class Worker:
             file.close()
         self._scratch.cleanup()
         return status
+
+
+def _environment() -> dict[str, str]:
+    """Without what is meant for another Python, or makes large arrays slow, as Dask's setting for malloc."""
+    unwanted = ["MALLOC_TRIM_THRESHOLD_", "PYTHONPATH"]  # the command gives the worker our own path
+    if os.path.realpath(os.environ.get("PYTHONHOME", "")) != os.path.realpath(sys.base_prefix):
+        unwanted.append("PYTHONHOME")
+    return {name: value for name, value in os.environ.items() if name not in unwanted}
 
 
 def _command(with_blender: bool) -> list[str]:

@@ -65,6 +65,13 @@ def reading(obj: bpy.types.Object, *, at_rest: bool = False, groups: bool = Fals
     return mesh
 
 
+def displayed_positions(obj: bpy.types.Object) -> Floats:
+    if isinstance(obj.data, bpy.types.PointCloud):
+        return bulk.positions(obj.data)
+    with _mesh_data(obj, at_rest=False) as data:
+        return bulk.positions(data)
+
+
 def rest_geometry(obj: bpy.types.Object) -> bytes:
     """Bytes that change whenever the object's basis or polygons are edited."""
     if isinstance(obj.data, bpy.types.PointCloud):
@@ -79,11 +86,11 @@ def _mesh_data(obj: bpy.types.Object, at_rest: bool) -> Iterator[bpy.types.Mesh]
     obj.update_from_editmode()
     data = cast(bpy.types.Mesh, obj.data)
     if not at_rest and (obj.modifiers or data.shape_keys):
-        evaluated = obj.evaluated_get(bpy.context.evaluated_depsgraph_get())
-        try:
-            yield evaluated.to_mesh()
-        finally:
-            evaluated.to_mesh_clear()
+        with _evaluated(obj) as evaluated:
+            try:
+                yield evaluated.to_mesh()
+            finally:
+                evaluated.to_mesh_clear()
     elif data.is_editmode:
         copy = data.copy()  # a mesh in Edit Mode shows Python empty attributes; its copy does not
         try:
@@ -92,6 +99,21 @@ def _mesh_data(obj: bpy.types.Object, at_rest: bool) -> Iterator[bpy.types.Mesh]
             bpy.data.meshes.remove(copy)
     else:
         yield data
+
+
+@contextmanager
+def _evaluated(obj: bpy.types.Object) -> Iterator[bpy.types.Object]:
+    """Blender does not evaluate a disabled or excluded object, so a twin stands in for one."""
+    if (evaluated := obj.evaluated_get(bpy.context.evaluated_depsgraph_get())).is_evaluated:
+        yield evaluated
+        return
+    twin = obj.copy()
+    try:
+        twin.hide_viewport = False
+        bpy.context.scene.collection.objects.link(twin)
+        yield twin.evaluated_get(bpy.context.evaluated_depsgraph_get())
+    finally:
+        bpy.data.objects.remove(twin)
 
 
 def _groups(obj: bpy.types.Object, data: bpy.types.Mesh) -> dict[str, Floats]:

@@ -13,6 +13,7 @@ from ..models.interface import LABELS, ModelOperator, model_name
 from ..runtime import interface as ui
 from ..runtime.interface import BaseOperator, LongOperator, chosen, settings_of
 from ..runtime.steps import Steps, part
+from ..scene.keys import find_keys
 
 if TYPE_CHECKING:
     from ...core.morphable.sliders import FittedFace
@@ -81,6 +82,12 @@ class Record(NamedTuple):
 def record_of(obj: bpy.types.Object | None) -> Record | None:
     data: Any = obj.data if obj and obj.type == "MESH" else None
     return _parsed(data[_RECORD]) if data and data.shape_keys and _RECORD in data else None
+
+
+def keys_of(obj: bpy.types.Object) -> dict[str, bpy.types.ShapeKey]:
+    """The sliders' shape keys, by the names in the record."""
+    record = record_of(obj)
+    return find_keys(obj.data.shape_keys, [entry.key for entry in record.entries]) if record else {}
 
 
 def keep_record(obj: bpy.types.Object, record: Record) -> None:
@@ -222,10 +229,12 @@ class SliderList(ui.RowList):
         layout.prop(key, "value", text=key.name, slider=True, translate=False)
 
     def filter_items(self, context: bpy.types.Context, keys: Any, name: str) -> tuple[list[int], list[int]]:  # type: ignore[override]  # noqa: ANN401
-        record, kind = record_of(_slider_object(context)), settings_of(context).sliders.shown
-        wanted = self.filter_name.casefold()
-        entries = record.of_kind(kind) if record else []
-        shown = {entry.key for entry in entries if wanted in entry.key.casefold()}
+        obj, kind = _slider_object(context), settings_of(context).sliders.shown
+        own, wanted = keys_of(obj) if obj else {}, self.filter_name.casefold()
+        names = (
+            (own[entry.key].name for entry in record_of(obj).of_kind(kind) if entry.key in own) if own else ()
+        )
+        shown = {name for name in names if wanted in name.casefold()}
         return [self.bitflag_filter_item if key.name in shown else 0 for key in keys.key_blocks], []
 
 

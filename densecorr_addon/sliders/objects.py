@@ -4,7 +4,6 @@ Geometry nodes sum their colour, as graphics cards give a material only a dozen 
 plain drivers need neither the add-on nor Python.
 """
 
-import hashlib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
@@ -23,6 +22,7 @@ from ...core.morphable.face import Face
 from ...core.morphable.sliders import FittedFace, Slider, all_sliders, fit_face, sliders_of_region
 from ..runtime.steps import Status, Steps, part, remote
 from ..scene import bulk
+from ..scene.keys import mark
 from ..scene.nodes import ATTRIBUTE_PREFIX, add_node, default_material, drive, feed
 from ..scene.read import GEOMETRY_TYPES, bare_mesh, in_scene, reading, world_matrix
 from ..scene.write import add_object, add_shape_key, require_relative_keys, set_attributes
@@ -46,7 +46,7 @@ def add_sliders(
             entries.append(entry._replace(label=labels[slider.name]) if slider.kind == "attribute" else entry)
             if slider.tint is not None:
                 tints[entry.key] = slider.tint
-        record = Record(_digest(model), tuple(entries))
+        record = Record(model.digest, tuple(entries))
         keep_record(obj, record)
         yield None
         if tints and mean.colours is not None:
@@ -56,7 +56,7 @@ def add_sliders(
 
 
 def made_from(obj: bpy.types.Object | None, model: PackedModel) -> bool:
-    return (record := record_of(obj)) is not None and record.model == _digest(model)
+    return (record := record_of(obj)) is not None and record.model == model.digest
 
 
 def add_region(obj: bpy.types.Object, model: PackedModel, group: str) -> Steps[None]:
@@ -120,6 +120,7 @@ def _add_key(obj: bpy.types.Object, slider: Slider) -> Entry:
     offsets = np.zeros(3, np.float32) if slider.offsets is None else slider.offsets
     key = add_shape_key(obj, slider.name, offsets)
     key.slider_min, key.slider_max = -RANGE, RANGE
+    mark(key)
     direction = [] if slider.kind in ("shape", "colour") else slider.direction.weights.tolist()
     return Entry(key.name, slider.kind, direction, slider.region)
 
@@ -129,10 +130,6 @@ def _groups(obj: bpy.types.Object, names: Sequence[str]) -> dict[str, Floats]:
         return {}
     mesh = bare_mesh(obj, groups=True)
     return {name: weights for name in names if (weights := mesh.union([name])) is not None}
-
-
-def _digest(model: PackedModel) -> str:
-    return hashlib.sha256(model.content).hexdigest()
 
 
 def _add_colour_sum(obj: bpy.types.Object, mean: Floats, tints: dict[str, Floats]) -> None:

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any
 
 import bpy
 import numpy as np
@@ -10,7 +9,7 @@ import numpy as np
 from ...core import InputError
 from ...core.model.model import Attribute
 from ...core.morphable.face import Face
-from .interface import Record, record_of
+from .interface import Record, keys_of, record_of
 
 RANGE, WIDEST = 3.0, 10.0  # deviations: a slider's usual ends, and the farthest that Blender allows
 
@@ -22,14 +21,14 @@ def sliders_of(obj: bpy.types.Object) -> Record:
 
 
 def values_of(obj: bpy.types.Object) -> dict[str, float]:
-    """By the key's name. One that is muted, renamed or deleted counts as 0."""
-    shown = {key.name: key.value for key in obj.data.shape_keys.key_blocks if not key.mute}
+    """By the key's first name. One that is muted or deleted counts as 0."""
+    shown = {name: key.value for name, key in keys_of(obj).items() if not key.mute}
     return {entry.key: shown.get(entry.key, 0.0) for entry in sliders_of(obj).entries}
 
 
 def set_values(obj: bpy.types.Object, values: Mapping[str, float]) -> None:
     """Sliders that are not named go to 0. One that must go past its end gets a longer range."""
-    keys: Any = obj.data.shape_keys.key_blocks
+    keys = keys_of(obj)
     for entry in sliders_of(obj).entries:
         if key := keys.get(entry.key):
             value = float(np.clip(values.get(entry.key, 0), -WIDEST, WIDEST))

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from pathlib import Path
 from typing import Any, TypeAlias, TypeVar
 
 import bpy
@@ -11,6 +10,7 @@ from ...core import InputError, Landmarks, Mesh, Subject
 from ...core.formats.page import write_page
 from ...core.statistics import analysis
 from ...core.statistics.analysis import Analysis, AnalysisOptions
+from ..files.outputs import Output
 from ..markers.objects import subject
 from ..models.library import panel_model
 from ..runtime.steps import Status, Steps, part, remote
@@ -20,18 +20,20 @@ _Kept = TypeVar("_Kept")
 Analyser: TypeAlias = Callable[[Any, AnalysisOptions], Steps[Analysis]]  # given the scene's settings
 
 
-def analyse(scene: Any, analyser: Analyser, title: str, path: Path | None) -> Steps[tuple[str, ...]]:  # noqa: ANN401
+def analyse(scene: Any, analyser: Analyser, title: str, output: Output | None) -> Steps[tuple[str, ...]]:  # noqa: ANN401
     """Shows the facts in the panel, and writes a page or the scores, as the suffix says. Returns remarks."""
-    own, paged = scene.densecorr.research, path is not None and path.suffix.lower() == ".html"
+    own, paged = scene.densecorr.research, output is not None and output.path.suffix.lower() == ".html"
     page_title = title if paged else ""
     options = AnalysisOptions(own.components, own.normalised, not own.keep_size, own.common, page_title)
     found = yield from analyser(scene.densecorr, options)
     if found.facts:
         scene.densecorr.research.summary = "\n".join([title, *map("\t".join, found.facts.items())])
-    if path and paged:
-        write_page(path, found.page)
-    elif path and found.scores:
-        found.scores.write(path)
+    if output:
+        with output.writing() as path:
+            if paged:
+                write_page(path, found.page)
+            elif found.scores:
+                found.scores.write(path)
     return found.notes
 
 

@@ -1,6 +1,5 @@
 """The Statistics panel, and its operators, which summarise a model and analyse specimens."""
 
-from pathlib import Path
 from typing import Any
 
 import bpy
@@ -9,10 +8,11 @@ from bpy_extras.io_utils import ExportHelper
 
 from .. import statistics
 from ..controls import COMMON, KEEP_SIZE, NORMALISED
-from ..files.outputs import Outputs
+from ..files.interface import FileWriter
+from ..files.outputs import Output
 from ..models.interface import ModelOperator, model_name
 from ..runtime import interface as ui
-from ..runtime.interface import LongOperator, full_path, settings_of
+from ..runtime.interface import LongOperator, settings_of
 from ..runtime.steps import Steps
 
 
@@ -68,18 +68,18 @@ class _Analysing(LongOperator):
     def title(self, context: bpy.types.Context) -> str:
         return model_name(settings_of(context))
 
-    def output(self) -> Path | None:
+    def output(self) -> Output | None:
         return None
 
     def steps(self, context: bpy.types.Context) -> Steps[None]:
-        analyser, path = getattr(statistics.analyses, self.analyser), self.output()
-        notes = yield from statistics.analyses.analyse(context.scene, analyser, self.title(context), path)
+        analyser, output = getattr(statistics.analyses, self.analyser), self.output()
+        notes = yield from statistics.analyses.analyse(context.scene, analyser, self.title(context), output)
         self.warn(notes)
-        if path:
-            self.report({"INFO"}, f"Wrote {path}")
+        if output:
+            self.report({"INFO"}, f"Wrote {output.path}")
 
 
-class _ToFile(ExportHelper, _Analysing):  # type: ignore[misc]
+class _ToFile(ExportHelper, FileWriter, _Analysing):  # type: ignore[misc]
     """Asks for a file first, and then runs beside the interface."""
 
     filepath: ui.file_path("File Path", "The file to write")
@@ -89,8 +89,8 @@ class _ToFile(ExportHelper, _Analysing):  # type: ignore[misc]
             return LongOperator.invoke(self, context, None)  # type: ignore[arg-type]
         return super().execute(context)
 
-    def output(self) -> Path:
-        return Outputs().named(full_path(self.filepath), self.filename_ext)  # type: ignore[attr-defined]
+    def output(self) -> Output:
+        return self.output_file(self.filename_ext)  # type: ignore[attr-defined]
 
 
 class _ToPage(_ToFile):

@@ -30,6 +30,7 @@ void main() {
   place = seen.xyz;
   shade = paint;
   gl_Position = to_screen * seen;
+  gl_PointSize = 3.0;
 }"""
 # Paint is an sRGB colour or a place in the checker, and its fourth value says how far it applies.
 _FRAGMENT = """
@@ -91,7 +92,7 @@ def painted(
     reference, target = outcome.reference, outcome.target
     own = yield from reading(reference, at_rest=True)
     if view == "FIT":
-        to_target = np.linalg.inv(world_matrix(target)) if target else np.eye(4)
+        to_target = np.linalg.inv(outcome.matrix) if target else np.eye(4)
         return [Layer(replace(own, vertices=moved(outcome.on_target, to_target)), target)], None
     shown: list[tuple[bpy.types.Object, Mesh]] = [(reference, own)]
     if target:
@@ -148,7 +149,7 @@ def draw_layers(layers: Sequence[Layer]) -> None:
     gpu.state.depth_test_set("LESS_EQUAL")
     gpu.state.depth_mask_set(True)
     gpu.state.blend_set("ALPHA")
-    gpu.state.point_size_set(3)
+    gpu.state.program_point_size_set(True)  # Vulkan and Metal know no other size
     for layer in layers:
         if (matrix := layer.matrix()) is None:
             continue
@@ -164,6 +165,7 @@ def draw_layers(layers: Sequence[Layer]) -> None:
                 batch.draw(shader)
                 gpu.state.color_mask_set(True, True, True, True)
             batch.draw(shader)
+    gpu.state.program_point_size_set(False)
     gpu.state.blend_set("NONE")
     gpu.state.depth_mask_set(False)
     gpu.state.depth_test_set("NONE")

@@ -19,7 +19,7 @@ from ..controls import Groups
 from ..markers.objects import subject
 from ..runtime.steps import Steps, part, remote
 from ..scene.read import GEOMETRY_TYPES, check_object, check_reference, in_scene, members_of, world_matrix
-from .results import NewResult, digest, packed, store
+from .results import NewResult, digest, outline, packed, store
 
 
 def targets_in(collection: bpy.types.Collection, reference: bpy.types.Object) -> list[bpy.types.Object]:
@@ -35,10 +35,12 @@ def warp_objects(
     settings: Settings,
     groups: Groups,
     preview: Callable[[Mesh, Floats], None] | None = None,
+    model_name: str = "",
 ) -> Steps[None]:
     """Fits `reference` to each target, and stores the results.
 
-    `preview` is given the reference and its vertices in world space, as they converge.
+    `preview` is given the reference and its vertices in world space, as they converge. `model_name`
+    is how the model was asked for.
     """
     scene: Any = bpy.context.scene
     check_reference(reference)
@@ -48,11 +50,11 @@ def warp_objects(
 
     def fitted(target: bpy.types.Object, name: str) -> Steps[NewResult]:
         _check_target(target, reference)
-        matrix, then = world_matrix(target), digest(target)
+        matrix, then, shown = world_matrix(target), digest(target), outline(target)
         scan, notes = _with_placed_pairs(own, (yield from subject(target, groups.target_exclude)))
         fit = yield from remote(warp_target, model, own, scan, settings)
         offsets = np.linalg.solve(own_matrix[:3, :3], (fit.shape - own.mesh.vertices).T).T
-        arrays = packed(offsets, moved(fit.vertices, np.linalg.inv(matrix)), matrix, fit.measures)
+        arrays = packed(offsets, moved(fit.vertices, np.linalg.inv(matrix)), matrix, shown, fit.measures)
         return NewResult(name, target, fit.verdict, (*notes, *fit.notes), arrays, then)
 
     found, count = list[NewResult](), len(targets)
@@ -69,7 +71,12 @@ def warp_objects(
     found = [each for each in found if in_scene(each.target)]
     if not found or not in_scene(reference):
         raise InputError(f"The {'reference' if found else 'target'} was deleted during the warp")
-    store(scene.densecorr, reference, own_digest, found)
+    made_by = {
+        "reference_digest": own_digest,
+        "model": model_name,
+        "model_digest": model.digest if model else "",
+    }
+    store(scene.densecorr, reference, found, made_by)
 
 
 def _with_placed_pairs(own: Subject, scan: Subject) -> tuple[Subject, tuple[str, ...]]:

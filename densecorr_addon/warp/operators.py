@@ -16,7 +16,7 @@ from ..runtime import interface as ui
 from ..runtime.interface import BaseOperator, LongOperator, chosen, full_path, settings_of
 from ..runtime.steps import Steps
 from . import overlay
-from .properties import WarpOptions
+from .properties import StoredResult, WarpOptions, results_with
 
 
 class ResultOperator(LongOperator):
@@ -30,12 +30,24 @@ class ResultOperator(LongOperator):
     def poll(cls, context: bpy.types.Context) -> bool:
         return cls.needs(settings_of(context).results, "Warp first") and super().poll(context)
 
-    def outcome(self, context: bpy.types.Context) -> "warp.results.Outcome":
+    def stored(self, context: bpy.types.Context) -> StoredResult:
         settings = settings_of(context)
-        stored = settings.results.get(self.target) if self.target else settings.result
-        if stored is None:
+        found: StoredResult | None = settings.results.get(self.target) if self.target else settings.result
+        if found is None:
             raise InputError(f"There is no result for '{self.target}'; warp onto it first")
-        return warp.results.outcome(stored)
+        return found
+
+    def outcome(self, context: bpy.types.Context) -> "warp.results.Outcome":
+        return warp.results.outcome(self.stored(context))
+
+
+class ResultsOperator(ResultOperator):
+    """Works on one result by name, or else on those of the chosen result's warp."""
+
+    all: ui.switch("All", "The reference's results from earlier warps too", options={"SKIP_SAVE", "HIDDEN"})
+
+    def several(self, context: bpy.types.Context) -> list[StoredResult]:
+        return [self.stored(context)] if self.target else results_with(settings_of(context), every=self.all)
 
 
 class Warp(WarpOptions, LongOperator, label="Warp", options={"UNDO"}):
@@ -51,14 +63,16 @@ class Warp(WarpOptions, LongOperator, label="Warp", options={"UNDO"}):
     )
 
     def steps(self, context: bpy.types.Context) -> Steps[None]:
-        settings = settings_of(context)
+        scene, settings = context.scene, settings_of(context)
         reference = chosen(self.reference, bpy.data.objects, settings.reference, "reference")
         targets, model = self._targets(context, reference), models.library.chosen_model(settings, self.model)
         option = partial(self.option, settings)
         options, groups = Settings.read(option), Groups.read(option)
         with overlay.previewing() as preview:
-            yield from warp.fitting.warp_objects(reference, targets, model, options, groups, preview)
-        self._report_results(len(targets))
+            yield from warp.fitting.warp_objects(
+                reference, targets, model, options, groups, preview, self.model
+            )
+        self._report_results(scene.densecorr, len(targets))
         if self.options.is_invoke:
             overlay.follow_result(or_else="FIT")
 
@@ -69,11 +83,10 @@ class Warp(WarpOptions, LongOperator, label="Warp", options={"UNDO"}):
         collection = chosen(self.collection, bpy.data.collections, settings.targets, "collection")
         return warp.fitting.targets_in(collection, reference)
 
-    def _report_results(self, count: int) -> None:
-        settings = settings_of(bpy.context)
+    def _report_results(self, settings: Any, count: int) -> None:  # noqa: ANN401
         result = settings.result
         if count > 1:
-            summary = tally(each.verdict for each in settings.results)
+            summary = tally(each.verdict for each in results_with(settings))
         else:
             self.warn(result.notes.splitlines())
             summary = f"{result.verdict.capitalize()}: {result.reason}"
@@ -100,11 +113,28 @@ class ShowView(ResultOperator, label="Show View"):
         return VIEWS[properties.view][1]
 
     def steps(self, context: bpy.types.Context) -> Steps[None]:
-        settings = settings_of(context)
-        model = models.library.chosen_model(settings, "") if self.view == "IMPORTANCE" else None
-        outcome = self.outcome(context)
+        outcome, stored, model = self.outcome(context), self.stored(context), None
+        if self.view == "IMPORTANCE":
+            model = models.library.model_of_fit(settings_of(context), stored.model_digest, stored.model)
         layers, legend = yield from warp.drawing.painted(outcome, self.view, self.feature, model)
         overlay.show(self.view, self.feature, layers, legend)
+
+
+class RemoveResult(ResultOperator, label="Remove Result", options={"UNDO"}):
+    """Remove the chosen result from the list. What was baked from it stays"""
+
+    def run(self, context: bpy.types.Context) -> None:
+        settings = settings_of(context)
+        chosen_row, row = (
+            settings.results.find(settings.result.name),
+            settings.results.find(self.stored(context).name),
+        )
+        settings.results.remove(row)
+        overlay.restore()
+        settings.active_result = max(0, min(chosen_row - (row < chosen_row), len(settings.results) - 1))
+
+    def invoke(self, context: bpy.types.Context, event: bpy.types.Event) -> set[Any]:
+        return self.execute(context)
 
 
 class RestoreView(BaseOperator, label="Restore View"):
@@ -118,14 +148,14 @@ class RestoreView(BaseOperator, label="Restore View"):
         overlay.restore()
 
 
-class ExportLandmarks(ResultOperator, label="Export Landmarks"):
+class ExportLandmarks(ResultsOperator, label="Export Landmarks"):
     """Write the reference's markers, where the warp put them, to a file for each target"""
 
     directory: ui.string(
         "Folder", "Where the files go", subtype="DIR_PATH", options={"SKIP_SAVE", *ui.RELATIVE}
     )
     format: EnumProperty(name="Format", description="The kind of file", items=LANDMARK_ITEMS)
-    overwrite: ui.switch("Overwrite", "Replace files of the same names", options={"SKIP_SAVE"})
+    overwrite: ui.overwrite_argument()
 
     @classmethod
     def poll(cls, context: bpy.types.Context) -> bool:
@@ -143,17 +173,21 @@ class ExportLandmarks(ResultOperator, label="Export Landmarks"):
     def execute(self, context: bpy.types.Context) -> set[Any]:
         if not self.__dict__.pop("_browsing", False):
             return super().execute(context)
-        given = {name: getattr(self, name) for name in ("directory", "format", "overwrite", "target")}
+        given = {name: getattr(self, name) for name in ("directory", "format", "overwrite", "target", "all")}
         bpy.ops.densecorr.export_landmarks("INVOKE_DEFAULT", **given)  # type: ignore[attr-defined]
         return {"FINISHED"}
 
     def steps(self, context: bpy.types.Context) -> Steps[None]:
         if not self.directory:
             raise InputError("Name a folder for the landmark files")
-        usable = [each.name for each in settings_of(context).results if each.verdict != "failed"]
-        names = [self.outcome(context).name] if self.target else usable
+        results = self.several(context)
+        failed = [] if self.target else [each.name for each in results if each.verdict == "failed"]
+        names = [each.name for each in results if each.name not in failed]
         folder, suffix = full_path(self.directory), LANDMARK_FORMATS[self.format][0]
-        self.warn((yield from warp.results.export_landmarks(names, folder, suffix, self.overwrite)))
+        job = warp.results.export_landmarks(
+            settings_of(context), names, failed, folder, suffix, self.overwrite
+        )
+        self.warn((yield from job))
         self.report({"INFO"}, f"Wrote landmarks for {len(names)} targets to {folder}; failed fits get none")
 
 

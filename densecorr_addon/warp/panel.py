@@ -66,7 +66,7 @@ class WarpAdvancedPanel(ui.Sidebar, label="Advanced", parent=WarpPanel, closed=T
 
 
 class ResultList(ui.RowList):
-    """The results of a warp onto many targets, the worst first."""
+    """The results of all warps, the worst first."""
 
     bl_idname = "DENSECORR_UL_results"
 
@@ -89,11 +89,13 @@ class ResultPanel(ui.Sidebar, label="Result"):
         box = layout.box()
         box.alert = result.verdict == "failed"
         title = f"{result.verdict.capitalize()}: {result.name}"
-        box.label(text=title, icon=_ICONS[result.verdict], translate=False)
+        row = box.row()
+        row.label(text=title, icon=_ICONS[result.verdict], translate=False)
+        row.operator("densecorr.remove_result", text="", icon="X", emboss=False)
         for remark in (result.reason, *result.notes.splitlines()):
             ui.paragraph(box, remark, context)
         _view_buttons(layout)
-        ui.job_button(layout, "export_landmarks", icon="EXPORT")
+        ui.job_button(layout, "export_landmarks", {"all": True}, icon="EXPORT")
 
 
 def _view_buttons(layout: bpy.types.UILayout) -> None:

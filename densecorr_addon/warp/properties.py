@@ -1,7 +1,7 @@
 """What goes into a warp and what comes out, as it is saved with the scene."""
 
 import bpy
-from bpy.props import CollectionProperty, FloatProperty, PointerProperty, StringProperty
+from bpy.props import CollectionProperty, FloatProperty, IntProperty, PointerProperty, StringProperty
 
 from ...core.warp.settings import DETAIL, METHODS, STIFFNESS, Range
 from .. import controls
@@ -42,6 +42,10 @@ class StoredResult(bpy.types.PropertyGroup):
     notes: ui.string("Notes", "One remark on the input a line")
     arrays: StringProperty(subtype="BYTE_STRING", options={"HIDDEN"})
     key: StringProperty(description="The shape key that it was baked to")
+    object: StringProperty(description="The object that it was baked to")
+    batch: IntProperty(description="The same for the results of one warp")
+    model: StringProperty(description="The model's file, if it was named by one")
+    model_digest: StringProperty(description="Of the model that made the fit; empty for none")
 
 
 def _is_mesh(_: object, obj: bpy.types.Object) -> bool:
@@ -85,3 +89,13 @@ class WarpSettings(WarpOptions):
         """The one that is chosen in the list."""
         results = self.results
         return results[max(0, min(self.active_result, len(results) - 1))] if results else None
+
+
+def results_with(settings: WarpSettings, *, every: bool = False) -> list[StoredResult]:
+    """Those of the chosen result's warp, or `every` one of its reference."""
+    chosen = settings.result
+    if chosen is None:
+        return []
+    return [
+        r for r in settings.results if r.reference == chosen.reference and (every or r.batch == chosen.batch)
+    ]

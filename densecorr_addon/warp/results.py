@@ -1,8 +1,9 @@
-"""The results of the last warp: kept in the scene, checked against its meshes, and written as landmarks."""
+"""The results of warps: kept in the scene, checked against its meshes, and written as landmarks."""
 
 import hashlib
 import io
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -11,15 +12,18 @@ import bpy
 import numpy as np
 
 from ...core import InputError, Landmarks, Verdict, write_landmarks
-from ...core.arrays import Floats
+from ...core.arrays import Floats, mean_by
 from ...core.geometry.mesh import moved
 from ...core.transfer.landmarks import landmarks_on_fit
 from ...core.warp.fit import MEASURES
-from ..files.outputs import Outputs, distinct_stems
+from ..files.ledger import numbered
+from ..files.outputs import OVERWRITE, Output, Outputs, distinct_stems
 from ..markers.objects import subject
 from ..runtime.steps import Steps, part, remote
-from ..scene.read import GEOMETRY_TYPES, in_scene, rest_geometry, world_matrix
+from ..scene.read import GEOMETRY_TYPES, displayed_positions, in_scene, rest_geometry, world_matrix
 from .properties import StoredResult, WarpSettings
+
+_RUNS, _ROUNDING = 1024, 2e-6  # of an outline; of its largest coordinate
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,6 +36,7 @@ class Outcome:
     verdict: str
     offsets: Floats  # (n, 3) from the reference's basis to the fitted shape, in its own coordinates
     on_target: Floats  # (n, 3) in world space, on the target where it stands now
+    matrix: Floats  # the target's, or the one that it had
     measures: dict[str, Floats]  # (n,) each
 
 
@@ -46,33 +51,44 @@ class NewResult(NamedTuple):
     target_digest: str = ""
 
 
-def packed(offsets: Floats, placed: Floats, matrix: Floats, measures: Mapping[str, Floats]) -> bytes:
-    """`offsets` as in Outcome, the vertices `placed` in the target's coordinates, and its `matrix`."""
-    arrays: dict[str, Any] = {"offsets": offsets, "placed": placed, **measures}
+def packed(
+    offsets: Floats, placed: Floats, matrix: Floats, shown: Floats, measures: Mapping[str, Floats]
+) -> bytes:
+    """`offsets` as in Outcome, vertices `placed` in the target's coordinates, its `matrix` and outline."""
+    arrays: dict[str, Any] = {"offsets": offsets, "placed": placed, "shown": shown, **measures}
     np.savez(content := io.BytesIO(), matrix=matrix, **{k: v.astype(np.float32) for k, v in arrays.items()})
     return content.getvalue()
 
 
 def store(
-    settings: WarpSettings, reference: bpy.types.Object, its_digest: str, found: Sequence[NewResult]
+    settings: WarpSettings,
+    reference: bpy.types.Object,
+    found: Sequence[NewResult],
+    made_by: Mapping[str, str],
 ) -> None:
-    """The worst comes first. One target warped again replaces only its own result."""
-    results = settings.results
-    pairs = [(result.reference, result.target) for result in results]
-    if len(found) == 1 and (pair := (reference, found[0].target)) in pairs:
-        results.remove(pairs.index(pair))
-    else:
-        results.clear()
+    """The worst comes first. A result replaces only that of the same two objects.
+
+    `made_by` has the properties that these results share.
+    """
+    results, batch = settings.results, 1 + max((result.batch for result in settings.results), default=0)
     for new in found:
+        for index, old in reversed(list(enumerate(results))):
+            if (old.reference, old.target) == (reference, new.target):
+                batch = old.batch if len(found) == 1 else batch
+                results.remove(index)
+        if namesake := results.get(new.name):  # scripts look for the latest under its target's name
+            other = f"{new.name} ({namesake.reference.name})" if namesake.reference else new.name
+            namesake.name = next(name for name in numbered(other) if name not in results)
         result = results.add()
         result.name, result.notes, result.arrays = new.name, "\n".join(new.notes), new.arrays
-        result.reference, result.reference_digest = reference, its_digest
+        result.reference, result.batch = reference, batch
+        for name, value in made_by.items():
+            setattr(result, name, value)
         result.target, result.target_digest = new.target, new.target_digest
         result.verdict, result.reason = new.verdict.grade, new.verdict.reason
         result.severity = new.verdict.severity
-        place = sum(other.severity >= result.severity for other in results) - 1
-        results.move(len(results) - 1, place)
-    settings.active_result = place if len(found) == 1 else 0
+        results.move(len(results) - 1, sum(other.severity >= result.severity for other in results) - 1)
+    settings.active_result = min(results.find(new.name) for new in found)
 
 
 def outcome(result: StoredResult) -> Outcome:
@@ -85,34 +101,70 @@ def outcome(result: StoredResult) -> Outcome:
         if obj and digest(obj) != then:
             raise InputError(f"'{obj.name}' has been edited since the warp; warp again")
     arrays = np.load(io.BytesIO(result.arrays))
-    on_target = moved(arrays["placed"], world_matrix(target) if target else arrays["matrix"])
+    if target and "shown" in arrays and not _alike(outline(target), arrays["shown"]):
+        raise InputError(
+            f"A shape key, modifier or pose has changed '{target.name}' since the warp; warp again"
+        )
+    matrix = world_matrix(target) if target else arrays["matrix"]
     measures = {name: arrays[name] for name in MEASURES}
-    offsets = arrays["offsets"]
-    return Outcome(result.reference, target, result.name, result.verdict, offsets, on_target, measures)
+    offsets, placed = arrays["offsets"], moved(arrays["placed"], matrix)
+    return Outcome(result.reference, target, result.name, result.verdict, offsets, placed, matrix, measures)
+
+
+def outline(obj: bpy.types.Object) -> Floats:
+    """Means of runs of the displayed vertices. Unlike a hash, they bear another machine's rounding."""
+    points = displayed_positions(obj)
+    runs = min(len(points), _RUNS)
+    return mean_by(np.arange(len(points)) * runs // max(len(points), 1), points, runs)
+
+
+def _alike(now: Floats, then: Floats) -> bool:
+    tolerance = _ROUNDING * np.abs(np.nan_to_num(then)).max(initial=0)
+    return now.shape == then.shape and np.allclose(now, then, 0, tolerance, equal_nan=True)
 
 
 def digest(obj: bpy.types.Object) -> str:
     return hashlib.sha256(rest_geometry(obj)).hexdigest() if obj.type in GEOMETRY_TYPES else ""
 
 
-def export_landmarks(targets: Sequence[str], folder: Path, suffix: str, overwrite: bool) -> Steps[list[str]]:
-    """Each file is in its target's own coordinates. Nothing is written until all are found."""
-    scene: Any = bpy.context.scene
+def export_landmarks(
+    settings: WarpSettings,
+    targets: Sequence[str],
+    failed: Sequence[str],
+    folder: Path,
+    suffix: str,
+    overwrite: bool,
+) -> Steps[list[str]]:
+    """Each file is in its target's own coordinates. Nothing is written until all are found.
+
+    The `failed` lose any files of their earlier fits.
+    """
+
+    def output(name: str, outputs: Outputs) -> Output:
+        return outputs.derived(
+            [folder / f"{stems[name]}.landmarks{suffix}"], settings.results[name].target_digest
+        )
+
+    names = [*targets, *failed]
+    stems = dict(
+        zip(names, distinct_stems([Path(f"{bpy.path.clean_name(n)}.csv") for n in names]), strict=True)
+    )
+    outputs = Outputs(force=overwrite, how=OVERWRITE)
+    files = [output(name, outputs) for name in targets]
+    for name in failed:
+        with suppress(InputError):  # then the file is not ours
+            output(name, Outputs()).withdraw()
     if not targets:
         raise InputError("Every fit has failed, so there are no landmarks to write")
-    stems = distinct_stems([Path(f"{bpy.path.clean_name(name)}.csv") for name in targets])
-    paths = [folder / f"{stem}.landmarks{suffix}" for stem in stems]
-    refusal = "" if overwrite else "exists; choose another folder, or turn on Overwrite"
-    Outputs().derived(paths, lambda _: refusal)
-    own = yield from subject(scene.densecorr.results[targets[0]].reference, at_rest=True)
+    own = yield from subject(outcome(settings.results[targets[0]]).reference, at_rest=True)
+    fits = [outcome(settings.results[name]) for name in targets]
     found, notes = [], list[str]()
-    for index, name in enumerate(targets):
-        fit = outcome(scene.densecorr.results[name])
-        to_own = np.linalg.inv(world_matrix(fit.target)) if fit.target else np.eye(4)
+    for index, fit in enumerate(fits):
         job = remote(landmarks_on_fit, own.landmarks, own.mesh, fit.on_target, fit.measures)
         marks, remarks = yield from part(job, "", index / len(targets), (index + 1) / len(targets))
-        found.append(Landmarks(moved(marks.points, to_own), marks.names))
-        notes += [f"{name}: {remark}" for remark in remarks]
-    for path, marks, name in zip(paths, found, targets, strict=True):
-        write_landmarks(path, marks, name)
+        found.append(Landmarks(moved(marks.points, np.linalg.inv(fit.matrix)), marks.names))
+        notes += [f"{fit.name}: {remark}" for remark in remarks]
+    for file, marks, name in zip(files, found, targets, strict=True):
+        with file.writing() as path:
+            write_landmarks(path, marks, name)
     return notes

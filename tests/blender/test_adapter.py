@@ -131,7 +131,7 @@ def test_joined_parts_keep_what_only_one_of_them_has():
     assert np.allclose(mesh.colours[[0, 14]], COLOURS.mean(axis=0), atol=1e-3)
 
 
-def test_an_object_that_is_disabled_in_viewports_still_has_its_place(tmp_path):
+def test_an_object_that_is_disabled_in_viewports_has_its_place_and_its_modifiers(tmp_path):
     parent = add(pyramid(), "Rig", location=(1, 2, 3), rotation_euler=(0, 1, 0))
     obj = add(pyramid(), "Head", parent=parent, scale=(2, -1, 3))
     obj.modifiers.new("Copies", "ARRAY")
@@ -140,4 +140,5 @@ def test_an_object_that_is_disabled_in_viewports_still_has_its_place(tmp_path):
     bpy.ops.wm.save_as_mainfile(filepath=str(tmp_path / "work.blend"))
     bpy.ops.wm.open_mainfile(filepath=str(tmp_path / "work.blend"))
     assert np.allclose(world_matrix(bpy.data.objects["Head"]), expected)
-    assert np.array_equal(local_mesh(bpy.data.objects["Head"]).vertices, POINTS)
+    assert len(local_mesh(bpy.data.objects["Head"]).vertices) == 2 * len(POINTS)
+    assert bpy.data.objects.keys() == ["Head", "Rig"]

@@ -19,7 +19,8 @@ from densecorr.core.views.report import Entry, report_page
 from densecorr.densecorr_addon.cli.arguments import parse
 from densecorr.densecorr_addon.cli.main import run
 from densecorr.densecorr_addon.cli.warp import Warper
-from densecorr.densecorr_addon.files.ledger import Ledger, find_scans, result_stems
+from densecorr.densecorr_addon.files.batch import find_scans, result_stems
+from densecorr.densecorr_addon.files.ledger import Ledger
 
 
 @pytest.fixture(autouse=True)
@@ -30,7 +31,7 @@ def folder(tmp_path, monkeypatch):
 def touch(*names):
     for path in map(Path, names):
         path.parent.mkdir(parents=True, exist_ok=True)
-        path.touch()
+        path.write_text("something")
 
 
 def found(*words, output="out"):
@@ -53,8 +54,8 @@ def test_a_scan_keeps_its_name_across_runs_and_moves():
     def stems(root, *names, kind="obj"):
         ledger, sources = Ledger(Path(root, "out")), [Path(root, name) for name in names]
         for stem, source in zip(given := result_stems(ledger, sources, sources), sources, strict=True):
-            ledger.claim(stem, source, [result := ledger.folder / f"{stem}.{kind}"])
-            touch(result)
+            with ledger.replacing(stem, source, [result := ledger.folder / f"{stem}.{kind}"]):
+                touch(result)
         return given
 
     touch("old/out/theirs.obj")
@@ -85,7 +86,7 @@ def test_a_result_counts_as_finished_until_it_or_what_it_came_from_changes():
     assert first == {path: path.read_bytes() for path in Path("out").glob("[!.]*")}
     assert not any(finished(*more) for more in (["--detail", "0"], ["--per-vertex"], ["--texture"]))
     changes = {
-        "out/scan.obj": b"v 0 0 0\n",
+        "out/scan.obj": b"",
         "scan.baked.png": grey(200),
         "scan.csv": Path("other.csv").read_bytes(),
         "own.ply": write_ply(Path("other.ply"), OWN.vertices + 1e-3, OWN.triangles).read_bytes(),
@@ -101,7 +102,7 @@ def test_a_result_counts_as_finished_until_it_or_what_it_came_from_changes():
 def test_landmarks_placed_by_hand_are_not_replaced_by_found_ones(capfd):
     touch("scan.ply", "scan.landmarks.csv")
     assert run(["warp", "scan.ply", "-o", ".", "--landmark-format", "csv"]) == 1
-    assert "scan.landmarks.csv is no earlier result" in capfd.readouterr().err
+    assert "scan.landmarks.csv would be overwritten" in capfd.readouterr().err
 
 
 def test_only_scratch_files_without_a_writer_are_swept(monkeypatch):

@@ -91,5 +91,6 @@ def test_the_operator_writes_them_in_the_targets_own_coordinates_and_replaces_no
     bpy.ops.densecorr.warp(reference="Head", target="Scan")
     bpy.ops.densecorr.export_landmarks(directory=str(tmp_path))
     expect_on_a_cropped_target(Path("Scan.landmarks.csv"), shapes.Similarity())
-    with pytest.raises(RuntimeError, match="exists"):
+    Path("Scan.landmarks.csv").write_text("corrected", "utf-8")
+    with pytest.raises(RuntimeError, match="turn on Overwrite"):
         bpy.ops.densecorr.export_landmarks(directory=str(tmp_path))

@@ -103,9 +103,8 @@ def test_repeated_stems_never_take_another_targets_name():
     [
         ["warp", "--reference", "own.ply", "kept.obj", "-o", "sub/.."],
         ["warp", "--reference", "kept.obj", "elsewhere/kept.ply", "-o", "."],
-        ["train", ".", "-o", "kept.obj"],
     ],
-    ids=["target", "reference", "member"],
+    ids=["target", "reference"],
 )
 def test_no_input_is_overwritten(words, capfd):
     Path("sub").mkdir()
@@ -157,6 +156,7 @@ def test_a_group_of_a_blend_reference_can_be_pinned():
         ([*WARP, "scan.ply", "--model", "scan.ply"], 1, "scan.ply"),
         (["warp", "--reference", "gone.obj", "scan.ply", "-o", "out"], 1, "gone.obj: no such file"),
         (["warp", "scan.ply", "-o", "own.ply"], 1, "own.ply: cannot be used as the output folder"),
+        (["train", ".", "-o", "scan.ply", "--force"], 1, "ends in .densecorr"),
         (["train", "gone", "-o", "m.densecorr"], 1, "gone: cannot be read as a folder"),
         (["train", ".", "-o", "m.densecorr"], 1, "at least 3"),
     ],

@@ -231,3 +231,25 @@ def test_a_ply_beyond_the_size_limit_is_refused_from_its_header(tmp_path):
     path.write_bytes(path.read_bytes().replace(b"vertex 5", b"vertex 900000000"))
     with pytest.raises(InputError, match="900,000,000 vertices"):
         read_mesh(path)
+
+
+def test_a_blend_is_read_as_it_is_displayed(tmp_path):
+    scene, parts = bpy.context.scene, bpy.data.collections.new("Parts")
+    scene.collection.objects.unlink(part := add(pyramid(), "Part", location=(1, 0, 0)))
+    parts.objects.link(part)
+    scene.collection.children.link(parts)
+    bpy.context.view_layer.layer_collection.children["Parts"].exclude = True
+    scene.collection.objects.link(instance := bpy.data.objects.new("Instance", None))
+    instance.instance_type, instance.instance_collection = "COLLECTION", parts
+    for frame in (1, 5):
+        instance.location.z = 2 * frame
+        instance.keyframe_insert("location", frame=frame)
+    scene.frame_set(5)
+    add(pyramid(), "Disabled", hide_viewport=True)
+    add(pyramid(), "Hidden").hide_set(True)
+    bpy.data.scenes.new("Another").collection.objects.link(part.copy())
+    bpy.ops.wm.save_as_mainfile(filepath=str(tmp_path / "a.blend"), copy=True)
+    bpy.ops.wm.read_homefile(use_empty=True)
+    before = all_data()
+    assert np.allclose(read_mesh(tmp_path / "a.blend").vertices, POINTS + np.array([1, 0, 10]))
+    assert all_data() == before

@@ -73,22 +73,26 @@ def test_clicks_give_a_head_and_a_scene_and_leave_the_users_own_alone(tmp_path):
 def test_the_command_writes_beside_the_photos_and_a_bad_one_fails_alone(tmp_path):
     save_portrait(tmp_path, "ann")
     (tmp_path / "bad.jpg").write_text("no image")
+    (tmp_path / "ann.blend").write_text("her own")
     inputs = {path: path.read_bytes() for path in tmp_path.iterdir()}
     images, marks = [str(tmp_path / name) for name in ("ann.png", "bad.jpg")], [str(tmp_path / "ann.csv")]
     assert run(["photo", *images, "--landmarks", *marks, "-o", str(tmp_path)]) == 2
     assert run(["photo", *images, "--landmarks", *marks * 2, "-o", str(tmp_path)]) == 1
     with (tmp_path / "report.csv").open(encoding="utf-8-sig") as file:
         rows = [(row["target"], row["verdict"]) for row in csv.DictReader(file)]
-    assert rows == [("ann", "good"), ("bad", "failed")]
-    written = {path.name for path in tmp_path.iterdir() if path not in inputs}
-    assert written == {"report.csv", "ann.obj", "ann.baked.png", "ann.baked.mtl", "ann.fit.png", "ann.blend"}
-    head, source = read_mesh(tmp_path / "ann.obj"), basis().surface.source
+    assert rows == [("ann-2", "good"), ("bad", "failed")]
+    written = {path.name for path in tmp_path.glob("[!.]*") if path not in inputs}
+    assert written == {
+        "report.csv",
+        *(f"ann-2.{end}" for end in ("obj", "baked.png", "baked.mtl", "fit.png", "blend")),
+    }
+    head, source = read_mesh(tmp_path / "ann-2.obj"), basis().surface.source
     assert np.median(np.abs(head.vertices[source] - basis().surface.vertices)) < 0.002
     assert head.textures
     assert np.median(np.abs(vertex_colours(head)[source] - basis().colours)) < 0.06
 
-    inputs[tmp_path / "ann.fit.png"] = (tmp_path / "ann.fit.png").read_bytes()
-    again = [images[0], str(tmp_path / "ann.fit.png"), "--landmarks", *marks * 2, "-o", str(tmp_path)]
+    inputs[tmp_path / "ann-2.fit.png"] = (tmp_path / "ann-2.fit.png").read_bytes()
+    again = [images[0], str(tmp_path / "ann-2.fit.png"), "--landmarks", *marks * 2, "-o", str(tmp_path)]
     assert run(["photo", *again]) == 1
     assert all(path.read_bytes() == content for path, content in inputs.items())
 

@@ -4,7 +4,7 @@ import bpy
 import numpy as np
 import pytest
 from mathutils import Matrix
-from scenes import FITTED, OWN, SCAN, TRUTH, add, coordinates, in_world, write_ply
+from scenes import FITTED, OWN, SCAN, TRUTH, add, coordinates, in_world, textured_material
 from shapes import ball
 
 from densecorr.core import Verdict
@@ -17,10 +17,10 @@ from densecorr.densecorr_addon.files.session import all_data
 from densecorr.densecorr_addon.markers.objects import add_markers, object_landmarks
 from densecorr.densecorr_addon.rig.refit import refit_objects
 from densecorr.densecorr_addon.rig.transfer import transfer_to_target
-from densecorr.densecorr_addon.runtime.steps import Call
+from densecorr.densecorr_addon.runtime.steps import Call, finish
 from densecorr.densecorr_addon.scene.read import local_mesh
 from densecorr.densecorr_addon.scene.write import add_shape_key
-from densecorr.densecorr_addon.warp.results import NewResult, digest, outcome, packed, store
+from densecorr.densecorr_addon.warp.results import NewResult, digest, outcome, outline, packed, store
 
 TOP = np.clip(OWN.vertices[:, 2], 0, None)
 SMILE = TOP[:, None] * [0.1, 0, 0]
@@ -80,9 +80,9 @@ def build_rig():
 def warped(mesh=SCAN):
     """A result with the true correspondence, since fitting has its own tests."""
     head, scan = bpy.data.objects["Head"], add(mesh, "Scan", matrix_world=PLACE)
-    arrays = packed(TRUTH - OWN.vertices, TRUTH, np.array(PLACE), dict.fromkeys(MEASURES, TOP))
+    arrays = packed(TRUTH - OWN.vertices, TRUTH, np.array(PLACE), outline(scan), dict.fromkeys(MEASURES, TOP))
     result = NewResult("Scan", scan, Verdict("good", "", {}, 0), (), arrays, digest(scan))
-    store(bpy.context.scene.densecorr, head, digest(head), [result])
+    store(bpy.context.scene.densecorr, head, [result], {"reference_digest": digest(head)})
     return scan, outcome(bpy.context.scene.densecorr.result)
 
 
@@ -237,26 +237,74 @@ def test_what_cannot_be_transferred_is_refused_by_name():
 
 
 def test_the_commands_write_the_new_rig_alone(tmp_path, capsys):
+    rig, scan = tmp_path / "rig.blend", tmp_path / "janedoe.glb"
+    add(
+        replace(SCAN, vertices=3 * SCAN.vertices, uvs=SCAN.vertices[SCAN.corners, :2]), "scan"
+    ).data.materials.append(textured_material((1, 0, 0))[0])
+    bpy.ops.export_scene.gltf(filepath=str(scan))
+    bpy.ops.wm.read_homefile(use_empty=True)
     build_rig()
-    rig, scan = (
-        tmp_path / "rig.blend",
-        write_ply(tmp_path / "scan.ply", 3 * SCAN.vertices, SCAN.triangles.tolist()),
-    )
     bpy.ops.wm.save_as_mainfile(filepath=str(rig), copy=True)
     files = [str(rig), str(scan), "-o"]
 
     assert run(["refit", *files, str(tmp_path / "out.blend")]) == 0
     bpy.ops.wm.open_mainfile(filepath=str(tmp_path / "out.blend"))
     assert sorted(bpy.data.objects.keys()) == ["Cap", "Eye", "Head", "Rig"]
+    assert not bpy.data.images and not bpy.data.materials
+    bpy.ops.wm.save_as_mainfile(filepath=str(tmp_path / "plain.blend"), compress=False, copy=True)
+    assert b"janedoe" not in (tmp_path / "plain.blend").read_bytes()
     assert np.median(length(shown(bpy.data.objects["Head"]) - 3 * FITTED)) < 0.03
     check_keys(bpy.data.objects["Head"].data.shape_keys, bpy.data.objects["Rig"])
 
     assert run(["transfer", *files, str(tmp_path / "on.blend"), "--skip", "uvs", "--skip", "groups"]) == 0
     bpy.ops.wm.open_mainfile(filepath=str(tmp_path / "on.blend"))
     assert sorted(bpy.data.objects.keys()) == ["Rig", "scan"]
-    assert layers_of(bpy.data.objects["scan"]) == (["Basis", "smile", "grin", "fix"], [], ["Color"], ["top"])
+    assert layers_of(bpy.data.objects["scan"]) == (
+        ["Basis", "smile", "grin", "fix"],
+        ["UVMap"],
+        ["Color"],
+        ["top"],
+    )
 
     assert run(["refit", *files, str(rig)]) == 1
     assert run(["refit", *files, str(tmp_path / "x.blend"), "--object", "Nose"]) == 1
     assert "no mesh is named 'Nose'" in capsys.readouterr().err
     assert run(["refit", *files, str(tmp_path / "x.obj")]) == 2
+
+
+def test_hooks_bindings_constraints_node_inputs_and_curves_go_with_the_copy():
+    rig, head, under_cap = build_rig()
+    cap, handle = bpy.data.objects["Cap"], bpy.data.objects.new("Handle", None)
+    brow = bpy.data.objects.new("Brow", bpy.data.curves.new("Brow", "CURVE"))
+    for obj in (handle, brow):
+        bpy.context.scene.collection.objects.link(obj)
+        obj.parent = rig
+    brow.data.dimensions, handle.location = "3D", OWN.vertices[TOP.argmax()]
+    (points := brow.data.splines.new("POLY").points).add(len(under_cap) - 1)
+    points.foreach_set("co", np.c_[OWN.vertices[under_cap], np.ones(len(under_cap))].ravel())
+    bpy.context.view_layer.update()
+    hook = head.modifiers.new("Hook", "HOOK")
+    hook.object, hook.vertex_group = handle, "top"
+    follow = rig.pose.bones["neck"].constraints.new("CHILD_OF")
+    follow.target, follow.inverse_matrix = handle, handle.matrix_world.inverted()
+    cap.modifiers.new("Stick", "SURFACE_DEFORM").target = head
+    with bpy.context.temp_override(object=cap):
+        bpy.ops.object.surfacedeform_bind(modifier="Stick")
+    tree = bpy.data.node_groups.new("Nodes", "GeometryNodeTree")
+    socket = tree.interface.new_socket("Surface", in_out="INPUT", socket_type="NodeSocketObject").identifier
+    nodes = brow.modifiers.new("Nodes", "NODES")
+    nodes.node_group, nodes.show_viewport = tree, False
+    if hasattr(nodes, "properties"):
+        getattr(nodes.properties.inputs, socket).value = head
+    else:
+        nodes[socket] = head
+
+    copies = finish(refit_objects(result := warped()[1]))
+    assert np.allclose(shown(copies[head]), result.on_target, atol=1e-3)
+    assert copies[cap].modifiers["Stick"].is_bound
+    assert np.allclose(local_mesh(copies[cap]).vertices, coordinates(copies[cap].data.vertices), atol=1e-3)
+    curve = in_world(copies[brow], coordinates(copies[brow].data.splines[0].points)[:, :3])
+    assert length(curve - result.on_target[under_cap]).max() < 0.02
+    nodes = copies[brow].modifiers["Nodes"]
+    given = getattr(nodes.properties.inputs, socket).value if hasattr(nodes, "properties") else nodes[socket]
+    assert given == copies[head]

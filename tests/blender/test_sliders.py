@@ -66,6 +66,14 @@ def assert_shows(obj, face, regions=()):
     assert np.abs(shown.colours - expected.colours).max() < 0.012
 
 
+def test_a_renamed_slider_goes_on_working(obj):
+    keys = obj.data.shape_keys.key_blocks
+    keys["Shape 2"].name, keys["Colour 2"].name = "Width", "Tan"
+    ops.randomise()
+    assert keys["Width"].value == face_of(obj).shape[1] != 0 != face_of(obj).colour[1] == keys["Tan"].value
+    assert_shows(obj, face_of(obj))
+
+
 def test_sliders_show_the_models_shape_and_colour_also_on_a_duplicate(obj):
     keys, model = obj.data.shape_keys.key_blocks, packed().model
     assert {(key.slider_min, key.slider_max, key.value) for key in keys[1:]} == {(-3, 3, 0)}

@@ -60,7 +60,7 @@ def test_paint_follows_a_shape_key_and_the_wireframe_follows_the_target(warped):
 def test_a_view_that_has_nothing_to_show_says_why(warped):
     with pytest.raises(RuntimeError, match="'Head' has no colour"):
         ops.show_view(view="FEATURE", feature="colour")
-    with pytest.raises(RuntimeError, match="Without a trained model"):
+    with pytest.raises(RuntimeError, match="No model is known"):
         ops.show_view(view="IMPORTANCE")
 
 
@@ -75,6 +75,7 @@ def test_the_example_is_a_scene_of_its_own_and_survives_a_moved_folder(tmp_path)
     bpy.ops.wm.open_mainfile(filepath=str(tmp_path / "there" / "work.blend"))
     assert bpy.context.scene.densecorr.result.verdict == "good"
 
+    bpy.context.scene.densecorr.model_source = "NONE"  # the view is of the model that made the fit
     ops.show_view(view="IMPORTANCE", feature="colour")
     brightness = shown.layers[0].paint[:, :3].sum(axis=1)
     groups = head_model().mesh.groups

@@ -262,9 +262,6 @@ def test_a_collection_gives_a_result_for_each_mesh_worst_first(head):
     assert (settings.result.name, settings.result.verdict) == ("Nothing", "failed")
     ops.warp(reference="Head", target="Fine", stiffness=2)
     assert settings.results.keys() == ["Nothing", "Rough", "Fine"] and settings.result.name == "Fine"
-    add(SCAN, "Scan")
-    warp()
-    assert settings.results.keys() == ["Scan"]
 
 
 def test_measures_mark_the_part_that_the_scan_lacks(head):

@@ -104,3 +104,10 @@ def test_input_that_the_worker_refuses_keeps_its_message():
     bpy.data.objects["Head"].data.vertices[0].co.x = np.nan
     with pytest.raises(InputError, match="Head: 1 vertices are NaN"):
         drive(started([]))
+
+
+def test_a_worker_starts_whatever_the_environment_says_of_another_python(monkeypatch):
+    monkeypatch.setenv("PYTHONHOME", "/no/such/python")
+    background.stop_worker()
+    drive(started([]))
+    assert bpy.context.scene.densecorr.result.verdict
