@@ -19,6 +19,12 @@ DISTANCE, NORMAL = 0, slice(1, 4)
 FINE_BALL, TONE = NAMES.index("ball 3%"), NAMES.index("colour")
 IS_COLOUR = np.arange(len(NAMES)) == TONE
 OF_SHAPE = np.array([index not in (DISTANCE, TONE) for index in range(len(NAMES))])
+SQUASH = 0.03  # signed balls are levelled off here, or a few sharp places such as ears would decide alone
+
+
+def relief(values: Floats) -> Floats:
+    """(q,) the fine relief, as it is compared between surfaces, from (q, F) values of the features."""
+    return SQUASH * np.tanh(values[:, FINE_BALL] / SQUASH)
 
 
 @dataclass(frozen=True, eq=False)

@@ -9,6 +9,7 @@ from ..threads import in_threads, limit
 from .cloud import Cloud
 
 NEIGHBOURS = 8
+LEAST_AREA = 1e-12  # in squared spacings
 SHARED, BATCH = 2000, 25_000  # points: enough to be worth two threads, and the most that one takes at once
 
 
@@ -30,7 +31,8 @@ class MLSSurface:
     def __init__(self, cloud: Cloud, spacing: float) -> None:
         self.cloud, self.spacing, self._tree = cloud, spacing, cloud.tree
         self._columns = np.c_[cloud.points, cloud.normals, cloud.values].astype(np.float32)
-        self._areas = cloud.areas.astype(np.float32)
+        # In single precision, the weights among points with next to no area would all round to 0.
+        self._areas = np.maximum(cloud.areas, LEAST_AREA * spacing**2).astype(np.float32)
 
     def read(self, points: Floats, facing: Floats | None = None) -> MLSValues:
         """With `facing`, (q, 3) normals, only the side of a thin sheet that faces the same way counts."""

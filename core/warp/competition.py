@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -16,12 +16,15 @@ from .optimiser import Optimiser
 from .scan import Scan
 from .setup import Setup
 from .starts.base import Proposal
+from .starts.rigid import searched_poses
 from .starts.search import APART, Search
+from .starts.twins import Twins
 
 MARGIN = 0.5  # diameters around the reference, beyond which the target is cut off
 # A trial with this curvature correlation, over this share of the reference's relief, ends the search.
 CONVINCING, ENOUGH_SEEN = 0.7, 0.25
 SAME = APART / 4  # diameters between proposals, within which a second trial would end as the first did
+CLEARLY = 0.8  # the ratio of two misfits, or of two trials' evidence, from which they differ
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,16 +53,41 @@ def best_trial(
     optimiser: Optimiser, scan: Scan, markers: Pairs | None, stepped: Callable[[Attempt], None]
 ) -> tuple[Trial, float]:
     """The winner, and the evidence for the best one that ended elsewhere, as a share of the winner's."""
-    trials: list[Trial] = []
+    trials, tried = list[Trial](), partial(_tried, optimiser, markers=markers, stepped=stepped)
     for start in optimiser.schedule.starts:
         for proposal in start(optimiser.setup, scan, markers):
             if not any(_same(optimiser.setup, proposal, trial.proposal) for trial in trials):
-                trials.append(_tried(optimiser, proposal, markers, stepped))
+                trials.append(tried(proposal))
         if any(trial.convinces for trial in trials):
             break
     first, *others = sorted(trials, key=lambda trial: (trial.proposal.certain, trial.evidence), reverse=True)
-    rivals = [other.evidence for other in others if _differ(optimiser, first.attempt, other.attempt)]
-    return first, max(rivals, default=0) / max(first.evidence, 1e-9)
+    doubt, twins = 0.0, optimiser.setup.once(Twins)
+    if len(twins.poses) and not first.proposal.certain:
+        first, doubt = _against_twins(optimiser, first, tried)
+        others = [o for o in others if not twins.has(first.proposal.frame.inverse().after(o.proposal.frame))]
+    rivals = [other.evidence for other in others if _gap(optimiser, first, other) > APART]
+    return first, max(max(rivals, default=0) / max(first.evidence, 1e-9), doubt)
+
+
+def _against_twins(
+    optimiser: Optimiser, first: Trial, tried: Callable[[Proposal], Trial]
+) -> tuple[Trial, float]:
+    """The winner, and how well its best twin does.
+
+    Twins have nearly the same evidence, so the telltale places decide unless it differs plainly.
+    """
+    setup, scan = optimiser.setup, first.proposal.scan
+    pose, *found = (scan.to_unit.after(p.frame) for p in (first.proposal, *searched_poses(setup, scan, None)))
+    other, odds, lead = setup.once(Twins).ranked(pose, found, scan.unit_cloud)
+    if odds > 1 / CLEARLY:
+        return first, 0
+    twin = tried(Proposal(scan, scan.to_unit.inverse().after(other)))
+    share = twin.evidence / max(first.evidence, 1e-9)
+    if _gap(optimiser, first, twin) < SAME:
+        return first, 0
+    if odds < CLEARLY and share > CLEARLY:
+        return twin, float(lead < 1 / CLEARLY)
+    return (twin, 1 / share) if share > 1 / CLEARLY else (first, min(share, 1))
 
 
 def _tried(
@@ -85,11 +113,12 @@ def _same(setup: Setup, one: Proposal, other: Proposal) -> bool:
     return bool(length(one.frame(points) - other.frame(points)).mean() < SAME * one.frame.scale)
 
 
-def _differ(optimiser: Optimiser, one: Attempt, other: Attempt) -> bool:
+def _gap(optimiser: Optimiser, one: Trial, other: Trial) -> float:
+    """In diameters, between the places where the two have ended."""
     trial = optimiser.schedule.trial
 
     def placed(attempt: Attempt) -> Floats:
         probes, state = attempt.matches[0].matcher.probes, attempt.state
         return attempt.frame.after(pose_of(state))(optimiser.deformed(probes, state, trial).points)
 
-    return bool(length(placed(one) - placed(other)).mean() > APART * one.frame.scale)
+    return float(length(placed(one.attempt) - placed(other.attempt)).mean()) / one.attempt.frame.scale

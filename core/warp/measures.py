@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from ..arrays import Floats, correlation, length
-from ..features.fields import FINE_BALL
+from ..features.fields import FINE_BALL, relief
 from ..geometry.surface import Surface
 from .deformations.base import pose_of
 from .detail import CREASED, STRETCHED, Contact, Distortion
@@ -14,7 +14,6 @@ from .optimiser import Optimiser
 from .reviews import marker_gaps
 from .verdict import Rule, Verdict, judge
 
-SQUASH = 0.03  # signed balls are levelled off here, or a few sharp places such as ears would decide alone
 FEATURELESS = 0.008  # deviation below which a reference has no relief to compare
 REGION = 1  # the kernel scale whose radius makes a region
 FOUND, LOST = 0.5, 0.2  # correlations between which a region goes from one to the other
@@ -47,7 +46,7 @@ class CurvatureCorrelation:
     def __init__(self, match: Match) -> None:
         self._match, self._areas = match, match.matcher.samples.areas
         sides = match.matcher.expected, match.seen
-        self._ours, self._theirs = (SQUASH * np.tanh(side[:, FINE_BALL] / SQUASH) for side in sides)
+        self._ours, self._theirs = map(relief, sides)
         self._floor = max(FEATURELESS**2 - float(np.cov(self._ours, aweights=self._areas)), 0)
 
     @property
@@ -58,8 +57,8 @@ class CurvatureCorrelation:
     @property
     def recognised(self) -> float:
         """The share of the reference's relief that lies on the target."""
-        relief = self._areas * self._match.matcher.expected[:, FINE_BALL] ** 2
-        return float(relief @ self._match.inliers / (relief.sum() + 1e-30))
+        amounts = self._areas * self._match.matcher.expected[:, FINE_BALL] ** 2
+        return float(amounts @ self._match.inliers / (amounts.sum() + 1e-30))
 
     @property
     def lost(self) -> float:
@@ -81,7 +80,7 @@ def measure(
     optimiser: Optimiser, attempt: Attempt, distortion: Distortion, surface: Surface, contact: Contact
 ) -> dict[str, float]:
     """Of a finished fit, whose `surface` is before its pose."""
-    template, relief = optimiser.setup.template, CurvatureCorrelation(attempt.matches[-1])
+    template, found = optimiser.setup.template, CurvatureCorrelation(attempt.matches[-1])
     areas, bends = template.surface.vertex_areas * template.matched, distortion.bend(surface)
     over = areas * contact.support * (contact.gap < NEAR)
     measures = {
@@ -89,9 +88,9 @@ def measure(
         "coverage": areas @ (contact.inliers > 0.5) / areas.sum(),
         "stretched": np.mean(np.abs(distortion.stretch(surface)) > STRETCHED),
         "folded": np.sum(bends > CREASED) / max(len(bends), 1),
-        "likeness": relief.overall,
-        "recognised": relief.recognised,
-        "lost": relief.lost,
+        "likeness": found.overall,
+        "recognised": found.recognised,
+        "lost": found.lost,
         "strangeness": _strangeness(optimiser, attempt),
     }
     return {name: float(value) for name, value in measures.items()}

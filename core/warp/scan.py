@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from ..arrays import Bools, Floats, dot
+from ..arrays import Bools, Floats, dot, length
 from ..errors import InputError
 from ..features.pyramid import FINEST, SPACINGS
 from ..geometry.cloud import Cloud, oriented
@@ -21,6 +21,8 @@ DEBRIS = 0.01  # share of the largest part's area below which a loose part is de
 MOST_DEBRIS = 0.2  # share of the whole area; any more, and the pieces are the object
 ROUND = 0.4  # of a sphere's volume for its area, from which a scan's outside is beyond doubt
 CHECKED = 10_000  # points of a cloud, among which different ones are counted
+BULK, FAR_OUT = 0.99, 3  # a spike lies so many times as far from the middle as this share of the vertices
+NEEDLE = 0.02  # a triangle's shortest side, as a share of its longest
 REMEMBERED = 8
 
 Answer = TypeVar("Answer")
@@ -35,6 +37,9 @@ class Scan:
         keep = np.isfinite(mesh.vertices).all(axis=1)
         if dropped := len(keep) - int(keep.sum()):
             self.notes.append(f"{dropped} vertices of {mesh.name} are NaN or infinite and were left out")
+        if dropped := int((wild := spikes(mesh, keep)).sum()):
+            self.notes.append(f"{dropped} vertices of {mesh.name} lie far from the rest and were left out")
+            keep &= ~wild
         if exclude is not None:
             keep &= exclude < 0.5
             if not keep.any():
@@ -112,7 +117,9 @@ class Scan:
         if self._side < 0:
             cloud = replace(cloud, normals=-cloud.normals)
         near = dot(cloud.points, cloud.points) < reach**2
-        return cloud if near.all() or near.sum() < FEWEST_POINTS else cloud[near]
+        if near.sum() < FEWEST_POINTS:
+            near[np.argsort(length(cloud.points))[:FEWEST_POINTS]] = True
+        return cloud if near.all() else cloud[near]
 
 
 def check_weights(mesh: Mesh, *groups: Floats | None) -> None:
@@ -121,6 +128,23 @@ def check_weights(mesh: Mesh, *groups: Floats | None) -> None:
             np.shape(weights) != (len(mesh.vertices),) or not np.isfinite(weights).all()
         ):
             raise InputError(f"{mesh.name}: a vertex group needs one finite weight for each vertex")
+
+
+def spikes(mesh: Mesh, finite: Bools) -> Bools:
+    """(n,) the rare vertices that lie far out, and have only needles for faces or are a cloud's."""
+    some = mesh.vertices[np.flatnonzero(finite)[:: 1 + len(finite) // CHECKED]]
+    if not len(some):
+        return finite
+    middle = np.median(some, axis=0)
+    far: Bools = finite & (
+        length(mesh.vertices - middle) > FAR_OUT * np.quantile(length(some - middle), BULK)
+    )
+    if far.any() and len(mesh.face_sizes):
+        touching = mesh.triangles[far[mesh.triangles].any(axis=1)]
+        sides = length(mesh.vertices[touching] - mesh.vertices[np.roll(touching, 1, axis=1)])
+        far &= np.bincount(touching.ravel(), minlength=len(far)) > 0
+        far[touching[sides.min(axis=1) > NEEDLE * sides.max(axis=1)]] = False
+    return far
 
 
 def solid(surface: Surface) -> Bools:

@@ -32,6 +32,7 @@ from .settings import DEFAULTS, Settings
 from .setup import Setup
 from .stages import SCHEDULE
 from .starts.search import Search
+from .starts.twins import Twins
 from .terms.anchors import tied
 from .verdict import Verdict
 
@@ -93,6 +94,7 @@ class Solver:
         optimiser = beside(partial(Optimiser, setup, self._schedule))
         flow = package.flow.Flow(setup.template) if settings.method == "flow" else None
         setup.once(Search.of)
+        setup.once(Twins)
         self._detail = DetailRefinement(setup)
         self._setup, self._optimiser, self._flow = setup, optimiser(), flow
 

@@ -9,7 +9,14 @@ from .deformations.modes import Identity, Stretch
 from .matching import Stage
 from .optimiser import Schedule
 from .reviews import drop_unlike_colour, loosen_for_markers, loosen_for_target, restart_beneath_clutter
-from .starts.rigid import given_pose, inside_out_poses, kept_placement, marker_pose, searched_poses
+from .starts.rigid import (
+    given_pose,
+    inside_out_poses,
+    kept_placement,
+    marker_pose,
+    searched_poses,
+    upright_pose,
+)
 from .terms.anchors import MarkerTerm, PinTerm
 from .terms.coverage import CoverageTerm
 from .terms.features import FeatureTerm, pressed_by_clutter, redescending, unoccluded
@@ -28,6 +35,7 @@ SCHEDULE = Schedule(
     starts=(
         kept_placement,
         marker_pose,
+        upright_pose,
         given_pose,
         searched_poses,
         inside_out_poses,

@@ -79,7 +79,7 @@ class Poses:
     def place(self, points: Floats) -> Floats:
         """(h, 3, n)"""
         turned = (self.rotations * self.scales[:, None, None]).reshape(-1, 3) @ points.T.astype(np.float32)
-        return turned.reshape(len(self), 3, -1) + self.shifts[:, :, None]
+        return turned.reshape(len(self), 3, len(points)) + self.shifts[:, :, None]
 
 
 # For (h, 3, n) points, the (6, h, n) position and normal of a nearest point of the target.
@@ -225,6 +225,13 @@ def keypoints(cloud: Cloud, radius: float, tips: int, hollows: int) -> Keypoints
     return Keypoints(cloud.points[chosen], frames, np.where(height[chosen] < 0, -1.0, 1.0))
 
 
+def drawn(cloud: Cloud, weights: Floats, count: int) -> Cloud:
+    """Points of the cloud, spread in proportion to `weights`, each counting the same."""
+    running = np.cumsum(weights)
+    some = cloud[np.searchsorted(running, (np.arange(count) + 0.5) / count * running[-1])]
+    return Cloud(some.points, some.normals, np.ones(count), some.values)
+
+
 class Search:
     """The search for one reference."""
 
@@ -233,7 +240,7 @@ class Search:
         # A match counts for more where the surface is rough, since smooth areas fit almost anywhere.
         roughness = np.sqrt(np.maximum(1 - length(smoothed(self.skin, ROUGH_RADIUS)[1]), 0))
         self._interest = self.skin.areas * (roughness + SMOOTH_INTEREST)
-        self.probes = self._drawn(self._interest, PROBES)
+        self.probes = drawn(self.skin, self._interest, PROBES)
 
     @classmethod
     def of(cls, setup: Setup) -> "Search":
@@ -263,14 +270,14 @@ class Search:
 
     @cached_property
     def _few(self) -> Cloud:
-        return self._drawn(self._interest, FEW_PROBES)
+        return drawn(self.skin, self._interest, FEW_PROBES)
 
     @cached_property
     def _keys(self) -> tuple[Keypoints, list[Cloud]]:
         """The reference's keypoints, and probes around each."""
         keys = keypoints(self.skin, KEY_RADIUS, *OUR_KEYS)
         nearness = (np.exp(-((length(self.skin.points - point) / KEY_REACH) ** 2)) for point in keys.points)
-        return keys, [self._drawn(self._interest * near, KEY_PROBES) for near in nearness]
+        return keys, [drawn(self.skin, self._interest * near, KEY_PROBES) for near in nearness]
 
     def _guesses(self, target: Cloud, scales: Floats, nearest: Nearest) -> Poses:
         """For each keypoint of the reference, the best ways to lay it on one of the target."""
@@ -288,9 +295,3 @@ class Search:
             scores = meeting(poses, probes, nearest).fit(tolerance).sum(axis=1)
             guesses.append(poses[np.argsort(-scores, kind="stable")[:KEPT_PER_KEY]])
         return Poses.joined(guesses)
-
-    def _drawn(self, weights: Floats, count: int) -> Cloud:
-        """Points of the skin, spread in proportion to `weights`, each counting the same."""
-        running = np.cumsum(weights)
-        some = self.skin[np.searchsorted(running, (np.arange(count) + 0.5) / count * running[-1])]
-        return Cloud(some.points, some.normals, np.ones(count), some.values)
