@@ -83,6 +83,11 @@ class Template:
             return np.full(len(points), np.inf)
         return kd_tree(self._boundary).query(points)[0]
 
+    def spread(self, spacing: float) -> csr_matrix:
+        """(q, m) gives points about this far apart on all of the surface, from its vertices."""
+        cells = as_cloud(self.surface, self._filling).cells(spacing)
+        return self._interpolation[np.unique(cells, return_index=True)[1]]
+
     def fields_of(self, member: Mesh, surface: Surface) -> Fields:
         """The fields of a mesh of the same topology, whose aligned and welded form is `surface`."""
         return Fields(self._cloud(member, surface)[self._outer])

@@ -15,7 +15,7 @@ from .measures import CurvatureCorrelation
 from .optimiser import Optimiser
 from .scan import Scan
 from .setup import Setup
-from .starts.base import Proposal
+from .starts.base import Proposal, Start
 from .starts.rigid import searched_poses
 from .starts.search import APART, Search
 from .starts.twins import Twins
@@ -24,6 +24,8 @@ MARGIN = 0.5  # diameters around the reference, beyond which the target is cut o
 # A trial with this curvature correlation, over this share of the reference's relief, ends the search.
 CONVINCING, ENOUGH_SEEN = 0.7, 0.25
 SAME = APART / 4  # diameters between proposals, within which a second trial would end as the first did
+ROOM = 1.4  # times the area that a trial explains, from which the target may hold a second object
+ELSEWHERE = 0.2  # diameters between the centres of two objects
 CLEARLY = 0.8  # the ratio of two misfits, or of two trials' evidence, from which they differ
 
 
@@ -45,28 +47,44 @@ class Trial:
         return self.proposal.certain or (found.overall > CONVINCING and found.recognised > ENOUGH_SEEN)
 
     @property
+    def leaves_room(self) -> bool:
+        match, proposal = self.attempt.matches[-1], self.proposal
+        area = np.pi / (proposal.scan.to_unit.scale * proposal.frame.scale) ** 2
+        return not proposal.certain and bool(area > ROOM * (match.matcher.samples.areas @ match.inliers))
+
+    @property
     def evidence(self) -> float:
         return float(max(self.correlation.overall, 0) ** 2 * np.sqrt(self.correlation.recognised))
 
 
 def best_trial(
     optimiser: Optimiser, scan: Scan, markers: Pairs | None, stepped: Callable[[Attempt], None]
-) -> tuple[Trial, float]:
-    """The winner, and the evidence for the best one that ended elsewhere, as a share of the winner's."""
-    trials, tried = list[Trial](), partial(_tried, optimiser, markers=markers, stepped=stepped)
-    for start in optimiser.schedule.starts:
-        for proposal in start(optimiser.setup, scan, markers):
-            if not any(_same(optimiser.setup, proposal, trial.proposal) for trial in trials):
+) -> tuple[Trial, dict[str, float]]:
+    """The winner, and as shares of its evidence, that for another pose and for a second object."""
+    setup, trials = optimiser.setup, list[Trial]()
+    tried = partial(_tried, optimiser, markers=markers, stepped=stepped)
+
+    def hear(start: Start) -> None:
+        for proposal in start(setup, scan, markers):
+            if not any(_same(setup, proposal, trial.proposal) for trial in trials):
                 trials.append(tried(proposal))
-        if any(trial.convinces for trial in trials):
+
+    for start in optimiser.schedule.starts:
+        hear(start)
+        if convincing := [trial for trial in trials if trial.convinces]:
+            if all(trial.leaves_room for trial in convincing) and searched_poses in optimiser.schedule.starts:
+                hear(searched_poses)
             break
     first, *others = sorted(trials, key=lambda trial: (trial.proposal.certain, trial.evidence), reverse=True)
-    doubt, twins = 0.0, optimiser.setup.once(Twins)
+    shares, twins = {"rival": 0.0, "second": 0.0}, setup.once(Twins)
     if len(twins.poses) and not first.proposal.certain:
-        first, doubt = _against_twins(optimiser, first, tried)
+        first, shares["rival"] = _against_twins(optimiser, first, tried)
         others = [o for o in others if not twins.has(first.proposal.frame.inverse().after(o.proposal.frame))]
-    rivals = [other.evidence for other in others if _gap(optimiser, first, other) > APART]
-    return first, max(max(rivals, default=0) / max(first.evidence, 1e-9), doubt)
+    for other in (other for other in others if _gap(optimiser, first, other) > APART):
+        away = length(first.proposal.frame.inverse()(other.proposal.frame.shift)) > ELSEWHERE
+        kind = "second" if away and first.leaves_room else "rival"
+        shares[kind] = max(shares[kind], other.evidence / max(first.evidence, 1e-9))
+    return first, shares
 
 
 def _against_twins(

@@ -27,8 +27,15 @@ UNLIKE = (
     Rule("strangeness", 8, 25, "the shape is {:.0f} times as far from the reference's class as is usual"),
     Rule("stretched", 0.012, 0.1, "{:.1%} of its edges are halved or doubled"),
 )
+# The fit may be right for all that, so these never fail it.
+CROWDED = (
+    Rule("second", 0.5, 1.5, "the target holds a second such object, so delete or exclude one of them"),
+    Rule("overhang", 0.008, 0.03, "something lies over it, such as a hat or a second object"),
+    Rule("swollen", 0.06, 0.2, "{:.0%} of it bulges beyond the model's class, as on a hat or on hair"),
+)
 RULES = (
     *UNLIKE,
+    *CROWDED,
     Rule("recognised", 0.15, 0.06, "only {:.0%} of the reference's relief was found"),
     Rule("coverage", 0.12, 0.04, "only {:.0%} of the reference lies on the target"),
     Rule("distance", 0.002, 0.008, "it lies {:.1%} of its diameter from the target"),
@@ -111,7 +118,8 @@ def disagreement(optimiser: Optimiser, attempt: Attempt, surface: Surface, conta
 
 def verdict_on(measures: Mapping[str, float]) -> Verdict:
     praise = f"{measures['coverage']:.0%} of the reference lies on the target, intact"
-    return judge(measures, RULES, praise, UNLIKE if measures.get("markers", 0) >= DELIBERATE else ())
+    deliberate = measures.get("markers", 0) >= DELIBERATE
+    return judge(measures, RULES, praise, (*CROWDED, *UNLIKE) if deliberate else CROWDED)
 
 
 def _strangeness(optimiser: Optimiser, attempt: Attempt) -> float:

@@ -21,6 +21,7 @@ from ..progress import Progress, silent, within
 from ..threads import beside
 from .carry import carry
 from .competition import best_trial
+from .covering import Covering
 from .deformations.base import pose_of
 from .detail import STRETCHED, Contact, DetailRefinement
 from .fit import Fit, Warp, Watch
@@ -95,6 +96,7 @@ class Solver:
         flow = package.flow.Flow(setup.template) if settings.method == "flow" else None
         setup.once(Search.of)
         setup.once(Twins)
+        setup.once(Covering)
         self._detail = DetailRefinement(setup)
         self._setup, self._optimiser, self._flow = setup, optimiser(), flow
 
@@ -136,7 +138,7 @@ class Solver:
                 watch(attempt.frame(pose_of(attempt.state)(surface.vertices))[surface.of_vertex])
 
         pairs, notes = tied(setup, markers)
-        trial, rival = best_trial(optimiser, scan, pairs, stepped)
+        trial, rivalry = best_trial(optimiser, scan, pairs, stepped)
         target = beside(partial(self._detail.target, trial.cloud))
         if self._flow:  # the trial only chose among the starts, and serves the verdict
             attempt, inner, smooth = trial.attempt, Similarity(), self._flow.onto(trial.cloud)
@@ -150,8 +152,9 @@ class Solver:
         surface, contact = self._detail.settle(self._pinned(smooth, pose), target(), inner, clutter)
         surface = self._pinned(surface, pose)
 
+        covering = beside(partial(setup.once(Covering).measures, optimiser, attempt, surface, contact))
         measures = measure(optimiser, attempt, self._detail.distortion, surface, contact)
-        measures |= {"rival": rival, **marker_measures(optimiser, attempt)}
+        measures |= rivalry | covering() | marker_measures(optimiser, attempt)
         if self._flow:
             measures["disagreement"] = disagreement(optimiser, attempt, surface, contact)
         return self._result(surface, pose, contact, verdict_on(measures), (*self._notes, *scan.notes, *notes))
