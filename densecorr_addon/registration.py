@@ -56,6 +56,8 @@ def register(command: Callable[[list[str]], int] | None = None) -> None:
     """`command` becomes `blender --command densecorr`. Once the add-on is registered, this does nothing."""
     if hasattr(bpy.types.Scene, "densecorr"):
         return
+    if not bpy.app.binary_path:  # as a Python module, Blender 4.5 hangs at exit with operators registered
+        atexit.register(unregister)
     for cls in (Cancel, *_classes(), SceneSettings):
         bpy.utils.register_class(cls)
         _undo.callback(bpy.utils.unregister_class, cls)
@@ -71,8 +73,6 @@ def register(command: Callable[[list[str]], int] | None = None) -> None:
         _undo.callback(bpy.utils.unregister_cli_command, bpy.utils.register_cli_command("densecorr", command))
     _undo.callback(background.stop_worker)
     _undo.callback(background.cancel)
-    if not bpy.app.binary_path:  # as a Python module, Blender 4.5 hangs at exit with operators registered
-        atexit.register(unregister)
 
 
 def unregister() -> None:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from ..errors import InputError
 from .atomic import naming
-from .landmarks.coordinates import Row, decimal_mark, is_coordinate, is_number, number_in
+from .landmarks.coordinates import Row, decimal_mark, is_coordinate, is_number, number_in, plain_digits
 from .text import text_of
 
 _KEY_TITLES = ("name", "file", "filename", "file name", "mesh", "object", "scan", "specimen", "subject", "id")
@@ -25,6 +25,13 @@ def read_labels(path: str | Path) -> dict[str, dict[str, float | str]]:
         if all(is_coordinate(titles[i]) or i in recurring for i in columns):
             raise InputError(f"{header.place}: the first row must name the columns, as in 'name,age,sex'")
         rows = [row for row in rows if row.cells[key] and row.cells != header.cells]
+        if not rows:
+            raise InputError(f"{header.place}: the column {titles[key]!r} holds no names")
+        if rows[-1].cells[key].casefold() == "total":  # a "mean" may well be a mesh
+            del rows[-1]
+        rows = [
+            Row(p, [c if i == key else plain_digits(c) for i, c in enumerate(cells)]) for p, cells in rows
+        ]
         mark = decimal_mark([Row(row.place, [row.cells[i] for i in columns]) for row in rows])
         labels: dict[str, dict[str, float | str]] = {}
         for index in columns:

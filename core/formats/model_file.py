@@ -5,6 +5,7 @@ import zipfile
 import zlib
 from dataclasses import asdict
 from pathlib import Path
+from tokenize import TokenError
 from typing import Any, BinaryIO
 
 import numpy as np
@@ -29,7 +30,7 @@ STATISTICS = ("points", "normals", "matching", "random")
 SHAPE_STEP, COLOUR_STEP = 2.5e-5, 5e-4
 _DAMAGE = (
     *(zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError, MemoryError),
-    *(ValueError, LookupError, TypeError, ArithmeticError, AttributeError),
+    *(ValueError, LookupError, TypeError, ArithmeticError, AttributeError, SyntaxError, TokenError),
 )
 
 Arrays = dict[str, NDArray[Any]]

@@ -48,7 +48,8 @@ def read_obj(path: Path, groups: bool = False, decode: Decoder | None = None) ->
         table = _numbers(
             plain_numbers(lines.text(uv_lines)).replace(b"\n", b" 0\n"), 2, "a UV is not two numbers"
         )
-        uvs = np.where(mapped[:, None], table.take(uv_numbers, axis=0, mode="clip"), 0).astype(np.float32)
+        with np.errstate(over="ignore"):
+            uvs = np.where(mapped[:, None], table.take(uv_numbers, axis=0, mode="clip"), 0).astype(np.float32)
     weights = {}
     for name, polygons in lines.sections(b"g ", face_lines) if groups else ():
         if name not in _NO_GROUP:
@@ -137,9 +138,11 @@ def _corners(text: bytes) -> tuple[Ints, Ints, Ints]:
 
 
 def _usable(polygon: Ints, corners: Ints, count: int) -> Bools:
-    """The corners of polygons that have three or more, and no unknown vertex."""
-    unknown = np.bincount(polygon, (corners < 0) | (corners >= count))
-    usable: Bools = ((np.bincount(polygon) >= 3) & (unknown == 0))[polygon]
+    """The corners of polygons that have three or more."""
+    # It is the only sign that a vertex is lost, or that they count from 0, and then all polygons are wrong.
+    if len(unknown := polygon[(corners < 0) | (corners >= count)]):
+        raise InputError(f"polygon {unknown[0] + 1:,} names a vertex that is not among 1 to {count:,}")
+    usable: Bools = (np.bincount(polygon) >= 3)[polygon]
     return usable
 
 

@@ -1,6 +1,7 @@
 """PLY meshes. Blender's importer rounds them, turns NaN into 0, and ends the process on a damaged file."""
 
 import codecs
+import io
 import struct
 from collections.abc import Sequence
 from pathlib import Path
@@ -65,7 +66,9 @@ class _Part:
 
 def read_ply(path: Path, decode: Decoder | None = None) -> Mesh:
     """Textures need a decoder, since the core has none."""
-    with path.open("rb") as file:
+    with path.open("rb") as stored:
+        old_mac = stored.peek(16).startswith(b"ply\rformat ascii")
+        file = io.BytesIO(stored.read().replace(b"\r", b"\n")) if old_mac else stored
         order, elements, images = _read_header(file)
         count = elements.get("vertex", _NO_ELEMENT).rows
         if "vertex" in elements and not 0 < count <= MAX_VERTICES:

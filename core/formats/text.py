@@ -5,8 +5,6 @@ import re
 from math import inf
 from pathlib import Path
 
-from charset_normalizer import from_bytes
-
 from ..errors import InputError
 
 MAX_BYTES = 50_000_000
@@ -18,6 +16,8 @@ _STRAY_RETURN = re.compile(r"\r(?=[,;\t])")
 
 
 def text_of(path: Path) -> str:
+    from charset_normalizer import from_bytes  # slow to load, and most jobs read no text
+
     if path.stat().st_size > MAX_BYTES:
         raise InputError(f"is larger than the limit of {MAX_BYTES // 10**6} MB for such a file")
     content = path.read_bytes()

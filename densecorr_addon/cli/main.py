@@ -2,6 +2,7 @@
 
 import _thread
 import os
+import re
 import signal
 import sys
 import threading
@@ -19,7 +20,8 @@ from .arguments import Batch, Command, parse
 from .console import Console
 
 _INTERRUPTED = 130
-_UNINTERRUPTIBLE, _PATIENCE = ("importlib._bootstrap", "bpy.", "bl_"), 0.02  # modules; seconds between tries
+_UNINTERRUPTIBLE = re.compile(r"^importlib\._bootstrap|^bpy\.|\.files\.session$")  # names of modules
+_PATIENCE = 0.02  # seconds between tries
 
 
 def run(words: Sequence[str]) -> int:
@@ -66,18 +68,31 @@ def _heed_interrupts() -> None:
 
 
 def _interrupt(number: int, frame: FrameType | None) -> None:
-    """Waits while a module loads or Blender runs a script: there an exception is swallowed, or crashes it."""
+    """Waits while a module loads or Blender works: there an exception is swallowed, or crashes it."""
     modules = (each.f_globals.get("__name__", "") for each, _ in traceback.walk_stack(frame))
-    if not any(name.startswith(_UNINTERRUPTIBLE) for name in modules):
+    if not any(map(_UNINTERRUPTIBLE.search, modules)):
         raise KeyboardInterrupt
+    _interrupt_later()
+
+
+def _interrupt_later() -> None:
     again = threading.Timer(_PATIENCE, _thread.interrupt_main)
     again.daemon = True
     again.start()
 
 
+def _unraisable(ignored: "sys.UnraisableHookArgs") -> None:
+    """Python drops an exception that is raised in a finaliser."""
+    if ignored.exc_type is KeyboardInterrupt:
+        _interrupt_later()
+    else:
+        sys.__unraisablehook__(ignored)
+
+
 def main() -> int:
     # Read as numpy loads. On matrices this small, OpenBLAS's threads only spin against ours.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    sys.unraisablehook = _unraisable
     status = run(sys.argv[1:])
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # all is done, and Blender must shut down in order
     return status

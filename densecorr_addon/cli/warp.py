@@ -112,6 +112,7 @@ def _write_morph(
 ) -> None:
     if not stems:
         console.warn(f"Every target failed, so {scene.path} was not written")
+        scene.withdraw()
         return
     ledger = Ledger(command.output)
     morphs = [morph.export.Morph(stem, *stored(ledger.file(stem, ".morph"))) for stem in stems]

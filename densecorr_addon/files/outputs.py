@@ -122,8 +122,10 @@ class Outputs:
             with _using(folder):
                 folder.mkdir(parents=True, exist_ok=True)
                 # On Windows, a TemporaryFile takes a refusal for a clash of names, and tries for hours.
-                (probe := scratch_in(folder)).touch(exist_ok=False)
-                probe.unlink()
+                try:
+                    (probe := scratch_in(folder)).touch(exist_ok=False)
+                finally:
+                    probe.unlink(missing_ok=True)
             self._open.add(folder)
 
 

@@ -101,13 +101,18 @@ def scratch_data() -> Iterator[None]:
         bpy.data.batch_remove([new for new in all_data() - before if not isinstance(new, bpy.types.Key)])
 
 
-def save_scene(path: Path) -> None:
-    """Writes a .blend or .glb, by the suffix. The file appears whole or not at all."""
+def save_scene(path: Path, *, frame_step: int = 1) -> None:
+    """Writes a .blend or .glb, by the suffix. The file appears whole or not at all.
+
+    glTF's animation is sampled every `frame_step` frames.
+    """
     with atomic(path) as scratch, quiet():
         try:
             if path.suffix == ".blend":
                 bpy.ops.wm.save_as_mainfile(filepath=str(scratch.absolute()), copy=True, compress=True)
             else:
-                bpy.ops.export_scene.gltf(filepath=str(scratch.absolute()), export_format="GLB")
+                bpy.ops.export_scene.gltf(
+                    filepath=str(scratch.absolute()), export_format="GLB", export_frame_step=frame_step
+                )
         except RuntimeError as error:
             raise InputError(f"{path}: cannot be written ({str(error).strip()})") from error

@@ -14,7 +14,7 @@ from ...core.geometry.mesh import moved, transformed
 from ...core.transfer.colour_bake import bake_colour_file, has_colour
 from ..runtime.steps import Steps, part, remote
 from ..scene import bulk
-from ..scene.colour import no_images
+from ..scene.colour import no_images, unread_images
 from ..scene.nodes import has_look, new_material
 from ..scene.read import in_scene, local_mesh, reading, rest_geometry, world_matrix
 from ..scene.write import MOST_UV_MAPS, add_shape_key, require_relative_keys
@@ -41,12 +41,12 @@ def bake(
     before = rest_geometry(reference)
     room = MOST_COLOURS - material.colour_count(reference) if as_keys else len(outcomes)
     paints: list[Paint | None] = []
-    notes = []
+    notes: list[str] = []
     for index, outcome in enumerate(outcomes):
         paint = None
         try:
             if colour:
-                job = _paint(outcome, size, room)
+                job = _paint(outcome, size, room, notes)
                 span = index / len(outcomes), (index + 1) / len(outcomes)
                 paint = yield from part(job, f"{outcome.name}: ", *span)
         except _NoColour as reason:
@@ -74,10 +74,12 @@ class _NoColour(Exception):
     """Why a shape is baked without the colour that was asked for."""
 
 
-def _paint(outcome: Outcome, size: int | None, room: int) -> Steps[Paint | None]:
+def _paint(outcome: Outcome, size: int | None, room: int, notes: list[str]) -> Steps[Paint | None]:
     if outcome.target is None:
         raise _NoColour(f"'{outcome.name}' has been deleted, so only its shape was baked")
     target = yield from reading(outcome.target)
+    if lacking := unread_images(outcome.target):
+        notes.append(f"The texture '{lacking[0]}' of '{outcome.name}' is missing or tiled, and was left out")
     if not has_colour(target):
         return None
     if room <= 0:

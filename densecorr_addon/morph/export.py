@@ -23,6 +23,7 @@ from .baking import add_morph, show_paint
 from .material import MOST_COLOURS, Paint
 
 _FRAMES = 24  # from one shape to the next
+_SAMPLES = 300  # of a long glTF animation, as each one evaluates and stores every key
 _Y_UP = (".obj", ".glb", ".gltf", ".fbx")  # files that Blender's importers stand upright
 
 
@@ -60,7 +61,8 @@ def write(path: Path, reference: Mesh, source: Path | None, morphs: Sequence[Mor
         space.region_3d.view_distance = size = 2 * float(np.ptp(reference.vertices, axis=0).max())
         space.clip_start, space.clip_end = size / 100, size * 100
     obj.data.validate()  # an OBJ may repeat or collapse polygons, which Blender does not allow
-    save_scene(path)
+    steps = (step for step in range(_FRAMES, 0, -1) if _FRAMES % step == 0)
+    save_scene(path, frame_step=next(s for s in steps if s == 1 or _FRAMES // s * len(keys) >= _SAMPLES))
     if coloured and path.suffix == ".glb":
         return [f"glTF cannot blend colours, so {path.name} shows that of {coloured[0].name} throughout"]
     return [f"Only the first {most} shape keys bring their colour"] if len(coloured) > most else []

@@ -32,11 +32,23 @@ def vertex_colours(data: bpy.types.Mesh | bpy.types.PointCloud, corners: Ints | 
 
 def images_of(obj: bpy.types.Object) -> Steps[ImageCache]:
     """The pixels that `textures` will ask for."""
-    shown = [_base_colour_image(slot.material) for slot in obj.material_slots if slot.material]
     cache: ImageCache = {}
-    for image in filter(None, dict.fromkeys(shown)):
+    for image in _shown_images(obj):
         cache[image.name_full] = yield from _pixels(image)
     return cache
+
+
+def unread_images(obj: bpy.types.Object) -> list[str]:
+    return [image.name for image in _shown_images(obj) if not _is_readable(image)]
+
+
+def _shown_images(obj: bpy.types.Object) -> list[bpy.types.Image]:
+    shown = (_base_colour_image(slot.material) for slot in obj.material_slots if slot.material)
+    return list(filter(None, dict.fromkeys(shown)))
+
+
+def _is_readable(image: bpy.types.Image) -> bool:
+    return bool(image.size[0]) and image.source != "TILED"
 
 
 def no_images() -> ImageCache:
@@ -80,7 +92,7 @@ def _base_colour_image(material: bpy.types.Material) -> bpy.types.Image | None:
 
 def _pixels(image: bpy.types.Image) -> Steps[NDArray[np.uint8] | None]:
     width, height = image.size
-    if not width or image.source == "TILED":
+    if not _is_readable(image):
         return None
     if max(width, height) > _LARGEST_SIDE:
         smaller = image.copy()

@@ -181,3 +181,15 @@ def test_only_what_a_job_needs_is_loaded():
     assert loaded_by(command(["warp", "--help"])) == []
     assert loaded_by(command([*WARP, "scan.ply"])) == ["scipy"]
     assert loaded_by("import densecorr; densecorr.register()") == ["bpy"]
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="signals")
+def test_ctrl_c_while_blender_loads_ends_the_command_in_order():
+    code = (
+        "import signal, sys; from densecorr.densecorr_addon.cli.main import main; "
+        "hook = lambda event, given: event == 'import' and given[0] == 'bl_ui' and signal.raise_signal(2); "
+        "sys.addaudithook(hook); sys.exit(main())"
+    )
+    words = [sys.executable, "-c", code, "refit", "own.ply", "scan.ply", "-o", "a.blend"]
+    done = subprocess.run(words, capture_output=True, text=True, timeout=120)
+    assert (done.returncode, done.stderr.strip()) == (130, "densecorr: interrupted")

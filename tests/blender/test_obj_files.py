@@ -23,7 +23,7 @@ FILES = {
     "a weight": POINTS.replace("\n", " 1\n") + PLAIN,
     "colours": "".join(f"v {corner} {n / 5} .5 1\n" for n, corner in enumerate(CORNERS)) + PLAIN,
     "polypaint": POINTS + "#MRGB ff102030ff405060ff708090\n#MRGB ffa0b0c0ffd0e0f0\n" + PLAIN,
-    "bad polygons": POINTS + PLAIN + "f 1 2\nf 1 2 99\n",
+    "bad polygons": POINTS + PLAIN + "f 1 2\n",
     "other elements": POINTS + "vp 1 1\ns 1\nusemtl absent\n" + PLAIN,
 }
 
@@ -69,6 +69,8 @@ def test_a_texture_is_found_as_exporters_name_it(line, tmp_path):
     [
         ("v 0.5 1 two\n", "not three numbers"),
         (POINTS + "f 1 2 x\n", "not a whole number"),
+        (POINTS + "f 1 2 3\nf 0 1 2\n", "polygon 2 names a vertex that is not among 1 to 5"),
+        (POINTS + "f 1 2 6\n", "polygon 1 names a vertex"),
         ("o a\n", "no mesh"),
     ],
 )

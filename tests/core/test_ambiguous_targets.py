@@ -76,3 +76,9 @@ def test_points_without_area_still_give_a_surface():
     points = sphere().vertices
     surface = MLSSurface(Cloud(points, points, np.full(len(points), 1e-44), points[:, :0]), 0.07)
     assert np.allclose(surface.read(1.1 * points[::50]).distance, 0.1, atol=0.01)
+
+
+def test_what_is_excluded_from_a_prepared_scan_is_left_out():
+    target = Scan(joined(scan(1), moved(scan(2), Similarity(shift=np.array([4.0, 0, 0])))))
+    fit = plain_solver().fit(target, exclude=np.repeat([0.0, 1.0], 6000))
+    assert fit.verdict.grade == "good" and error(fit.vertices, truth(1)) < 0.06

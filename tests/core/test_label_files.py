@@ -40,3 +40,8 @@ def test_a_damaged_table_gives_labels_or_is_refused_by_name(path, content):
         assert read_labels(path)
     except InputError as refusal:
         assert path.name in str(refusal)
+
+
+def test_spaced_and_full_width_numbers_are_numbers_and_a_total_is_no_member(path):
+    path.write_text("name;weight\na;1\xa0061,5\nb;\uff18\uff10\nTotal;1141,5\n", "utf-8")
+    assert read_labels(path) == {"weight": {"a": 1061.5, "b": 80}}

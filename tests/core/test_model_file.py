@@ -4,6 +4,7 @@ from dataclasses import asdict, replace
 
 import numpy as np
 import pytest
+from damage import damaged
 from hypothesis import given, strategies as st
 from shapes import error, member, model, scan, trained_solver
 
@@ -116,3 +117,19 @@ def test_any_value_in_the_header_is_refused_or_gives_a_usable_model(saved, data,
         assert np.isfinite(loaded.draw(np.random.default_rng(0)).vertices).all()
         assert np.isfinite(np.hstack([*asdict(loaded.tuning).values(), loaded.shape.variance])).all()
         assert loaded.members >= 0
+
+
+@given(st.data())
+def test_a_damaged_array_in_a_sound_archive_is_refused_by_name_or_read(small, data):
+    with (
+        zipfile.ZipFile(small) as old,
+        zipfile.ZipFile(path := small.with_name("hurt.densecorr"), "w") as new,
+    ):
+        hurt = data.draw(st.sampled_from(old.namelist()))
+        for name in old.namelist():
+            start, rest = old.read(name)[:128], old.read(name)[128:]
+            new.writestr(name, (data.draw(damaged(start, [b"(", b"{"])) if name == hurt else start) + rest)
+    try:
+        assert np.isfinite(load_model(path).mesh.vertices).all()
+    except InputError as refusal:
+        assert "hurt.densecorr" in str(refusal)

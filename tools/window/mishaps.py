@@ -1,5 +1,7 @@
 """What may happen during a run. Each must leave the scene whole and the next warp working."""
 
+from typing import Any
+
 import bpy
 
 from .addon import census, idle, module, running, settings, shown
@@ -45,6 +47,20 @@ def delete_target_during_run(hands: Hands) -> Action:
     assert census()["results"] == before["results"]
     yield from hands.press("Z", ctrl=True)
     assert settings().target.users_scene
+
+
+def switch_scene_during_run(hands: Hands) -> Action:
+    window: Any = bpy.context.window_manager.windows[0]  # type: ignore[union-attr]
+    home, other = window.scene, bpy.data.scenes.new("Elsewhere")
+    settings().results.clear()
+    yield from start_warp(hands)
+    window.scene = other
+    yield from hands.until(lambda: not running(), "the job's end")
+    yield 0.3
+    assert not settings().results and home.densecorr.result.verdict == "good"
+    window.scene = home
+    bpy.data.scenes.remove(other)
+    yield 0.3
 
 
 def open_file_during_run(hands: Hands) -> Action:

@@ -26,6 +26,7 @@ STEPS = (
     mishaps.kill_worker,
     mishaps.undo_during_run,
     mishaps.delete_target_during_run,
+    mishaps.switch_scene_during_run,
     mishaps.open_file_during_run,
     mishaps.warp_after_all_that,
 )

@@ -21,6 +21,9 @@ _GROUPED = {
     ",": re.compile(rf"[-+{_MINUS}]?[1-9][0-9]{{0,2}}(?:\.[0-9]{{3}})+(?:,[0-9]*)?"),
 }
 _OTHER = {".": ",", ",": "."}
+_THOUSANDS_SPACE = re.compile(r"(?<=[0-9])[\xa0\u202f](?=[0-9]{3})")
+_FULL_WIDTH = {ord(sign) + 0xFEE0: sign for sign in "0123456789.+-"}  # as East Asian keyboards type them
+SUMMARIES = ("total", "sum", "mean", "average")  # the names of a table's closing row
 
 
 class Row(NamedTuple):
@@ -33,6 +36,10 @@ class Row(NamedTuple):
 def numbered_lines(text: str) -> list[tuple[str, str]]:
     """(place, line) for every line that is not blank."""
     return [(f"line {number}", line) for number, line in enumerate(text.split("\n"), 1) if line.strip()]
+
+
+def plain_digits(text: str) -> str:
+    return _THOUSANDS_SPACE.sub("", text.translate(_FULL_WIDTH))
 
 
 def is_number(cell: str) -> bool:

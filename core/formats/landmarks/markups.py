@@ -94,8 +94,10 @@ def _slicer(markups: Sequence[object], mesh: Mesh | None) -> Landmarks:
             place = f"point {len(rows) + 1}"
             if not isinstance(point, dict):
                 raise InputError(f"{place}: must be an object with a position")
-            placed = str(point.get("positionStatus", "defined")).lower() == "defined"
-            rows.append(_json_row(place, point.get("position")) if placed else missing(place))
+            status = str(point.get("positionStatus", "defined")).strip().lower()
+            if status not in ("defined", "undefined", "preview", "missing"):
+                raise InputError(f"{place}: {status[:40]!r} is none of Slicer's values for positionStatus")
+            rows.append(_json_row(place, point.get("position")) if status == "defined" else missing(place))
             names.append(str(point.get("label") or ""))
     if len(spaces) > 1:
         raise InputError("mixes markups in LPS and in RAS; save it again from Slicer")

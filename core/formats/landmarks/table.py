@@ -9,18 +9,25 @@ from itertools import dropwhile
 from ...errors import InputError
 from ...geometry.landmarks import Landmarks
 from ...geometry.mesh import Mesh
-from .coordinates import Row, gather, is_coordinate, is_number, missing, numbered_lines
+from .coordinates import (
+    SUMMARIES,
+    Row,
+    gather,
+    is_coordinate,
+    is_number,
+    missing,
+    numbered_lines,
+    plain_digits,
+)
 from .placement import in_space_of
 
 # Commas come late because they also serve as decimal marks, and spaces last because names hold them.
 SEPARATORS = "\t;|, "
 _LINES_TO_JUDGE = 200
-_THOUSANDS_SPACE = re.compile(r"(?<=[0-9])[\xa0\u202f](?=[0-9]{3})")
 _NAME_TITLES = ("label", "name", "landmark", "marker")
 _NUMBERING_TITLES = ("id", "point", "lm", "index", "number", "no", "nr")
 _UNITS = frozenset({"mm", "cm", "m", "um", "\N{MICRO SIGN}m", "in", "px"})
 _COMMENT = re.compile(r"```|#(?!\d|N/A|[A-Z/0]+[!?])")  # a pasted fence too, but not #12, #N/A or #DIV/0!
-_SUMMARIES = ("total", "sum", "mean", "average")
 _ROWS_ABOVE_HEADER = 100
 
 
@@ -73,7 +80,7 @@ def _coordinates(row: Row, columns: Columns) -> Row:
 
 def as_text(name: str) -> str:
     """Behind a spreadsheet's apostrophe, if the name could be taken for a formula, a comment or a sum."""
-    return f"'{name}" if re.match(r"\W", name) or name.lower() in _SUMMARIES else name
+    return f"'{name}" if re.match(r"\W", name) or name.lower() in SUMMARIES else name
 
 
 def split_all(lines: Sequence[tuple[str, str]]) -> list[Row]:
@@ -92,7 +99,7 @@ def split_all(lines: Sequence[tuple[str, str]]) -> list[Row]:
 
 def _split(lines: Sequence[tuple[str, str]], separator: str) -> tuple[list[Row], bool]:
     """The rows, and whether the last of them ended outside quotes."""
-    texts = [_THOUSANDS_SPACE.sub("", line) for _, line in lines]
+    texts = [plain_digits(line) for _, line in lines]
     if separator == " ":
         texts = [" ".join(text.split()) for text in texts]
     # The added blank line comes out as a row of its own unless an open quotation swallows it.
@@ -166,7 +173,7 @@ def _under_header(header: Row, columns: Columns, body: list[Row]) -> tuple[Colum
             columns = from_header(header) or columns
     if body and _is_unit_row(body[0], columns):
         body = _body(body[1:])
-    if len(body) > 1 and body[-1].cells[0].lower() in _SUMMARIES:
+    if len(body) > 1 and body[-1].cells[0].lower() in SUMMARIES:
         body = _body(body[:-1])
     _refuse_longer_than(header, body)
     if columns.name is None:
