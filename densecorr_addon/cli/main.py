@@ -10,6 +10,7 @@ import traceback
 from collections.abc import Callable, Sequence
 from contextlib import closing
 from importlib import import_module
+from itertools import takewhile
 from pathlib import Path
 from types import FrameType
 from typing import cast
@@ -69,7 +70,8 @@ def _heed_interrupts() -> None:
 
 def _interrupt(number: int, frame: FrameType | None) -> None:
     """Waits while a module loads or Blender works: there an exception is swallowed, or crashes it."""
-    modules = (each.f_globals.get("__name__", "") for each, _ in traceback.walk_stack(frame))
+    within = takewhile(lambda each: each[0].f_code is not run.__code__, traceback.walk_stack(frame))
+    modules = (each.f_globals.get("__name__", "") for each, _ in within)
     if not any(map(_UNINTERRUPTIBLE.search, modules)):
         raise KeyboardInterrupt
     _interrupt_later()
