@@ -1,6 +1,6 @@
 """Many markers at once: to and from files and models, and mirrored across each object's own plane."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -46,11 +46,11 @@ def import_markers(obj: bpy.types.Object, path: Path) -> tuple[int, tuple[str, .
     return len(checked.names), notes
 
 
-def export_markers(obj: bpy.types.Object, output: Output) -> None:
+def export_markers(obj: bpy.types.Object, output: Callable[[], Output]) -> None:
     landmarks = object_landmarks(obj, _as_warped(obj))
     if landmarks is None:
         raise InputError(f"'{obj.name}' has no markers")
-    with output.writing() as path:
+    with output().writing() as path:
         write_landmarks(path, landmarks, obj.name)
 
 

@@ -196,5 +196,5 @@ class ExportMarkers(_MarkerFile, FileWriter, label="Export Markers"):
 
     def run(self, context: bpy.types.Context) -> None:
         suffixes = (suffix for suffix, *_ in LANDMARK_FORMATS.values())
-        markers.editing.export_markers(self.owner(), self.output_file(*suffixes))
+        markers.editing.export_markers(self.owner(), lambda: self.output_file(*suffixes))
         self.report({"INFO"}, f"Saved {full_path(self.filepath)}")

@@ -237,8 +237,10 @@ def _fade_beside(shader: Any, group: Any) -> None:  # noqa: ANN401
     twin = _twin(shader, (x, y + 200), "distribution", "subsurface_method")
     twin.hide, group.location = True, (x - 200, y + 360)
     tree.links.new(group.outputs["Morphs"], twin.inputs["Base Color"])
+    # From Blender 5, the glTF exporter takes the shader that is mixed in last.
+    rest = add_node(tree, "ShaderNodeMath", (x, y + 400), 1.0, group.outputs["Amount"], operation="SUBTRACT")
     mix = add_node(tree, "ShaderNodeMixShader", (x + 200, y + 300))
-    feed(tree, mix, group.outputs["Amount"], shader.outputs[0], twin.outputs[0])
+    feed(tree, mix, rest.outputs[0], twin.outputs[0], shader.outputs[0])
     shown = _twin(output, (x + 400, y + 300), "target")
     tree.links.new(mix.outputs[0], shown.inputs["Surface"])
     shown.is_active_output, output.label = True, "For Exporters"

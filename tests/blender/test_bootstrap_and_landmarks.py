@@ -13,6 +13,7 @@ from densecorr.core import load_model
 from densecorr.core.formats.landmarks import read_landmarks, write_landmarks
 from densecorr.core.geometry.landmarks import Landmarks
 from densecorr.densecorr_addon.cli.main import run
+from densecorr.densecorr_addon.files.ledger import Ledger
 from densecorr.densecorr_addon.markers.objects import add_markers
 from densecorr.densecorr_addon.scene.write import add_object
 
@@ -39,7 +40,10 @@ def test_the_command_uses_landmarks_beside_the_scans_and_lists_what_it_leaves_ou
     Path("scans/broken.ply").write_text("no mesh", "utf-8")
     Path("labels.csv").write_text("name,age\ns1,20\ns2,30\ns3,50\n", "utf-8")
     words = "bootstrap scans --reference own.ply -o m.densecorr --fits out --rounds 1 --labels labels.csv"
+    with Ledger(Path("out")).replacing("broken", Path("scans/broken.ply"), [Path("out/broken.obj")]):
+        Path("out/broken.obj").write_text("from when it was whole", "utf-8")
     assert run([*words.split(), "--target-markers"]) == 1
+    assert not Path("out/broken.obj").exists() and Path("out/stale/broken.obj").exists()
     assert "Left out broken.ply: failed" in capfd.readouterr().out
     model = load_model("m.densecorr")
     assert (model.members, model.landmarks.names, model.attributes[0].name) == (3, MARKS.names, "age")

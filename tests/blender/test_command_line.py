@@ -1,6 +1,9 @@
 """The commands, from files to files."""
 
 import csv
+import errno
+import io
+import os
 import subprocess
 import sys
 from dataclasses import replace
@@ -193,3 +196,14 @@ def test_ctrl_c_while_blender_loads_ends_the_command_in_order():
     words = [sys.executable, "-c", code, "refit", "own.ply", "scan.ply", "-o", "a.blend"]
     done = subprocess.run(words, capture_output=True, text=True, timeout=120)
     assert (done.returncode, done.stderr.strip()) == (130, "densecorr: interrupted")
+
+
+@pytest.mark.parametrize("number", [errno.EPIPE, errno.EINVAL])
+def test_the_work_goes_on_when_the_reader_of_its_output_has_left(number, monkeypatch):
+    class Closed(io.TextIOWrapper):
+        def write(self, text):
+            raise OSError(number, os.strerror(number))
+
+    with Closed(Path("pipe").open("wb")) as pipe, monkeypatch.context() as patch:
+        patch.setattr(sys, "stdout", pipe)
+        assert run(["info", "head"]) == 0

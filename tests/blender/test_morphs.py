@@ -9,6 +9,7 @@ from scenes import add, coordinates, error, in_world, lump, textured_material, w
 
 from densecorr.densecorr_addon.cli.main import run
 from densecorr.densecorr_addon.files.read import read_mesh
+from densecorr.densecorr_addon.morph import export
 from densecorr.densecorr_addon.morph.baking import bake
 from densecorr.densecorr_addon.warp.results import outcome
 
@@ -256,3 +257,14 @@ def test_an_object_on_a_mirrored_scan_faces_outward(head):
     bpy.data.objects["Green"].scale.x = -1
     ops.bake(target="Green", mode="OBJECT")
     assert np.mean([polygon.normal.dot(polygon.center) for polygon in bpy.context.object.data.polygons]) > 0
+
+
+def test_a_long_gltf_morph_is_sampled_sparsely_and_still_reaches_each_shape(tmp_path):
+    mesh, count = lump(0, 1), 60
+    morphs = [export.Morph(f"s{n}", 0.01 * (n + 1) * mesh.vertices, None, None) for n in range(count)]
+    export.write(tmp_path / "all.glb", mesh, None, morphs)
+    assert (tmp_path / "all.glb").stat().st_size < 4 * count * 24 * count / 2
+    bpy.ops.wm.read_homefile(use_empty=True)
+    bpy.ops.import_scene.gltf(filepath=str(tmp_path / "all.glb"))
+    for turn in (1, 37, count):
+        assert values_at(bpy.data.objects["Reference"], 1 + 24 * turn) == list(np.eye(count)[turn - 1])

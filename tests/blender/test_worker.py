@@ -4,6 +4,7 @@ import time
 
 import bpy
 import numpy as np
+import psutil
 import pytest
 from scenes import FITTED, OWN, SCAN, add
 
@@ -108,6 +109,8 @@ def test_input_that_the_worker_refuses_keeps_its_message():
 
 def test_a_worker_starts_whatever_the_environment_says_of_another_python(monkeypatch):
     monkeypatch.setenv("PYTHONHOME", "/no/such/python")
+    monkeypatch.setenv("MALLOC_TRIM_THRESHOLD_", "65536")
     background.stop_worker()
     drive(started([]))
     assert bpy.context.scene.densecorr.result.verdict
+    assert "MALLOC_TRIM_THRESHOLD_" not in psutil.Process(background.worker().process.pid).environ()

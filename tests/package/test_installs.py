@@ -42,4 +42,4 @@ def test_an_install_runs_the_demo(source, wheel, repository, install, run, tmp_p
     programs = install(wheel if source == "wheel" else f"git+{repository.as_uri()}")
     printed = run(programs / "densecorr", "demo", "-o", tmp_path / "demo")
     assert float(re.search(r"([\d.]+) mm", printed)[1]) < 3
-    assert sorted(path.name for path in (tmp_path / "demo").iterdir()) == ["demo.blend", "demo.png"]
+    assert sorted(path.name for path in (tmp_path / "demo").glob("[!.]*")) == ["demo.blend", "demo.png"]

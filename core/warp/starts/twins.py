@@ -58,12 +58,9 @@ class Twins:
 
     def _different(self, poses: Poses) -> Poses:
         """From one another, and from no turn at all."""
-        poses = poses[np.flatnonzero(self._gaps(poses, Similarity()) > APART / 2)]
-        return (
-            poses[distinct(poses, np.zeros(len(poses)), self._few.points, NEAR, MOST)]
-            if len(poses)
-            else poses
-        )
+        if not len(poses := poses[np.flatnonzero(self._gaps(poses, Similarity()) > APART / 2)]):
+            return poses
+        return poses[distinct(poses, np.zeros(len(poses)), self._few.points, NEAR, MOST)]
 
     def has(self, turn: Similarity) -> bool:
         """Whether the reference, moved so, lies on itself."""
