@@ -104,7 +104,7 @@ def test_a_link_is_followed_permissions_stay_and_read_only_is_refused():
 
 def test_files_differ_on_a_drive_that_numbers_none(monkeypatch):
     stat = Path.stat
-    monkeypatch.setattr(Path, "stat", lambda path: os.stat_result((stat(path)[0], 0, *stat(path)[2:])))
+    monkeypatch.setattr(Path, "stat", lambda path, **_: os.stat_result((stat(path)[0], 0, *stat(path)[2:])))
     Outputs([Path("scans/a.obj")], force=True).named(Path("scans/a.csv"), ".csv")
     with pytest.raises(InputError, match="is an input"):
         Outputs([Path("scans/a.obj")], force=True).named(Path("scans/../scans/a.obj"), ".obj")

@@ -23,6 +23,7 @@ FEW_PROBES, PROBES = 64, 400
 ROUGH, FINE = (0.1, 0.08, 0.06), (0.04, 0.03, 0.02, 0.015)  # tolerances of ICP steps, in diameters
 ROUGHLY, CLOSELY = 0.5, 0.75  # the share of the area that must fit after each
 SAME_RELIEF = 0.6  # a correlation that does in place of the close fit, as a warp would make up the rest
+GLANCE = 0.75  # of those two limits, for the few probes
 NEAR, MOST = APART / 4, 200  # diameters between twins that count as one; how many are kept
 COMPARED = 16  # twins, against which each place is tried
 TELLING = (0.008, 0.03)  # tolerances at which a place is found again: exactly, and roughly
@@ -48,10 +49,12 @@ class Twins:
         grid = by_grid(self._skin)
         poses = improved(_spins(self._skin), self._few, grid, ROUGH)
         likely = meeting(poses, self._few, grid).fit(ROUGH[1]).mean(axis=1) > ROUGHLY
-        self.poses = self._checked(poses[np.flatnonzero(likely)])
+        self.poses = self._checked(poses[np.flatnonzero(likely)], grid)
 
-    def _checked(self, poses: Poses) -> Poses:
-        if not len(poses := self._different(poses)):
+    def _checked(self, poses: Poses, grid: Nearest) -> Poses:
+        if len(poses := self._different(poses)):  # a smooth shape has many, which a glance rules out
+            poses = poses[np.flatnonzero(self._alike(poses, self._few, grid, GLANCE))]
+        if not len(poses):
             return poses
         poses, alike = self._settled(poses)
         return self._different(poses[np.flatnonzero(alike)])
@@ -68,15 +71,16 @@ class Twins:
 
     def _settled(self, poses: Poses) -> tuple[Poses, Bools]:
         """After ICP, with whether each is a twin."""
-        probes = self._probes
-        poses = improved(poses, probes, self._nearest, (*ROUGH[1:], *FINE))
-        close = meeting(poses, probes, self._nearest).fit(FINE[-1]).mean(axis=1) > CLOSELY
-        feet = self._nearest(poses.place(probes.points)).reshape(6, -1).T
+        poses = improved(poses, self._probes, self._nearest, (*ROUGH[1:], *FINE))
+        return poses, self._alike(poses, self._probes, self._nearest)
+
+    def _alike(self, poses: Poses, probes: Cloud, nearest: Nearest, share: float = 1) -> Bools:
+        """Whether the surface or its relief repeats, by this share of what makes a twin."""
+        close: Bools = meeting(poses, probes, nearest).fit(FINE[-1]).mean(axis=1) > share * CLOSELY
+        feet = nearest(poses.place(probes.points)).reshape(6, -1).T
         ours, theirs = self._relief(probes.points, probes.normals), self._relief(feet[:, :3], feet[:, 3:])
-        alike = [
-            correlation(ours, each, probes.areas) > SAME_RELIEF for each in theirs.reshape(len(poses), -1)
-        ]
-        return poses, close | alike
+        found = [correlation(ours, each, probes.areas) for each in theirs.reshape(len(poses), -1)]
+        return close | (np.array(found) > share * SAME_RELIEF)
 
     def _relief(self, points: Floats, normals: Floats) -> Floats:
         return relief(self._fields.at(points, FINEST, normals).values)
