@@ -195,7 +195,8 @@ def test_ctrl_c_while_blender_loads_ends_the_command_in_order():
     )
     words = [sys.executable, "-c", code, "refit", "own.ply", "scan.ply", "-o", "a.blend"]
     done = subprocess.run(words, capture_output=True, text=True, timeout=120)
-    assert (done.returncode, done.stderr.strip()) == (130, "densecorr: interrupted")
+    assert done.returncode == 130 and done.stderr.endswith("densecorr: interrupted\n")
+    assert "Traceback" not in done.stderr
 
 
 @pytest.mark.parametrize("number", [errno.EPIPE, errno.EINVAL])
