@@ -5,6 +5,7 @@ from dataclasses import dataclass, fields
 
 HEAD = "head"  # the bundled model's name, wherever a model is asked for
 
+REPLACE = "Replace files that are not DenseCorr's own unchanged results"
 KEEP_PLACEMENT = "Use the meshes where they stand, without searching for pose and scale"
 TWO_WAY = "Also warp the target back onto the reference, for a surer verdict. Slower"
 EXCLUDE = "Vertex group of the reference that is not fitted and only follows its surroundings"

@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from ..arrays import dot, unit
+from ..arrays import Floats, dot, unit
 from ..features.pyramid import FINEST, SPACINGS
 from ..geometry.cloud import kd_tree
 from ..geometry.surface import Surface
 from .deformations.base import pose_of
 from .deformations.kernels import Smooth
 from .detail import Contact
-from .matching import CLUTTER_SCALE, Attempt
+from .matching import Attempt
 from .optimiser import Optimiser
 from .setup import Setup
 
@@ -31,11 +31,16 @@ class Covering:
         self._counted = inland & (self._spread @ template.matched > 0.5)
 
     def measures(
-        self, optimiser: Optimiser, attempt: Attempt, surface: Surface, contact: Contact
+        self,
+        optimiser: Optimiser,
+        attempt: Attempt,
+        surface: Surface,
+        contact: Contact,
+        clutter: Floats | float,
     ) -> dict[str, float]:
         """As shares of the reference's area. `surface` is the finished fit, before its pose."""
         template, spread, state = self._template, self._spread, attempt.state
-        clutter = attempt.clutter_under(template.rbf.at_vertices[CLUTTER_SCALE]) + np.zeros(len(contact.gap))
+        clutter = clutter + np.zeros(len(contact.gap))
         target = attempt.fields.pyramid.clouds[FINEST - 1].moved(pose_of(state).inverse())
         gaps, near = kd_tree(points := spread @ surface.vertices).query(target.points, eps=0.1)
         normals = unit(spread @ surface.normals)[near]

@@ -152,7 +152,9 @@ class Solver:
         surface, contact = self._detail.settle(self._pinned(smooth, pose), target(), inner, clutter)
         surface = self._pinned(surface, pose)
 
-        covering = beside(partial(setup.once(Covering).measures, optimiser, attempt, surface, contact))
+        covering = beside(
+            partial(setup.once(Covering).measures, optimiser, attempt, surface, contact, clutter)
+        )
         measures = measure(optimiser, attempt, self._detail.distortion, surface, contact)
         measures |= rivalry | covering() | marker_measures(optimiser, attempt)
         if self._flow:

@@ -91,7 +91,7 @@ class Command:
 
     runs: ClassVar[str]  # the module and function that take it, with a console and, for a batch, a pool
 
-    force: bool = switch("Replace files that are not DenseCorr's own unchanged results", group="outputs")
+    force: bool = switch(controls.REPLACE, group="outputs")
 
     def __init_subclass__(cls, runs: str = "") -> None:
         cls.runs = runs

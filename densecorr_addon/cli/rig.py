@@ -20,6 +20,7 @@ from ..rig.refit import refit_objects
 from ..rig.transfer import transfer_to_target
 from ..runtime.interface import settings_of
 from ..runtime.steps import finish
+from ..scene.deleted import remove_data
 from ..scene.read import bare_mesh, displayed_positions
 from ..scene.write import add_object, key_names
 from ..warp.fitting import warp_objects
@@ -44,7 +45,7 @@ _IMPORTERS: dict[str, Any] = {
 def refit(command: RefitCommand, console: Console) -> int:
     output, (result, of_target) = _output(command), _warped(command, console)
     copies = finish(refit_objects(replace(result, name=_SUFFIX)), console.progress)
-    bpy.data.batch_remove([block for block in of_target if not isinstance(block, bpy.types.Key)])
+    remove_data(of_target)
     # The originals are not written, and engines and scripts know the parts of a rig by their names.
     for original, copy in copies.items():
         for old, new in ((original, copy), (original.data, copy.data)):

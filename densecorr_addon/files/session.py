@@ -13,6 +13,7 @@ from blend_render_info import read_blend_rend_chunk
 
 from ...core import InputError
 from ...core.formats.atomic import atomic
+from ..scene.deleted import remove_data
 from ..scene.read import GEOMETRY_TYPES
 
 _C_LIBRARY = ctypes.CDLL("ucrtbase" if sys.platform == "win32" else None)
@@ -97,8 +98,7 @@ def scratch_data() -> Iterator[None]:
     try:
         yield
     finally:
-        # Shape keys go with their mesh.
-        bpy.data.batch_remove([new for new in all_data() - before if not isinstance(new, bpy.types.Key)])
+        remove_data(all_data() - before)
 
 
 def save_scene(path: Path, *, frame_step: int = 1) -> None:

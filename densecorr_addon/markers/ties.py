@@ -11,7 +11,7 @@ from ...core import InputError, Mesh
 from ...core.arrays import Floats, Ints, dot, length, unit
 from ...core.geometry.sampling import closest_in_triangles
 from ..scene import bulk
-from ..scene.read import GEOMETRY_TYPES
+from ..scene.read import GEOMETRY_TYPES, stand_in
 from .properties import MarkerTie
 
 _DEFORMERS = {
@@ -135,15 +135,11 @@ class Shapes:
         if self._read_only or not (keys or any(each.type in _DEFORMERS for each in self.obj.modifiers)):
             return self.at_rest
         # bmesh can give the cage without a copy, but then leaves Blender 4.3 to crash.
-        twin: Any = self.obj.copy()
-        try:
+        with stand_in(self.obj) as twin:
             twin.densecorr_markers.clear()
             for modifier in [each for each in twin.modifiers if each.type not in _DEFORMERS]:
                 twin.modifiers.remove(modifier)
-            bpy.context.scene.collection.objects.link(twin)
             return Shapes(twin).displayed
-        finally:
-            bpy.data.objects.remove(twin)
 
     def _read(self, data: Any, positions: Callable[[Any], Floats]) -> TieSurface:  # noqa: ANN401
         if self.obj.type not in GEOMETRY_TYPES:

@@ -11,6 +11,8 @@ from mathutils import Matrix
 
 from ...core.arrays import Floats, length
 from ..scene import bulk
+from ..scene.read import stand_in
+from .family import constraints_of
 
 # By a modifier's type: the operator that binds and unbinds it, and the property that says which it is.
 _BINDERS = {
@@ -44,7 +46,7 @@ def renew_inverses(
                 if obj.type == "MESH":
                     before, after = bulk.rest_positions(obj.data), bulk.rest_positions(copy.data)
                     new.center = old.center[:] + (after - before)[length(before - old.center).argmin()]
-        for old, new in zip(_constraints(obj), _constraints(copy), strict=True):
+        for old, new in zip(constraints_of(obj), constraints_of(copy), strict=True):
             if old.type == "CHILD_OF" and old.target in places:
                 inverse = renewed(old.inverse_matrix, old.target, old.subtarget, pose)
                 if old in obj.constraints[:]:  # an object's acts in world space, and a bone's in its rig's
@@ -58,10 +60,6 @@ def _frame(obj: Any, matrix: Floats, bone: str) -> Floats:  # noqa: ANN401
         if obj.pose and bone in obj.data.bones
         else matrix
     )
-
-
-def _constraints(obj: Object) -> list[Any]:
-    return [each for owner in (obj, *(obj.pose.bones if obj.pose else ())) for each in owner.constraints]
 
 
 def bind_again(copies: list[Any]) -> None:
@@ -87,13 +85,9 @@ def _rebind(modifier: Any) -> None:  # noqa: ANN401
 
 
 def _would_bind(modifier: Any) -> bool:  # noqa: ANN401
-    twin = modifier.id_data.copy()
-    try:
-        bpy.context.scene.collection.objects.link(twin)
+    with stand_in(modifier.id_data) as twin:
         _rebind(twin.modifiers[modifier.name])
         return _is_bound(twin.modifiers[modifier.name])
-    finally:
-        bpy.data.objects.remove(twin)
 
 
 @contextmanager

@@ -65,8 +65,7 @@ def redirect(block: bpy.types.ID, copies: Mapping[bpy.types.ID, bpy.types.ID]) -
             if target.id and target.id in copies:
                 target.id = copies[target.id]
     if isinstance(block, bpy.types.Object):
-        bones = block.pose.bones if block.pose else ()
-        constraints = [each for owner in (block, *bones) for each in owner.constraints]
+        constraints = constraints_of(block)
         targets = [one for each in constraints for one in getattr(each, "targets", ())]
         for holder in (*block.modifiers, *constraints, *targets):
             _redirect_pointers(holder, copies)
@@ -75,6 +74,11 @@ def redirect(block: bpy.types.ID, copies: Mapping[bpy.types.ID, bpy.types.ID]) -
                 _redirect_inputs(modifier, copies)
     elif isinstance(block, bpy.types.Curve | bpy.types.Curves):  # their bevel, or the surface of hair
         _redirect_pointers(block, copies)
+
+
+def constraints_of(obj: bpy.types.Object) -> list[Any]:
+    """Its own, and those of its bones."""
+    return [each for owner in (obj, *(obj.pose.bones if obj.pose else ())) for each in owner.constraints]
 
 
 def drivers(block: Any) -> list[bpy.types.FCurve]:  # noqa: ANN401

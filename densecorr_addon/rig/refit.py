@@ -14,6 +14,7 @@ from ...core.geometry.mesh import moved
 from ...core.transfer.refit import Refit
 from ..runtime.steps import Status, Steps, part, remote
 from ..scene.curves import control_points, set_control_points
+from ..scene.deleted import remove_data
 from ..scene.read import bare_mesh
 from ..scene.write import key_offsets, own_morphs, set_shapes
 from ..warp.results import Outcome
@@ -84,7 +85,7 @@ def refit_objects(outcome: Outcome, *, whole: bool = True) -> Steps[dict[Object,
         renew_inverses(copies, rests, places)
         bind_again(list(copies.values()))
     except BaseException:
-        bpy.data.batch_remove([block for block in added if not isinstance(block, bpy.types.Key)])
+        remove_data(added)
         raise
     for obj, copy in copies.items():
         copy.hide_set(obj != reference and obj.name in bpy.context.view_layer.objects and obj.hide_get())

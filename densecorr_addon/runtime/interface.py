@@ -14,6 +14,7 @@ import bpy
 from bpy.props import BoolProperty, EnumProperty, FloatProperty, IntProperty, PointerProperty, StringProperty
 
 from ...core import InputError
+from ..controls import REPLACE
 from . import background
 from .steps import Steps, finish
 
@@ -50,8 +51,7 @@ def name_argument(label: str, purpose: str = "Object name", *options: str) -> ob
 
 
 def overwrite_argument(*options: str) -> object:
-    purpose = "Replace files that are not DenseCorr's own unchanged results"
-    return switch("Overwrite", purpose, options={"SKIP_SAVE", *options})
+    return switch("Overwrite", REPLACE, options={"SKIP_SAVE", *options})
 
 
 def file_filter(*suffixes: str) -> object:

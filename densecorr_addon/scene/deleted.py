@@ -1,6 +1,6 @@
 """Lets go of objects that the user has deleted. A pointer of ours would keep a whole scan in the file."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import ExitStack
 from typing import Any
 
@@ -11,7 +11,12 @@ from ..runtime.interface import listen
 _released: set[int] = set()  # by session_uid
 
 
-def remove_with_own_data(blocks: Collection[bpy.types.ID]) -> None:
+def remove_data(blocks: Iterable[bpy.types.ID]) -> None:
+    # Shape keys go with their mesh.
+    bpy.data.batch_remove([block for block in blocks if not isinstance(block, bpy.types.Key)])
+
+
+def _remove_with_own_data(blocks: Collection[bpy.types.ID]) -> None:
     """With all that only they use, such as a mesh, its materials and their images."""
     users, doomed = bpy.data.user_map(), set(blocks)
     candidates = {block for block, own in users.items() if own and not block.use_fake_user}
@@ -19,7 +24,7 @@ def remove_with_own_data(blocks: Collection[bpy.types.ID]) -> None:
         block for block in candidates - doomed if users[block] - {block} <= doomed and users[block] & doomed
     }:
         doomed |= more
-    bpy.data.batch_remove([block for block in doomed if not isinstance(block, bpy.types.Key)])
+    remove_data(doomed)
 
 
 def _pointers(group: Any) -> Iterator[tuple[Any, str]]:  # noqa: ANN401
@@ -55,7 +60,7 @@ def _before_saving(*_: object) -> None:
     """A purge may have come while we still held one. Blender would drop the object, but save its mesh."""
     _release()
     if orphans := [obj for obj in bpy.data.objects if obj.session_uid in _released and not obj.users]:
-        remove_with_own_data(orphans)
+        _remove_with_own_data(orphans)
     _released.clear()
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from typing import cast
+from typing import Any, cast
 
 import bpy
 import numpy as np
@@ -107,11 +107,18 @@ def _evaluated(obj: bpy.types.Object) -> Iterator[bpy.types.Object]:
     if (evaluated := obj.evaluated_get(bpy.context.evaluated_depsgraph_get())).is_evaluated:
         yield evaluated
         return
+    with stand_in(obj) as twin:
+        twin.hide_viewport = False
+        yield twin.evaluated_get(bpy.context.evaluated_depsgraph_get())
+
+
+@contextmanager
+def stand_in(obj: bpy.types.Object) -> Iterator[Any]:
+    """A copy in the present scene, which the block may change, and which is gone after it."""
     twin = obj.copy()
     try:
-        twin.hide_viewport = False
         bpy.context.scene.collection.objects.link(twin)
-        yield twin.evaluated_get(bpy.context.evaluated_depsgraph_get())
+        yield twin
     finally:
         bpy.data.objects.remove(twin)
 

@@ -156,8 +156,8 @@ def export_landmarks(
             output(name, Outputs()).withdraw()
     if not targets:
         raise InputError("Every fit has failed, so there are no landmarks to write")
-    own = yield from subject(outcome(settings.results[targets[0]]).reference, at_rest=True)
     fits = [outcome(settings.results[name]) for name in targets]
+    own = yield from subject(fits[0].reference, at_rest=True)
     found, notes = [], list[str]()
     for index, fit in enumerate(fits):
         job = remote(landmarks_on_fit, own.landmarks, own.mesh, fit.on_target, fit.measures)

@@ -23,7 +23,6 @@ _GROUPED = {
 _OTHER = {".": ",", ",": "."}
 _THOUSANDS_SPACE = re.compile(r"(?<=[0-9])[\xa0\u202f](?=[0-9]{3})")
 _FULL_WIDTH = {ord(sign) + 0xFEE0: sign for sign in "0123456789.+-"}  # as East Asian keyboards type them
-SUMMARIES = ("total", "sum", "mean", "average")  # the names of a table's closing row
 
 
 class Row(NamedTuple):

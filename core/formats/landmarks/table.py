@@ -9,16 +9,7 @@ from itertools import dropwhile
 from ...errors import InputError
 from ...geometry.landmarks import Landmarks
 from ...geometry.mesh import Mesh
-from .coordinates import (
-    SUMMARIES,
-    Row,
-    gather,
-    is_coordinate,
-    is_number,
-    missing,
-    numbered_lines,
-    plain_digits,
-)
+from .coordinates import Row, gather, is_coordinate, is_number, missing, numbered_lines, plain_digits
 from .placement import in_space_of
 
 # Commas come late because they also serve as decimal marks, and spaces last because names hold them.
@@ -28,6 +19,7 @@ _NAME_TITLES = ("label", "name", "landmark", "marker")
 _NUMBERING_TITLES = ("id", "point", "lm", "index", "number", "no", "nr")
 _UNITS = frozenset({"mm", "cm", "m", "um", "\N{MICRO SIGN}m", "in", "px"})
 _COMMENT = re.compile(r"```|#(?!\d|N/A|[A-Z/0]+[!?])")  # a pasted fence too, but not #12, #N/A or #DIV/0!
+_SUMMARIES = ("total", "sum", "mean", "average")
 _ROWS_ABOVE_HEADER = 100
 
 
@@ -80,7 +72,7 @@ def _coordinates(row: Row, columns: Columns) -> Row:
 
 def as_text(name: str) -> str:
     """Behind a spreadsheet's apostrophe, if the name could be taken for a formula, a comment or a sum."""
-    return f"'{name}" if re.match(r"\W", name) or name.lower() in SUMMARIES else name
+    return f"'{name}" if re.match(r"\W", name) or name.lower() in _SUMMARIES else name
 
 
 def split_all(lines: Sequence[tuple[str, str]]) -> list[Row]:
@@ -173,7 +165,7 @@ def _under_header(header: Row, columns: Columns, body: list[Row]) -> tuple[Colum
             columns = from_header(header) or columns
     if body and _is_unit_row(body[0], columns):
         body = _body(body[1:])
-    if len(body) > 1 and body[-1].cells[0].lower() in SUMMARIES:
+    if len(body) > 1 and body[-1].cells[0].lower() in _SUMMARIES:
         body = _body(body[:-1])
     _refuse_longer_than(header, body)
     if columns.name is None:

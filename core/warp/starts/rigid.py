@@ -12,10 +12,8 @@ from ..setup import Setup
 from .base import Proposal
 from .search import SIZES, Search
 
-PROMISING, WHOLE = (
-    0.1,
-    0.25,
-)  # scores of a rigid pose that make the given one, and the upright one, worth a try
+PROMISING = 0.1  # score of a rigid pose that makes the given one worth a try
+WHOLE = 0.25  # the same for the upright one
 RIVALS, NEAR_BEST = 3, 0.55  # how many found poses are tried, and the share of the best score that each needs
 
 
