@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 from head_model import ibug
+from head_model.expressions import with_expressions
 from head_model.heads import Heads
 from head_model.makehuman import MakeHuman
 
@@ -18,7 +19,7 @@ from densecorr.core.morphable.attributes import with_attributes
 SEED = 1
 MEMBERS = 400
 SHAPE_MODES, COLOUR_MODES = 100, 20
-MAX_BYTES = 10_000_000
+MAX_BYTES = 12_000_000
 
 
 def build(source: MakeHuman) -> Model:
@@ -33,7 +34,8 @@ def build(source: MakeHuman) -> Model:
     landmarks = Landmarks(model.mesh.vertices[heads.landmark_vertices], ibug.NAMES)
     # Calibration sees only other MakeHuman heads. Real ones stray as far from those as from any one mesh.
     tuning = replace(model.tuning, amplitudes=Model.from_mesh(model.mesh).tuning.amplitudes)
-    return with_attributes(replace(model, landmarks=landmarks, tuning=tuning), members, labels)
+    model = with_attributes(replace(model, landmarks=landmarks, tuning=tuning), members, labels)
+    return with_expressions(model, source)
 
 
 def main() -> None:

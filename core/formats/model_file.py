@@ -21,7 +21,7 @@ from ..model.model import Attribute, Model, Statistics, Tuning
 from ..model.template import SAMPLINGS
 from .atomic import atomic, naming
 
-FORMAT, VERSION = "densecorr-model", 1
+FORMAT, VERSION = "densecorr-model", 2
 HDF5_SUFFIXES = (".h5", ".hdf5", ".h5.json")
 HEAD = Path(__file__).parents[2] / "assets" / "head.densecorr"
 MAX_BYTES = 8 << 30  # unpacked
@@ -48,10 +48,13 @@ def save_model(model: Model, path: str | Path) -> None:
 
 def write_model(model: Model, file: BinaryIO) -> None:
     mesh, marks = model.mesh, model.landmarks
-    arrays: Arrays = {"vertices": mesh.vertices, "face_sizes": mesh.face_sizes, "corners": mesh.corners}
-    groups = {f"group{i}": weights for i, weights in enumerate(mesh.groups.values())}
-    optional = {"uvs": mesh.uvs, "colours": mesh.colours, **groups}
-    arrays |= {name: values.astype(np.float32) for name, values in optional.items() if values is not None}
+    shape_step = SHAPE_STEP * float(np.sqrt(mesh.vertices.var(axis=0).sum()))
+    arrays: Arrays = {}
+    of_mesh = _stored(mesh, "", arrays, shape_step)
+    attachments = [
+        {"name": part.name, **_stored(part, f"attachment{i}_", arrays, shape_step)}
+        for i, part in enumerate(model.attachments)
+    ]
     if marks is not None:
         arrays["landmarks"] = marks.points
     for stage, found in enumerate(model.statistics):
@@ -65,17 +68,16 @@ def write_model(model: Model, file: BinaryIO) -> None:
         "features": NAMES,
         "stages": len(model.statistics),
         "tuning": asdict(model.tuning),
-        "groups": list(mesh.groups),
+        **of_mesh,
+        "attachments": attachments,
         "attributes": [
             {name: np.asarray(value).tolist() for name, value in asdict(each).items()}
             for each in model.attributes
         ],
         "landmark_names": marks and marks.names,
     }
-    shape_step = SHAPE_STEP * float(np.sqrt(mesh.vertices.var(axis=0).sum()))
     for name, components, step in ("shape", model.shape, shape_step), ("colour", model.colour, COLOUR_STEP):
-        step = max(step, float(np.abs(components.offsets).max(initial=0)) / 16_000)
-        arrays[name] = _encoded(components.offsets, step)
+        arrays[name], step = _encoded(components.offsets, step)
         header[name] = {"step": step, "variance": components.variance}
     header["arrays"] = sorted(arrays)
     with zipfile.ZipFile(file, "w") as archive:
@@ -86,6 +88,32 @@ def write_model(model: Model, file: BinaryIO) -> None:
             entry.compress_type = zipfile.ZIP_DEFLATED
             with archive.open(entry, "w", force_zip64=True) as stream:
                 np.save(stream, values, allow_pickle=False)
+
+
+def _stored(mesh: Mesh, prefix: str, arrays: Arrays, step: float) -> dict[str, Any]:
+    """Adds the mesh to the arrays, and gives what the header must say of it."""
+    own: Arrays = {"vertices": mesh.vertices, "face_sizes": mesh.face_sizes, "corners": mesh.corners}
+    groups = {f"group{i}": weights for i, weights in enumerate(mesh.groups.values())}
+    optional = {"uvs": mesh.uvs, "colours": mesh.colours, **groups}
+    own |= {name: values.astype(np.float32) for name, values in optional.items() if values is not None}
+    entry: dict[str, Any] = {"groups": list(mesh.groups)}
+    if mesh.keys:
+        own["expressions"], step = _encoded(np.array(list(mesh.keys.values())), step)
+        entry["expressions"] = {"names": list(mesh.keys), "step": step}
+    arrays |= {prefix + name: values for name, values in own.items()}
+    return entry
+
+
+def _mesh(entry: dict[str, Any], prefix: str, arrays: Arrays, name: str) -> Mesh:
+    groups = {group: arrays[f"{prefix}group{i}"] for i, group in enumerate(entry["groups"])}
+    keys: dict[str, Floats] = {}
+    if stated := entry.get("expressions"):
+        offsets = _decoded(arrays[f"{prefix}expressions"], _amount(stated["step"]))
+        keys = dict(zip(stated["names"], offsets, strict=True))
+    _require(all(isinstance(each, str) for each in (name, *groups, *keys)), "a name is not text")
+    vertices, sizes, corners = (arrays[prefix + part] for part in ("vertices", "face_sizes", "corners"))
+    uvs, colours = arrays.get(f"{prefix}uvs"), arrays.get(f"{prefix}colours")
+    return Mesh(vertices, sizes, corners, uvs, colours, groups=groups, name=name, keys=keys)
 
 
 def load_model(path: str | Path) -> Model:
@@ -126,9 +154,8 @@ def _read(archive: zipfile.ZipFile, name: str) -> Model:
             _require(entry == "landmarks.npy" or np.isfinite(values).all(), f"{entry} is not finite")
             arrays[entry.removesuffix(".npy")] = values
     _require(sorted(arrays) == header["arrays"], "arrays are missing")
-    groups = {group: arrays[f"group{i}"] for i, group in enumerate(header["groups"])}
-    geometry = arrays["vertices"], arrays["face_sizes"], arrays["corners"]
-    mesh = Mesh(*geometry, arrays.get("uvs"), arrays.get("colours"), groups=groups, name=name)
+    mesh, parts = _mesh(header, "", arrays, name), enumerate(header.get("attachments", ()))
+    attachments = tuple(_mesh(part, f"attachment{i}_", arrays, part["name"]) for i, part in parts)
     shape, colour = (
         Components(_decoded(arrays[part], _amount(header[part]["step"])), _amount(header[part]["variance"]))
         for part in ("shape", "colour")
@@ -149,12 +176,12 @@ def _read(archive: zipfile.ZipFile, name: str) -> Model:
     if marks:
         count = len(marks.points if marks.names is None else marks.names)
         _require(marks.points.shape == (count, 3), "landmarks do not fit")
-    _require(all(isinstance(each, str) for each in (*groups, *(names or ()))), "a name is not text")
+    _require(all(isinstance(each, str) for each in names or ()), "a name is not text")
     attributes = tuple(_attribute(stored, len(shape), len(colour)) for stored in header.get("attributes", ()))
     curves = {key.removeprefix("summary_"): arrays[key] for key in arrays if key.startswith("summary_")}
     members = int(_amount(header["members"]))
     summary = Summary(**curves) if curves else None
-    return Model(mesh, shape, colour, tuple(stages), tuning, members, marks, attributes, summary)
+    return Model(mesh, shape, colour, tuple(stages), tuning, members, marks, attributes, summary, attachments)
 
 
 def _attribute(stored: dict[str, Any], shapes: int, colours: int) -> Attribute:
@@ -176,11 +203,15 @@ def _require(holds: bool | np.bool_, fault: str) -> None:
         raise ValueError(fault)
 
 
-def _encoded(offsets: Floats, step: float) -> NDArray[np.uint8]:
-    """(2, k, 3, n): low and high bytes of the zigzag-coded change in steps from each vertex to the next."""
+def _encoded(offsets: Floats, step: float) -> tuple[NDArray[np.uint8], float]:
+    """(2, k, 3, n): low and high bytes of the zigzag-coded change in steps from each vertex to the next.
+
+    The step comes with them, as it grows where the changes would not fit.
+    """
+    step = max(step, float(np.abs(offsets).max(initial=0)) / 16_000)
     changes = np.diff(np.rint(offsets / step).astype(np.int16).transpose(0, 2, 1), prepend=np.int16(0))
     zigzag = ((changes << 1) ^ (changes >> 15)).view(np.uint16)
-    return np.stack([zigzag & 255, zigzag >> 8]).astype(np.uint8)
+    return np.stack([zigzag & 255, zigzag >> 8]).astype(np.uint8), step
 
 
 def _decoded(packed: NDArray[np.uint8], step: float) -> Floats:

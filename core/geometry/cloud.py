@@ -48,7 +48,7 @@ class Cloud:
 
     def cells(self, spacing: float) -> Ints:
         """(n,) labels from 0 up, shared by the points that thinning merges."""
-        cell = _grid_cells(self.points, spacing)
+        cell = grid_cells(self.points, spacing)
         # Any one point's normal tells the two sides of a sheet apart, where their mean would cancel.
         witness = np.empty(cell.max() + 1, np.intp)
         witness[cell] = np.arange(len(cell))
@@ -72,7 +72,7 @@ def kd_tree(points: Floats) -> cKDTree:
     return cKDTree(points, leafsize=24, balanced_tree=False)
 
 
-def _grid_cells(points: Floats, spacing: float) -> Ints:
+def grid_cells(points: Floats, spacing: float) -> Ints:
     """(n,) labels from 0 up, shared by the points in one cell of a cubic grid."""
     x, y, z = np.clip(np.floor(points / spacing), -(2**20), 2**20 - 1).astype(np.int64).T
     labels: Ints = np.unique((x << 42) + (y << 21) + z, return_inverse=True)[1]
@@ -117,7 +117,7 @@ def _evened(points: Floats, values: Floats) -> tuple[Floats, Floats]:
     cell = 1e-3 * float(np.median(length(some - centre)))
     cloud = Cloud(points - centre, np.zeros_like(points), np.ones(len(points)), values)
     while True:
-        cloud = cloud.merged(cloud.averaging(_grid_cells(cloud.points, cell)))
+        cloud = cloud.merged(cloud.averaging(grid_cells(cloud.points, cell)))
         if len(cloud) <= MOST_POINTS:
             return cloud.points + centre, cloud.values
         cell *= 1.5

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from ..arrays import Floats, Ints
-from ..errors import InputError
+from ..errors import InputError, listed
 
 MAX_VERTICES = 20_000_000
 
@@ -39,6 +39,7 @@ class Mesh:
     groups: Mapping[str, Floats] = field(default_factory=dict)  # (n,) weights, 0 to 1
     name: str = "the mesh"
     space: str = ""  # "lps" or "ras", if its file says which of Slicer's systems it is in
+    keys: Mapping[str, Floats] = field(default_factory=dict)  # (n, 3) offsets, each weighted from 0 to 1
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "vertices", np.asarray(self.vertices, np.float64))
@@ -65,6 +66,8 @@ class Mesh:
             return "a texture needs UVs"
         if any(weights.shape != (count,) for weights in self.groups.values()):
             return "a vertex group must have a weight for every vertex"
+        if any(offsets.shape != (count, 3) for offsets in self.keys.values()):
+            return "a shape key must have an offset for every vertex"
         return None
 
     @classmethod
@@ -83,6 +86,14 @@ class Mesh:
 
     def has_polygons_of(self, other: "Mesh") -> bool:
         return len(self.vertices) == len(other.vertices) and np.array_equal(self.corners, other.corners)
+
+    def expression(self, weights: Mapping[str, float]) -> Floats:
+        """(n, 3) the offsets of the named shape keys at these weights, together."""
+        if unknown := weights.keys() - self.keys.keys():
+            known = listed(list(self.keys)) or "none"
+            raise InputError(f"{self.name}: no expression is named {min(unknown)!r}; it has {known}")
+        offsets = (weight * self.keys[name] for name, weight in weights.items() if weight)
+        return sum(offsets, np.zeros_like(self.vertices))
 
     @cached_property
     def triangle_corners(self) -> Ints:
@@ -104,11 +115,16 @@ def moved(points: Floats, matrix: Floats) -> Floats:
     return points @ matrix[:3, :3].T + matrix[:3, 3]
 
 
+def mapped(keys: Mapping[str, Floats], linear: Floats) -> dict[str, Floats]:
+    """Shape keys under a 3 x 3 matrix."""
+    return {name: (offsets @ linear.T).astype(np.float32) for name, offsets in keys.items()}
+
+
 def transformed(mesh: Mesh, matrix: Floats) -> Mesh:
     """The mesh under a 4 x 4 matrix. One that mirrors also turns the polygons, which keeps outside out."""
     if np.array_equal(matrix, np.eye(4)):
         return mesh
-    mesh = replace(mesh, vertices=moved(mesh.vertices, matrix))
+    mesh = replace(mesh, vertices=moved(mesh.vertices, matrix), keys=mapped(mesh.keys, matrix[:3, :3]))
     if np.linalg.det(matrix) >= 0:
         return mesh
     first = np.repeat(np.cumsum(mesh.face_sizes) - mesh.face_sizes, mesh.face_sizes)
@@ -124,6 +140,8 @@ def joined(parts: Sequence[Mesh]) -> Mesh:
     polygon_ends = np.cumsum([len(part.face_sizes) for part in parts])
     names = dict.fromkeys(name for part in parts for name in part.groups)
     groups = {name: _stacked([part.groups.get(name) for part in parts], counts, 0.0) for name in names}
+    names = dict.fromkeys(name for part in parts for name in part.keys)
+    keys = {name: _stacked([part.keys.get(name) for part in parts], counts, 0.0) for name in names}
     return Mesh(
         np.concatenate([part.vertices for part in parts]),
         np.concatenate([part.face_sizes for part in parts]),
@@ -136,6 +154,7 @@ def joined(parts: Sequence[Mesh]) -> Mesh:
             for shown in part.textures
         ),
         groups={name: weights for name, weights in groups.items() if weights is not None},
+        keys={name: offsets.astype(np.float32) for name, offsets in keys.items() if offsets is not None},
     )
 
 

@@ -158,13 +158,12 @@ def cloud_colours(mesh: Mesh, surface: Surface, surface_points: SurfacePoints) -
     at_vertices = colours[surface.source]
     at_points = surface_points.interpolation(surface) @ at_vertices
     if mesh.textures and mesh.uvs is not None:
-        triangle = surface.source_triangle[surface_points.triangle]
-        corners = mesh.triangle_corners[triangle]
-        first = surface.triangles[surface_points.triangle, 0]
-        turned = surface.of_vertex[mesh.corners[corners[:, 0]]] != first
-        weights = np.where(turned[:, None], surface_points.weights[:, ::-1], surface_points.weights)
-        polygon = np.searchsorted(np.cumsum(mesh.face_sizes - 2), triangle, side="right")
-        seen = _looked_up(mesh, polygon, np.einsum("kc,kcd->kd", weights, mesh.uvs[corners]))
+        corners = mesh.triangle_corners[surface.source_triangle]
+        turned = surface.of_vertex[mesh.corners[corners[:, 0]]] != surface.triangles[:, 0]
+        uvs = mesh.uvs[np.where(turned[:, None], corners[:, ::-1], corners)]
+        polygon = np.searchsorted(np.cumsum(mesh.face_sizes - 2), surface.source_triangle, side="right")
+        spots = np.einsum("kc,kcd->kd", surface_points.weights, uvs.take(surface_points.triangle, axis=0))
+        seen = _looked_up(mesh, polygon[surface_points.triangle], spots)
         at_points = np.where(np.isnan(seen), at_points, seen)
     return np.r_[at_vertices, at_points]
 

@@ -2,8 +2,9 @@
 
 import numpy as np
 from scipy.sparse import coo_matrix, csr_matrix, diags
+from scipy.sparse.csgraph import dijkstra
 
-from ..arrays import Bools, Floats, length, sum_by
+from ..arrays import Bools, Floats, Ints, length, sum_by
 from .cloud import kd_tree
 from .linear import factorised
 from .surface import Surface
@@ -42,3 +43,20 @@ def filled(surface: Surface, values: Floats, known: Bools) -> Floats:
         solve = factorised(system + diags(1e-9 * system.diagonal() + 1e-30))
         result[free] = solve(-(rows[:, known] @ result[known]))
     return result
+
+
+def diffused(surface: Surface, amounts: Floats, reach: float) -> Floats:
+    """(m, c) amounts at the vertices, spread about `reach` along the surface, as amounts per area."""
+    springs = Springs(surface)
+    system = diags(springs.areas) + reach**2 * springs.laplacian.astype(float)
+    # Rounded rates do not add up to nothing, which would make the result depend on the origin.
+    system -= diags(system @ np.ones(len(amounts)) - springs.areas)
+    return factorised(system)(amounts)
+
+
+def along(surface: Surface, sources: Ints, limit: float = np.inf) -> Floats:
+    """(m,) the distance along edges from the nearest of some vertices; infinite past the limit."""
+    points, (one, other) = surface.vertices, surface.edges.T
+    graph = csr_matrix((length(points[one] - points[other]) + 1e-12, (one, other)), (len(points),) * 2)
+    distances: Floats = dijkstra(graph, False, sources, limit=limit, min_only=True)
+    return distances

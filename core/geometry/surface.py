@@ -63,6 +63,13 @@ class Surface:
         """(m,) which connected component each vertex belongs to."""
         return label_components(self.edges, len(self.vertices))
 
+    @cached_property
+    def slopes(self) -> Floats:
+        """(t, 3, 3) the gradient of each corner's barycentric weight."""
+        corners, normals = self.vertices[self.triangles], self.area_vectors
+        across = np.cross(normals[:, None], corners[:, [2, 0, 1]] - corners[:, [1, 2, 0]])
+        return across / (2 * dot(normals, normals) + 1e-30)[:, None, None]
+
     def _gathered(self, by_triangle: Floats) -> Floats:
         columns = np.asfortranarray(by_triangle)
         a, b, c = (sum_by(corner, columns, len(self.vertices)) for corner in self.triangles.T.astype(np.intp))

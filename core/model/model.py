@@ -107,7 +107,7 @@ TRAINED = Tuning(amplitudes=(0.003, 0.0015, 0.0006, 0.0006)).scaled("trust", OF_
 class Model:
     """What is known about a class of objects: its mean, how it varies, and how to match it."""
 
-    mesh: Mesh  # the mean, in the members' average pose and unit
+    mesh: Mesh  # the mean, in the members' average pose and unit; its keys are the class's expressions
     shape: Components
     colour: Components
     statistics: tuple[Statistics, ...] = ()  # one for each stage; none if untrained
@@ -116,6 +116,7 @@ class Model:
     landmarks: Landmarks | None = None
     attributes: tuple[Attribute, ...] = ()
     summary: Summary | None = None
+    attachments: tuple[Mesh, ...] = ()  # parts that are never matched, such as teeth, with keys of their own
 
     @classmethod
     def from_mesh(cls, mesh: Mesh) -> "Model":

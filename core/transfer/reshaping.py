@@ -7,7 +7,7 @@ from ..arrays import Bools, Floats, Ints, dot, length, sum_by, unit
 from ..geometry.cloud import kd_tree
 from ..geometry.linear import factorised, times
 from ..geometry.similarity import Similarity
-from ..geometry.smoothing import Springs
+from ..geometry.smoothing import Springs, diffused
 from ..geometry.surface import Surface, area_vectors
 from .solids import Clearance, Cover, Solid, find_solids, seat
 
@@ -28,15 +28,6 @@ FULL_TRAVEL = 0.02  # a vertex that a key moves less is corrected less
 NEGLIGIBLE = 2e-4
 PUSHES = 3
 HIDDEN_PUSH = 0.15  # the weight of a push on hidden skin, which is better left smooth than exact
-
-
-def diffused(surface: Surface, amounts: Floats, reach: float) -> Floats:
-    """(m, c) amounts at the vertices, spread about `reach` along the surface, as amounts per area."""
-    springs = Springs(surface)
-    system = diags(springs.areas) + reach**2 * springs.laplacian.astype(float)
-    # Rounded rates do not add up to nothing, which would make the result depend on the origin.
-    system -= diags(system @ np.ones(len(amounts)) - springs.areas)
-    return factorised(system)(amounts)
 
 
 def _linear_maps(surface: Surface, moved: Floats, trust: Floats) -> Floats:

@@ -7,13 +7,15 @@ import numpy as np
 from scipy.sparse import csr_matrix
 
 from ..arrays import Floats, dot, length
+from ..features.colour import is_plain
 from ..errors import InputError
 from ..geometry.landmarks import Landmarks
-from ..geometry.mesh import Mesh
+from ..geometry.mesh import Mesh, mapped
 from ..geometry.rbf import Extension
-from ..geometry.sampling import Locator
+from ..geometry.sampling import Locator, vertex_colours
+from ..geometry.sides import own_sides
 from ..geometry.similarity import Similarity, procrustes
-from ..geometry.smoothing import Springs
+from ..geometry.smoothing import Springs, filled
 from ..geometry.surface import Surface, weld
 from ..model.components import Components
 from ..model.model import Model
@@ -23,6 +25,7 @@ from .fit import Fit, Warp
 CLOSE = 0.003  # diameters from the model, within which a vertex has surely found its place
 ALIKE = 0.7  # cosine between the normals, below which it has not
 RELAXATIONS, RELAXING = 15, 0.8  # passes over the doubtful vertices, and how far each goes to its neighbours
+CARRIED = 0.6  # of each component; at full size they slide a mesh along its surface more than they help
 MEMBER = 0.2  # of its size: how far from the mean a mesh with its polygons may be, and still correspond
 BEYOND = 0.08  # diameters from the model, at which a part of the mesh is something the model does not know
 
@@ -41,7 +44,7 @@ def carry(model: Model, mesh: Mesh, smooth_fit: Callable[[Model, Mesh], Fit]) ->
     ours = model.mesh
     if onto := _in_correspondence(ours, mesh):
         shape = model.shape.offsets @ _linear(onto)
-        mean = _painted(mesh, onto(ours.vertices), ours.colours)
+        mean = _painted(mesh, onto(ours.vertices), ours.colours, mapped(ours.keys, _linear(onto).T))
         return Carried(_rebuilt(model, mean, onto, shape, model.colour.offsets), np.zeros(len(mesh.vertices)))
 
     # The mesh's own fine relief stays with it, so only the smooth warp is undone.
@@ -71,13 +74,35 @@ def _across(model: Model, mesh: Mesh, warp: Warp) -> Carried:
     doubt = np.clip(gaps / CLOSE - 1, 0, 1) + (dot(normals, interpolation @ fitted.normals) < ALIKE)
     _relax(moved, theirs, doubt * (gaps < BEYOND))
     moved = moved.reshape(len(points), 3, -1)
-    mean, offsets = warp.pose(points - moved[:, :, 0]), moved[:, :, 1:].transpose(2, 0, 1)
+    # The mesh keeps its own shape, whose features are sharper than a carried mean's, and can go to the mean.
+    moved[:, :, 0] *= -warp.pose.scale
+    moved[:, :, 1:] *= CARRIED
+    offsets = moved.transpose(2, 0, 1)
 
     # Colour has no meaning off the surface, so it is simply the closest place's.
-    colours = None if model.mesh.colours is None else interpolation @ model.mesh.colours[rest.source]
+    own, colours = vertex_colours(mesh), None
+    if model.mesh.colours is not None and (own is None or is_plain(own)):
+        colours = interpolation @ model.mesh.colours[rest.source]
     tints = np.array([interpolation @ tint[rest.source] for tint in model.colour.offsets], np.float32)
-    carried = _rebuilt(model, _painted(mesh, mean, colours), onto, offsets, tints.reshape(-1, len(points), 3))
+    keys = mapped(_expressions(model, warp, theirs), _linear(onto).T)
+    painted = _painted(mesh, mesh.vertices, colours, keys)
+    carried = _rebuilt(model, painted, onto, offsets, tints.reshape(-1, len(points), 3))
     return Carried(carried, np.clip(2 * gaps / BEYOND - 1, 0, 1))
+
+
+def _expressions(model: Model, warp: Warp, theirs: Surface) -> dict[str, Floats]:
+    if not model.mesh.keys:
+        return {}
+    fitted, target = warp.surface, theirs.moved_to(warp.pose.inverse()(theirs.vertices))
+    found = Locator(fitted).closest(target.vertices, target.normals)
+    found = own_sides(fitted, target, found, np.ones(len(fitted.triangles), bool))
+    interpolation = found.interpolation(fitted)
+    offsets = np.stack(list(model.mesh.keys.values()), axis=2)[fitted.source]
+    moved = interpolation.astype(np.float32) @ offsets.reshape(len(offsets), -1)
+    gaps = length(target.vertices - interpolation @ fitted.vertices)
+    doubt = np.clip(gaps / CLOSE - 1, 0, 1) + (dot(target.normals, interpolation @ fitted.normals) < ALIKE)
+    moved = filled(target, moved, doubt < 0.5)[theirs.of_vertex]
+    return dict(zip(model.mesh.keys, moved.reshape(len(moved), 3, -1).transpose(2, 0, 1), strict=True))
 
 
 def _in_correspondence(mean: Mesh, mesh: Mesh) -> Similarity | None:
@@ -122,6 +147,6 @@ def _rebuilt(model: Model, mean: Mesh, onto: Similarity, shape: Floats, tints: F
     )
 
 
-def _painted(mesh: Mesh, vertices: Floats, colours: Floats | None) -> Mesh:
-    mesh = replace(mesh, vertices=vertices)
+def _painted(mesh: Mesh, vertices: Floats, colours: Floats | None, keys: dict[str, Floats]) -> Mesh:
+    mesh = replace(mesh, vertices=vertices, keys=keys)
     return mesh if colours is None else replace(mesh, colours=colours, textures=())

@@ -1,15 +1,19 @@
 """Starts compete: each proposal gets a trial fit, and one measure ranks them."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
+
+from typing import Any
 
 import numpy as np
 
 from ..arrays import Floats, length
 from ..features.fields import Fields
 from ..geometry.cloud import Cloud
+from ..threads import beside
 from .deformations.base import pose_of
+from .deformations.modes import Expression
 from .matching import Attempt, Pairs
 from .measures import CurvatureCorrelation
 from .optimiser import Optimiser
@@ -119,9 +123,22 @@ def _tried(
         return cloud, Fields(cloud)
 
     cloud, fields = scan.remembered((reach, frame.scale, *frame.shift, *frame.rotation.flat), described)
-    attempt = optimiser.start(fields, frame, markers)
-    attempt = replace(attempt, state=attempt.state.with_values(proposal.values), stepped=stepped)
-    return Trial(proposal, cloud, optimiser.advanced(attempt, optimiser.schedule.trial))
+    start = optimiser.start(fields, frame, markers)
+
+    def trial(values: Mapping[type, Any], attempt: Attempt = start) -> Trial:
+        attempt = replace(attempt, state=attempt.state.with_values({**values, **proposal.values}))
+        return Trial(proposal, cloud, optimiser.advanced(attempt, optimiser.schedule.trial))
+
+    guesses = [] if Expression in proposal.values or start.is_led else optimiser.setup.keys.guesses
+    others = [beside(partial(trial, {Expression: weights})) for weights in guesses]
+    trials = [trial({}, replace(start, stepped=stepped)), *(other() for other in others)]
+    present = np.all([each.attempt.present for each in trials], axis=0)
+
+    def cost(each: Trial) -> float:
+        return optimiser.energy(replace(each.attempt, present=present))
+
+    best = min(trials, key=cost) if others else trials[0]
+    return replace(best, attempt=replace(best.attempt, stepped=stepped))
 
 
 def _same(setup: Setup, one: Proposal, other: Proposal) -> bool:

@@ -93,6 +93,8 @@ class Matcher:
         self.moments = (generic_moments()[None],) * 2  # the paper's C_tau and C_z
         if statistics := setup.model.statistics:
             self.moments = statistics[sampling].moved(template.to_unit).at(points, self.normals)
+        # What a collection of neutral members has taught does not hold where an expression may be.
+        self.untaught = self.samples.interpolation @ setup.keys.mobility if statistics else np.ones(1)
         self._weights: dict[Hashable, Floats] = {}
 
     def weights(self, present: Bools, tuning: Tuning) -> Floats:
@@ -104,7 +106,12 @@ class Matcher:
             matching = matching + np.diag(noise_floor(self.samples.level)[used] ** 2)
             # Without training there is nothing to rank the eigenvectors by.
             count = tuning.eigenvectors if len(matching) > 1 else len(used)
-            found = oriented_pca(matching / np.outer(trust[used], trust[used]), random, count)
+            matching = matching / np.outer(trust[used], trust[used])
+            if len(matching) > 1 and self.untaught.any():
+                floor, usual = noise_floor(self.samples.level), np.array(Tuning().trust)
+                generic = ((generic_moments() + np.diag(floor**2)) / np.outer(usual, usual))[used][:, used]
+                matching = matching + self.untaught[:, None, None] * (generic - matching)
+            found = oriented_pca(matching, random, count)
             weights = np.zeros((len(self.normals), len(NAMES), found.shape[2]), np.float32)
             weights[:, used] = found
             self._weights[key] = weights

@@ -7,8 +7,9 @@ from typing import Any, TypeAlias, TypeVar, cast
 
 import numpy as np
 
-from ..arrays import Floats, length, unit
-from ..features.fields import Fields
+from ..arrays import Floats, dot, length, unit
+from ..features.fields import TONE, Fields
+from ..features.colour import darkness
 from ..geometry.similarity import Similarity
 from ..geometry.surface import Surface
 from ..model.model import Tuning
@@ -17,11 +18,12 @@ from .deformations.base import Deformation, Deformed, State, deformed, pose_of
 from .matching import Attempt, Matcher, Pairs, Stage
 from .setup import Probes, Setup
 from .starts.base import Start
-from .step import Priors, preconditioner, step, summed
+from .step import Preconditioner, Priors, step, summed
 from .terms.base import Iterate, Term, Weigher
 
 MOVING = 0.97  # the quantile of the samples' motion that counts, as a lip may be all that is still on its way
 FOUND = 0.1  # inlier weight below which a sample, as one over a hole, is not waited for
+WORST_MISMATCH, UNSUPPORTED = 30, 3  # in variances: the most that a sample costs, and one over no target
 
 Review: TypeAlias = Callable[["Optimiser", Attempt], Attempt]  # it may change the attempt's course
 
@@ -100,15 +102,28 @@ class Optimiser:
             active = {term: quadratic for term in terms if (quadratic := term.quadratic(now))}
             priors, quadratics = self.priors(state, stage), summed(active.values())
             if stage.steady and not any(term.abrupt for term in active):
-                precondition = kept = kept or preconditioner(priors, quadratics)
+                precondition = kept = kept or Preconditioner(priors, quadratics)
             else:
-                precondition = preconditioner(priors, quadratics)
+                precondition = Preconditioner(priors, quadratics)
             attempt = replace(attempt, state=self._stepped(state, step(priors, quadratics, precondition)))
             attempt.stepped(attempt)
             samples = self.deformed(matcher.probes, attempt.state, stage)
             if stage.settled and _motion(now, pose_of(attempt.state)(samples.points)) < stage.settled:
                 break
         return attempt if stage.led else replace(attempt, matches=(*attempt.matches, now.match))
+
+    def energy(self, attempt: Attempt) -> float:
+        """The cost of the features and the priors, by which attempts in one frame can be compared."""
+        state, stage = attempt.state, self.last_stage(attempt)
+        matcher, deform = self.matchers[stage.sampling], partial(self.deformed, state=state, stage=stage)
+        samples = deform(matcher.probes)
+        now = Iterate(attempt, stage, matcher, samples, self._facing(matcher, samples, state), deform, ())
+        mismatch, support = dot(now.residuals, now.residuals), now.seen.support
+        costs = support * mismatch / (1 + mismatch / WORST_MISMATCH) + (1 - support) * UNSUPPORTED
+        if attempt.present[TONE]:  # contrast is local, and so does not see the middle of an open mouth
+            costs += WORST_MISMATCH * support * darkness(attempt.fields.pyramid, now.pose(samples.points))
+        priors = sum(prior.energy for prior in self.priors(state, stage).values())
+        return float(state.tuning.evidence[stage.sampling] * matcher.samples.areas @ costs + priors)
 
     def deformed(self, probes: Probes, state: State, stage: Stage) -> Deformed:
         free = _taking_part(self.schedule.deformations, stage)

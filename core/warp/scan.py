@@ -103,12 +103,12 @@ class Scan:
         other._side = -self._side
         return other
 
-    def cloud(self, frame: Similarity, reach: float = np.inf) -> Cloud:
-        """The points within `reach` of the origin in `frame`, dense enough there for the finest features."""
+    def cloud(self, frame: Similarity, reach: float = np.inf, spacing: float = SPACINGS[FINEST]) -> Cloud:
+        """The points within `reach` of the origin in `frame`, at least as dense there as `spacing`."""
         if self._surface is None:
             cloud = self._own
         else:
-            filling = fill(self._surface, SPACINGS[FINEST] / frame.scale)
+            filling = fill(self._surface, spacing / frame.scale)
             cloud = as_cloud(self._surface, filling, cloud_colours(self.mesh, self._surface, filling[0]))
             if not self._solid.all():
                 corners = self._surface.triangles[filling[0].triangle, 0]

@@ -12,6 +12,7 @@ from ..geometry.mesh import Mesh
 from ..geometry.rbf import RBFBasis
 from ..model.model import Model
 from ..model.template import Template
+from .motion.keys import Keys
 from .settings import DEFAULTS, Settings
 
 Made = TypeVar("Made")
@@ -58,12 +59,15 @@ class Setup:
         settings: Settings = DEFAULTS,
         reference: Mesh | None = None,
         pin: Floats | None = None,
+        keys: Keys | None = None,  # if not those of the model
     ) -> None:
         self.model, self.template, self.settings, mean = model, template, settings, template.surface
+        self.reference = reference or model.mesh
         self.own = template.rbf  # on the reference's own shape, where the template's is on the mean
-        if reference and reference is not model.mesh:
+        if reference and reference.vertices is not model.mesh.vertices:
             self.own = RBFBasis(mean.moved_to(template.to_unit(reference.vertices[mean.source])))
         self.pin = None if pin is None or not pin.any() else np.clip(pin, 0, 1)[mean.source]  # (m,)
+        self.keys = Keys.of(template, model.mesh.keys) if keys is None else keys
         self.vertices = self.probes(mean.vertices, None)
         self._made: dict[Callable[[Setup], Any], Any] = {}
 

@@ -27,6 +27,7 @@ from .detail import STRETCHED, Contact, DetailRefinement
 from .fit import Fit, Warp, Watch
 from .matching import CLUTTER_SCALE, Attempt
 from .measures import disagreement, marker_measures, measure, verdict_on
+from .motion.close_up import CloseUp
 from .optimiser import Optimiser, Schedule
 from .scan import Scan, check_weights
 from .settings import DEFAULTS, Settings
@@ -145,6 +146,11 @@ class Solver:
         else:
             attempt = optimiser.advanced(trial.attempt)
             inner, smooth = pose_of(attempt.state), optimiser.surface(attempt.state)
+            if close_up := setup.once(CloseUp.of):
+                start = inner.inverse().after(pose_of(trial.attempt.state))(optimiser.surface(trial.attempt.state).vertices)
+                vertices, _, closer = close_up.fitted(start, attempt, trial.proposal.scan)
+                self.last = closer
+                smooth = smooth.moved_to(smooth.vertices + close_up.share[:, None] * (vertices - smooth.vertices))
 
         progress("Fitting detail", STAGES_SHARE)
         pose = attempt.frame.after(inner)
@@ -200,4 +206,5 @@ class Solver:
 
 def smooth_fit(model: Model, mesh: Mesh) -> Fit:
     """The model's own mesh on another, without that one's fine relief."""
-    return Solver(model, settings=Settings(detail=0)).fit(mesh)
+    still = replace(model, mesh=replace(model.mesh, keys={}))  # the mesh is taken to be at rest
+    return Solver(still, settings=Settings(detail=0)).fit(mesh)

@@ -5,7 +5,7 @@
 
 from .deformations.base import Pose
 from .deformations.kernels import Smooth
-from .deformations.modes import Identity, Stretch
+from .deformations.modes import Expression, Identity, Offset, Stretch
 from .matching import Stage
 from .optimiser import Schedule
 from .reviews import drop_unlike_colour, loosen_for_markers, loosen_for_target, restart_beneath_clutter
@@ -43,6 +43,8 @@ SCHEDULE = Schedule(
     stages=ALL,
     trial=MIDDLE,
     deformations={
+        Offset: (),
+        Expression: (MARKERS, MIDDLE),  # while the pose is still far off, a guess would be lost
         Identity: ALL,
         Stretch: ALL,
         Smooth: ALL,
@@ -66,4 +68,17 @@ SCHEDULE = Schedule(
         drop_unlike_colour: (MIDDLE,),
         restart_beneath_clutter: (FINE,),
     },
+)
+
+
+# For a part that the stages above have placed, seen at a finer scale.
+CLOSER = (MIDDLE, FINE)
+CLOSE_UP = Schedule(
+    starts=(),
+    stages=CLOSER,
+    trial=MIDDLE,
+    deformations={Expression: CLOSER, Smooth: CLOSER, Pose: CLOSER},
+    terms={FeatureTerm: CLOSER, MarkerTerm: CLOSER, MembraneTerm: CLOSER},
+    weighers={unoccluded: CLOSER, redescending: CLOSER},
+    reviews={},
 )

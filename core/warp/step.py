@@ -11,15 +11,17 @@ from itertools import accumulate, chain, pairwise
 from typing import TypeAlias
 
 import numpy as np
+from scipy.linalg import block_diag
 from scipy.sparse import csr_matrix
 
-from ..arrays import Floats, Ints
+from ..arrays import Bools, Floats, Ints
 from ..geometry.linear import Operator, conjugate_gradients, inverse, product, times
 from ..threads import beside
 
 ITERATIONS, TOLERANCE = 30, 0.02  # of conjugate gradients: the most, and the share of the residual to leave
 NEGLIGIBLE = 0.3  # energy, in which one standard deviation of one unknown costs 1
 SHARED = 4000  # points, from which half of them are worth handing to a second thread
+ASTRAY = 0.02  # how far a step may take an unknown out of its bounds, and be clipped without another solve
 RIDGE = 1e-5  # of its diagonal; keeps the dense block invertible in single precision
 
 
@@ -117,8 +119,41 @@ class DensePrior:
         return np.float32(self.stiffness) * self.precisions * unknowns
 
     @property
+    def hessian(self) -> Floats:
+        return np.diag(self.stiffness * self.precisions)
+
+    @property
     def energy(self) -> float:
         return float(self.precisions @ self.unknowns**2)
+
+
+@dataclass(frozen=True, eq=False)
+class BoundedPrior:
+    """p numbers from 0 to 1. They cost a quadratic form, and a toll on each that keeps most of them at 0."""
+
+    unknowns: Floats  # (p,)
+    precision: Floats  # (p, p)
+    tolls: Floats  # (p,)
+    damping: float  # what the square of a change costs
+
+    def coefficients(self, unknowns: Floats) -> Floats:
+        return unknowns
+
+    def slope(self, unknowns: Floats) -> Floats:
+        return self.hessian @ unknowns
+
+    @property
+    def offset(self) -> Floats:
+        """What the slope at the present weights lacks of the gradient."""
+        return self.tolls - np.float32(self.damping) * self.unknowns
+
+    @cached_property
+    def hessian(self) -> Floats:
+        return self.precision + np.float32(self.damping) * np.eye(len(self.tolls), dtype=np.float32)
+
+    @property
+    def energy(self) -> float:
+        return float(self.unknowns @ (self.precision @ self.unknowns + 2 * self.tolls))
 
 
 @dataclass(frozen=True, eq=False)
@@ -142,7 +177,7 @@ class SparsePrior:
 
 
 Jacobian: TypeAlias = DenseJacobian | SparseJacobian
-Prior: TypeAlias = DensePrior | SparsePrior
+Prior: TypeAlias = DensePrior | BoundedPrior | SparsePrior
 Priors: TypeAlias = Mapping[type, Prior]  # by deformation
 
 
@@ -177,29 +212,41 @@ def _places(priors: Priors) -> dict[type, slice]:
     return {kind: slice(*bounds) for kind, bounds in zip(kinds, ends, strict=True)}
 
 
-def preconditioner(priors: Priors, quadratics: Sequence[Quadratic]) -> Operator:
+class Preconditioner:
     """Solves all dense unknowns exactly, and each sparse one as if its neighbours moved with it."""
-    dense, inverses = beside(partial(_dense_inverse, priors, quadratics)), [np.zeros((0, 3, 3), np.float32)]
-    for kind, prior in priors.items():
-        if isinstance(prior, SparsePrior):
-            pairs = ((each.jacobians.get(kind), each.hessians) for each in quadratics)
-            lumped = [one.lumped(hessians) for one, hessians in pairs if isinstance(one, SparseJacobian)]
-            own = (prior.gram @ np.ones(len(prior.factor), np.float32))[:, None, None] * np.eye(3, dtype="f4")
-            met = prior.factor @ reduce(np.add, lumped) @ prior.factor / prior.layers if lumped else 0
-            inverses.append(inverse(met + own))
-    vector_inverses, block_inverse = np.concatenate(inverses), dense()
-    size = len(block_inverse)
 
-    def precondition(x: Floats) -> Floats:
-        eased = times(vector_inverses, x[size:].reshape(-1, 3))
-        return np.concatenate([block_inverse @ x[:size], eased.ravel()])
+    def __init__(self, priors: Priors, quadratics: Sequence[Quadratic]) -> None:
+        dense, inverses = (
+            beside(partial(_dense_inverse, priors, quadratics)),
+            [np.zeros((0, 3, 3), np.float32)],
+        )
+        for kind, prior in priors.items():
+            if isinstance(prior, SparsePrior):
+                pairs = ((each.jacobians.get(kind), each.hessians) for each in quadratics)
+                lumped = [one.lumped(hessians) for one, hessians in pairs if isinstance(one, SparseJacobian)]
+                own = (prior.gram @ np.ones(len(prior.factor), "f4"))[:, None, None] * np.eye(3, dtype="f4")
+                met = prior.factor @ reduce(np.add, lumped) @ prior.factor / prior.layers if lumped else 0
+                inverses.append(inverse(met + own))
+        self._vector_inverses, self._block_inverse = np.concatenate(inverses), dense()
 
-    return precondition
+    def holding(self, held: Bools) -> Operator:
+        """The operator, which leaves the `held` dense unknowns alone."""
+        block, size = self._block_inverse, len(self._block_inverse)
+        if (held := held[:size]).any():
+            block = block - block[:, held] @ np.linalg.solve(block[held][:, held], block[held])
+            block[held], block[:, held] = 0, 0
+        block = block.astype(np.float32)
+
+        def precondition(x: Floats) -> Floats:
+            eased = times(self._vector_inverses, x[size:].reshape(-1, 3))
+            return np.concatenate([block @ x[:size], eased.ravel()])
+
+        return precondition
 
 
 def _dense_inverse(priors: Priors, quadratics: Sequence[Quadratic]) -> Floats:
-    dense = [p.stiffness * p.precisions for p in priors.values() if isinstance(p, DensePrior)]
-    block, places = np.diag(np.concatenate([np.zeros(0), *dense])), _places(priors)
+    dense = [prior.hessian for prior in priors.values() if not isinstance(prior, SparsePrior)]
+    block, places = block_diag(np.zeros((0, 0)), *dense), _places(priors)
     for quadratic in quadratics:
         rows = np.zeros((len(quadratic.hessians), 3, len(block)), np.float32)
         for kind, jacobian in quadratic.jacobians.items():
@@ -207,10 +254,10 @@ def _dense_inverse(priors: Priors, quadratics: Sequence[Quadratic]) -> Floats:
                 rows[:, :, places[kind]] = jacobian.blocks
         flat = 3 * len(rows), len(block)
         block += rows.reshape(flat).T @ (quadratic.hessians @ rows).reshape(flat)
-    return np.linalg.inv(block + RIDGE * np.diag(block.diagonal())).astype(np.float32)
+    return np.linalg.inv(block + RIDGE * np.diag(block.diagonal()))
 
 
-def step(priors: Priors, quadratics: Sequence[Quadratic], precondition: Operator) -> dict[type, Floats]:
+def step(priors: Priors, quadratics: Sequence[Quadratic], precondition: Preconditioner) -> dict[type, Floats]:
     """The change of each deformation's coefficients that minimises the quadratics and the priors."""
     places = _places(priors)
 
@@ -246,5 +293,26 @@ def step(priors: Priors, quadratics: Sequence[Quadratic], precondition: Operator
     gradient = slope(split(now), (pulled(each, each.gradients) for each in kept))
     if kept and len(kept[0].hessians) > SHARED:
         kept[0], *shared = kept[0].halves()
-    descent = conjugate_gradients(multiply, precondition, gradient, ITERATIONS, TOLERANCE, NEGLIGIBLE)
-    return expanded(split(-descent))
+    bounded = np.zeros(len(now), bool)
+    for kind, prior in priors.items():
+        if isinstance(prior, BoundedPrior):
+            bounded[places[kind]] = True
+            gradient[places[kind]] += prior.offset
+    return expanded(split(_within_bounds(multiply, precondition, gradient, now, bounded)))
+
+
+def _within_bounds(
+    multiply: Operator, precondition: Preconditioner, gradient: Floats, now: Floats, bounded: Bools
+) -> Floats:
+    """The Newton step, by an active set: what presses on a bound or has passed it is held there."""
+    held, change = bounded & np.where(gradient > 0, now <= 0, now >= 1), np.zeros_like(now)
+    eased, left = precondition.holding(held), gradient
+    enough = max(TOLERANCE**2 * float(gradient @ eased(gradient)), NEGLIGIBLE)
+    while True:
+        change -= conjugate_gradients(multiply, eased, left, ITERATIONS, 0, enough)
+        beyond = bounded * (now + change - (now + change).clip(0, 1))
+        change -= beyond
+        if not np.abs(beyond).max() > ASTRAY:
+            return change
+        held |= beyond != 0
+        eased, left = precondition.holding(held), gradient + multiply(change)

@@ -24,6 +24,11 @@ class Eyeball:
         centre = stand_in.mean(axis=0)
         return cls(centre, float(length(stand_in - centre).mean()))
 
+    @classmethod
+    def through(cls, vertices: Floats) -> "Eyeball":
+        """The one whose `vertices` these are."""
+        return cls(vertices[-2:].mean(axis=0), float(length(vertices[-1] - vertices[-2])) / 2)
+
     def seated(self, skin: Floats) -> "Eyeball":
         """Moved towards where it would just touch the lids, which lifting alone would squash flat."""
         offsets = skin - self.centre

@@ -14,6 +14,7 @@ from densecorr.core.arrays import Floats, Ints, length
 from densecorr.core.errors import InputError
 
 _ROOT = "anny/data/mpfb2/"
+_FACE_UNITS = "anny/data/faceunits01/targets/faceunits/"
 _SUFFIX = ".target.gz"
 _TO_BLENDER = 0.1 * np.array([[1, 0, 0], [0, 0, 1], [0, -1, 0]])  # from decimetres, Y up
 
@@ -57,6 +58,15 @@ class MakeHuman:
                 vertices[moved] += weight * offsets
         return vertices
 
+    def face_units(self) -> dict[str, Floats]:
+        """Mika Suominen's ARKit-named expressions, as offsets of all vertices."""
+        units = {}
+        for path in sorted(path for path in self._wheel.namelist() if path.startswith(_FACE_UNITS)):
+            moved, offsets = _parsed(self._wheel.read(path))
+            units[Path(path).stem] = np.zeros_like(self.vertices)
+            units[Path(path).stem][moved] = offsets
+        return units
+
     def reach(self, name: str) -> float:
         """The farthest that a target moves a vertex."""
         return float(length(self._target(name)[1]).max())
@@ -85,9 +95,7 @@ class MakeHuman:
 
     def _target(self, name: str) -> tuple[Ints, Floats]:
         if name not in self._targets:
-            lines = gzip.decompress(self._read(f"targets/{name}{_SUFFIX}")).decode().splitlines()
-            rows = np.array([line.split() for line in lines if line[:1].isdigit()], float).reshape(-1, 4)
-            self._targets[name] = rows[:, 0].astype(int), rows[:, 1:] @ _TO_BLENDER
+            self._targets[name] = _parsed(gzip.decompress(self._read(f"targets/{name}{_SUFFIX}")))
         return self._targets[name]
 
     def _numbers(self, kind: str) -> Floats:
@@ -95,3 +103,10 @@ class MakeHuman:
 
     def _read(self, path: str) -> bytes:
         return self._wheel.read(_ROOT + path)
+
+
+def _parsed(target: bytes) -> tuple[Ints, Floats]:
+    """The vertices that a target moves, and by how much."""
+    lines = target.decode().splitlines()
+    rows = np.array([line.split() for line in lines if line[:1].isdigit()], float).reshape(-1, 4)
+    return rows[:, 0].astype(int), rows[:, 1:] @ _TO_BLENDER

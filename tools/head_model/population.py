@@ -59,8 +59,8 @@ _CORRECTIONS = {
 }
 _LARGEST_WEIGHT = 0.4  # for one deviation, so that no slider passes its end
 _CLIP = 2.5  # deviations
-_SHUT, _DROOPING = 0.05, 0.05  # shares of the population
-_ALERTNESS = 0.3  # open lids are raised a little, or the shut ones would make the mean look sleepy
+# Nobody blinks, or a fit would take shut lids for a part of the person.
+_ALERTNESS = 0.1, 0.12  # mean and deviation of the weight that raises the lids, or below 0 lowers them
 # Mean weights of the slight expressions that a face at rest has.
 _EXPRESSIONS = {"mouth-corner-puller": 0.06, "mouth-compression": 0.04}
 
@@ -132,8 +132,8 @@ def _macro(
 
 
 def _expression(ancestry: dict[str, float], rng: np.random.Generator) -> dict[str, float]:
-    closure = rng.choice([1, rng.uniform(0.1, 0.9), 0], p=[_SHUT, _DROOPING, 1 - _SHUT - _DROOPING])
-    lids = {"closure": closure, "opened-up": _ALERTNESS * (1 - closure)}
+    raised = rng.normal(*_ALERTNESS)
+    lids = {"closure": max(-raised, 0) / 2, "opened-up": max(raised, 0)}
     units = {f"eye-{side}-{unit}": weight for side in ("left", "right") for unit, weight in lids.items()}
     units |= {name: rng.exponential(mean) for name, mean in _EXPRESSIONS.items()}
     return {

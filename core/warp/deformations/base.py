@@ -40,6 +40,7 @@ class State:
     values: Mapping[type, Any]  # by deformation
     tuning: Tuning
     looseness: float = 1.0  # how many times farther than usual the target is taken to be from the class
+    strangeness: float = 1.0  # 1 for another member of the class, and near 0 for the reference's own person
 
     def with_values(self, values: Mapping[type, Any]) -> "State":
         return replace(self, values={**self.values, **values})
@@ -122,7 +123,7 @@ class Pose(Deformation[Similarity]):
         return Similarity()
 
     def bind(self, probes: Probes, scales: int) -> Mover[Similarity]:
-        return lambda _, points: Motion(points, _pose_jacobian(points))
+        return lambda _, points: Motion(points, pose_jacobian(points))
 
     def move_vertices(self, values: Similarity, vertices: Floats) -> Floats:
         return vertices
@@ -132,9 +133,14 @@ class Pose(Deformation[Similarity]):
         return DensePrior(np.zeros_like(_DAMPING), _DAMPING)
 
     def stepped(self, values: Similarity, change: Floats) -> Similarity:
-        shift, turn, growth = np.split(change.astype(np.float64), [3, 6])
-        rotation = Rotation.from_rotvec(turn).as_matrix()
-        return values.after(Similarity(rotation, float(np.exp(growth.clip(-1, 1)[0])), shift))
+        return posed(values, change)
+
+
+def posed(pose: Similarity, change: Floats) -> Similarity:
+    """After a change by shift, turn and growth."""
+    shift, turn, growth = np.split(change.astype(np.float64), [3, 6])
+    rotation = Rotation.from_rotvec(turn).as_matrix()
+    return pose.after(Similarity(rotation, float(np.exp(growth.clip(-1, 1)[0])), shift))
 
 
 def pose_of(state: State) -> Similarity:
@@ -142,7 +148,7 @@ def pose_of(state: State) -> Similarity:
     return pose
 
 
-def _pose_jacobian(points: Floats) -> DenseJacobian:
+def pose_jacobian(points: Floats) -> DenseJacobian:
     """By shift, turn and growth."""
     columns = np.zeros((7, len(points), 3), np.float32)
     for axis in range(3):

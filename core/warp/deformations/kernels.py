@@ -33,6 +33,11 @@ class Smooth(Deformation[Floats]):
         self._grams = [gram[:end, :end] for end in self._ends]
         normals = np.concatenate([scale.normals for scale in kernels])
         self._swelling = self._spread(SWELLING) * normals[:, :, None] * normals[:, None]
+        self._mobility = np.ones(len(normals))  # without keys, anything may have moved
+        if len(setup.keys):
+            areas, reaches = setup.template.surface.vertex_areas, setup.template.rbf.at_vertices
+            means = [(areas * setup.keys.mobility) @ each / (areas @ each + 1e-12) for each in reaches]
+            self._mobility = np.concatenate(means)
         self._factors = lru_cache(maxsize=8)(self._factor_and_inverse)
 
     def at_rest(self) -> Floats:
@@ -48,16 +53,17 @@ class Smooth(Deformation[Floats]):
 
     def prior(self, values: Floats, state: State, scales: int) -> SparsePrior:
         used = slice(self._ends[scales])
-        factor, undoing = self._factors(tuple(state.tuning.amplitudes), state.looseness)
+        factor, undoing = self._factors(tuple(state.tuning.amplitudes), state.looseness, state.strangeness)
         return SparsePrior(times(undoing[used], values[used]), self._grams[scales], factor[used], scales)
 
     def stepped(self, values: Floats, change: Floats) -> Floats:
         return np.r_[values[: len(change)] + change, values[len(change) :]]
 
-    def _factor_and_inverse(self, amplitudes: tuple[float, ...], looseness: float) -> tuple[Floats, Floats]:
+    def _factor_and_inverse(self, amplitudes: tuple[float, ...], looseness: float, strangeness: float) -> tuple[Floats, Floats]:
         stiffness = self.setup.settings.stiffness
         sizes = np.array(amplitudes) / stiffness ** np.array(STIFFENING if stiffness > 1 else SOFTENING)
         shapes = self._spread(looseness ** np.array(YIELDING)) * np.eye(3) + self._swelling
+        shapes *= (strangeness + (1 - strangeness) * self._mobility)[:, None, None]
         factor = (shapes * self._spread(np.maximum(sizes, LEAST_AMPLITUDE))).astype(np.float32)
         return factor, inverse(factor)
 

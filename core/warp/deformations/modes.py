@@ -1,16 +1,48 @@
-"""Modes of the whole shape: the model's learned components, and stretches."""
+"""Modes of the whole shape: expressions, the model's learned components, stretches, and a given offset."""
 
 import numpy as np
 
 from ...arrays import Floats, batches
 from ..setup import Probes, Setup
-from ..step import DenseJacobian, DensePrior
-from .base import Deformation, Mover, State, linear
+from ..step import BoundedPrior, DenseJacobian, DensePrior
+from .base import Deformation, Motion, Mover, State, linear
 
 BATCH = 1000  # vertices, few enough to be transposed within the processor's cache
 STRAIN = 0.004  # deviation of each stretch of the whole
 _UNITS = [np.outer(np.eye(3)[row], np.eye(3)[column]) for row in range(3) for column in range(row + 1)]
 _STRAINS = np.array([(unit + unit.T) / np.linalg.norm(unit + unit.T) for unit in _UNITS])
+
+
+class Offset(Deformation[Floats | None]):
+    """An (m, 3) displacement of the vertices that a start or a review has settled. It has no unknowns."""
+
+    def at_rest(self) -> None:
+        return None
+
+    def bind(self, probes: Probes, scales: int) -> Mover[Floats | None]:
+        fixed = DenseJacobian(np.zeros((3 * len(probes.rest), 0), np.float32))
+        return lambda values, points: Motion(points if values is None else points + probes.interpolated(values), fixed)
+
+    def prior(self, values: Floats | None, state: State, scales: int) -> DensePrior:
+        return DensePrior(*np.zeros((2, 0), np.float32))
+
+
+class Expression(Deformation[Floats]):
+    """The weights of the shape keys. They start from those that the template shows already."""
+
+    def at_rest(self) -> Floats:
+        return self.setup.keys.shown
+
+    def bind(self, probes: Probes, scales: int) -> Mover[Floats]:
+        offsets = probes.interpolated(self.setup.keys.offsets)
+        move = linear(DenseJacobian(offsets.reshape(3 * len(offsets), offsets.shape[2])))
+        return lambda values, points: move(values - self.at_rest(), points)
+
+    def prior(self, values: Floats, state: State, scales: int) -> BoundedPrior:
+        return self.setup.keys.prior(values)
+
+    def stepped(self, values: Floats, change: Floats) -> Floats:
+        return (values + change).round(5).clip(0, 1)
 
 
 class Identity(Deformation[Floats]):
@@ -31,7 +63,7 @@ class Identity(Deformation[Floats]):
         return linear(DenseJacobian(modes.reshape(3 * len(modes), modes.shape[2])))
 
     def prior(self, values: Floats, state: State, scales: int) -> DensePrior:
-        return DensePrior(values, np.ones_like(values), self.setup.settings.stiffness)
+        return DensePrior(values, np.full_like(values, state.strangeness**-2), self.setup.settings.stiffness)
 
 
 class Stretch(Deformation[Floats]):
@@ -46,4 +78,4 @@ class Stretch(Deformation[Floats]):
         return linear(DenseJacobian(columns.reshape(len(_STRAINS), -1).T))
 
     def prior(self, values: Floats, state: State, scales: int) -> DensePrior:
-        return DensePrior(values, np.full_like(values, state.looseness**-2), self.setup.settings.stiffness)
+        return DensePrior(values, np.full_like(values, (state.looseness * state.strangeness) ** -2), self.setup.settings.stiffness)
