@@ -43,10 +43,12 @@ class Samples:
 class Template:
     """A reference ready for matching. Lengths are in diameters, about the centre of the matched part."""
 
-    def __init__(self, mesh: Mesh, exclude: Floats | None = None, zoom: float = 1, diameter: float | None = None) -> None:
+    def __init__(
+        self, mesh: Mesh, exclude: Floats | None = None, zoom: float = 1, to_unit: Similarity | None = None
+    ) -> None:
         """`zoom` makes the diameter count as that many, and so every length of the solver finer.
 
-        `diameter`, in the mesh's unit, takes the place of its own.
+        `to_unit` takes the place of the mesh's own centre and diameter.
         """
         check_reference(mesh)
         self.mesh = mesh
@@ -55,8 +57,8 @@ class Template:
         area = given.vertex_areas * wanted
         if not area.sum() > 1e-4 * given.vertex_areas.sum():
             raise InputError(f"{mesh.name}: all of it is excluded")
-        self.unwanted, own = 1 - wanted, unit_frame(given.vertices, area)
-        self.to_unit = Similarity(scale=zoom / (diameter * own.scale) if diameter else zoom).after(own)
+        self.unwanted: Floats = 1 - wanted  # (m,)
+        self.to_unit = to_unit or Similarity(scale=zoom).after(unit_frame(given.vertices, area))
         self.surface = given.moved_to(self.to_unit(given.vertices))
         self.rbf = RBFBasis(self.surface)
         kernels = beside(lambda: self.rbf.at_vertices)

@@ -8,8 +8,8 @@ from ..geometry.cloud import kd_tree
 from ..geometry.linear import factorised, times
 from ..geometry.similarity import Similarity
 from ..geometry.smoothing import Springs, diffused
+from ..geometry.solids import Clearance, Cover, Solid, find_solids, seat
 from ..geometry.surface import Surface, area_vectors
-from .solids import Clearance, Cover, Solid, find_solids, seat
 
 # A surface tells nothing of its normal direction, so the guess made for it counts only where all is flat.
 NORMAL_WEIGHT = 0.03

@@ -7,20 +7,21 @@ import numpy as np
 from scipy.sparse import csr_matrix
 
 from ..arrays import Floats, dot, length
-from ..features.colour import is_plain
 from ..errors import InputError
+from ..features.colour import is_plain
 from ..geometry.landmarks import Landmarks
 from ..geometry.mesh import Mesh, mapped
+from ..geometry.openings import capped
 from ..geometry.rbf import Extension
 from ..geometry.sampling import Locator, vertex_colours
-from ..geometry.sides import own_sides
 from ..geometry.similarity import Similarity, procrustes
-from ..geometry.smoothing import Springs, filled
+from ..geometry.smoothing import Springs
 from ..geometry.surface import Surface, weld
 from ..model.components import Components
 from ..model.model import Model
 from ..model.template import check_reference
 from .fit import Fit, Warp
+from .motion.carrying import carried_keys
 
 CLOSE = 0.003  # diameters from the model, within which a vertex has surely found its place
 ALIKE = 0.7  # cosine between the normals, below which it has not
@@ -56,6 +57,15 @@ def carry(model: Model, mesh: Mesh, smooth_fit: Callable[[Model, Mesh], Fit]) ->
     return replace(_across(model, mesh, fit.warp), notes=() if fit.verdict.grade == "good" else (note,))
 
 
+def as_scanned(mesh: Mesh) -> Mesh:
+    """Its shape alone, with eyes and mouth closed over. A base mesh's paint says little of its anatomy."""
+    surface = weld(mesh)
+    spread, triangles = capped(
+        surface, np.ones(len(surface.triangles), bool), np.arange(len(surface.vertices))
+    )
+    return Mesh.from_faces(spread @ surface.vertices, triangles, name=mesh.name)
+
+
 def _across(model: Model, mesh: Mesh, warp: Warp) -> Carried:
     """Each vertex takes what the model has at the place that `warp` brings to it."""
     theirs, rest = weld(mesh), warp.rbf.surface
@@ -84,25 +94,10 @@ def _across(model: Model, mesh: Mesh, warp: Warp) -> Carried:
     if model.mesh.colours is not None and (own is None or is_plain(own)):
         colours = interpolation @ model.mesh.colours[rest.source]
     tints = np.array([interpolation @ tint[rest.source] for tint in model.colour.offsets], np.float32)
-    keys = mapped(_expressions(model, warp, theirs), _linear(onto).T)
+    keys = mapped(carried_keys(model, warp, theirs), _linear(onto).T)
     painted = _painted(mesh, mesh.vertices, colours, keys)
     carried = _rebuilt(model, painted, onto, offsets, tints.reshape(-1, len(points), 3))
     return Carried(carried, np.clip(2 * gaps / BEYOND - 1, 0, 1))
-
-
-def _expressions(model: Model, warp: Warp, theirs: Surface) -> dict[str, Floats]:
-    if not model.mesh.keys:
-        return {}
-    fitted, target = warp.surface, theirs.moved_to(warp.pose.inverse()(theirs.vertices))
-    found = Locator(fitted).closest(target.vertices, target.normals)
-    found = own_sides(fitted, target, found, np.ones(len(fitted.triangles), bool))
-    interpolation = found.interpolation(fitted)
-    offsets = np.stack(list(model.mesh.keys.values()), axis=2)[fitted.source]
-    moved = interpolation.astype(np.float32) @ offsets.reshape(len(offsets), -1)
-    gaps = length(target.vertices - interpolation @ fitted.vertices)
-    doubt = np.clip(gaps / CLOSE - 1, 0, 1) + (dot(target.normals, interpolation @ fitted.normals) < ALIKE)
-    moved = filled(target, moved, doubt < 0.5)[theirs.of_vertex]
-    return dict(zip(model.mesh.keys, moved.reshape(len(moved), 3, -1).transpose(2, 0, 1), strict=True))
 
 
 def _in_correspondence(mean: Mesh, mesh: Mesh) -> Similarity | None:

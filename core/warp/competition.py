@@ -1,21 +1,21 @@
 """Starts compete: each proposal gets a trial fit, and one measure ranks them."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-
-from typing import Any
 
 import numpy as np
 
 from ..arrays import Floats, length
 from ..features.fields import Fields
 from ..geometry.cloud import Cloud
+from ..geometry.similarity import Similarity
 from ..threads import beside
-from .deformations.base import pose_of
-from .deformations.modes import Expression
-from .matching import Attempt, Pairs
+from .deformations.base import Pose, pose_of
+from .deformations.modes import Expression, Offset
+from .matching import Attempt, Pairs, unwatched
 from .measures import CurvatureCorrelation
+from .motion.person import Person
 from .optimiser import Optimiser
 from .scan import Scan
 from .setup import Setup
@@ -30,6 +30,7 @@ CONVINCING, ENOUGH_SEEN = 0.7, 0.25
 SAME = APART / 4  # diameters between proposals, within which a second trial would end as the first did
 ROOM = 1.4  # times the area that a trial explains, from which the target may hold a second object
 ELSEWHERE = 0.2  # diameters between the centres of two objects
+OUTRUN = 60  # energy by which a guess at the expression may lag after a stage, and still go on
 CLEARLY = 0.8  # the ratio of two misfits, or of two trials' evidence, from which they differ
 
 
@@ -40,6 +41,7 @@ class Trial:
     proposal: Proposal
     cloud: Cloud  # the target in the attempt's frame
     attempt: Attempt
+    skull: Similarity | None  # the pose, in that frame, of the person whom the target was known for
 
     @cached_property
     def correlation(self) -> CurvatureCorrelation:
@@ -62,11 +64,15 @@ class Trial:
 
 
 def best_trial(
-    optimiser: Optimiser, scan: Scan, markers: Pairs | None, stepped: Callable[[Attempt], None]
+    optimiser: Optimiser,
+    scan: Scan,
+    person: Person,
+    markers: Pairs | None,
+    stepped: Callable[[Attempt], None],
 ) -> tuple[Trial, dict[str, float]]:
     """The winner, and as shares of its evidence, that for another pose and for a second object."""
     setup, trials = optimiser.setup, list[Trial]()
-    tried = partial(_tried, optimiser, markers=markers, stepped=stepped)
+    tried = partial(trial_of, optimiser, person=person, markers=markers, stepped=stepped)
 
     def hear(start: Start) -> None:
         for proposal in start(setup, scan, markers):
@@ -112,9 +118,14 @@ def _against_twins(
     return (twin, 1 / share) if share > 1 / CLEARLY else (first, min(share, 1))
 
 
-def _tried(
-    optimiser: Optimiser, proposal: Proposal, markers: Pairs | None, stepped: Callable[[Attempt], None]
+def trial_of(
+    optimiser: Optimiser,
+    proposal: Proposal,
+    person: Person,
+    markers: Pairs | None,
+    stepped: Callable[[Attempt], None],
 ) -> Trial:
+    """If the target is that person, their own shape is the start."""
     scan, frame = proposal.scan, proposal.frame
     reach = float(length(optimiser.setup.template.skin.points).max()) + MARGIN
 
@@ -123,22 +134,31 @@ def _tried(
         return cloud, Fields(cloud)
 
     cloud, fields = scan.remembered((reach, frame.scale, *frame.shift, *frame.rotation.flat), described)
-    start = optimiser.start(fields, frame, markers)
+    attempt = optimiser.start(fields, frame, markers)
+    state = attempt.state
+    if skull := person.skull(fields.pyramid.finest):
+        state = replace(state, known=True).with_values({Pose: skull, Offset: person.offsets})
+    attempt = replace(attempt, state=state.with_values(proposal.values), stepped=stepped)
+    if Expression in proposal.values or attempt.is_led or not optimiser.setup.keys.guesses:
+        return Trial(proposal, cloud, optimiser.advanced(attempt, optimiser.schedule.trial), skull)
+    return Trial(proposal, cloud, _best_guess(optimiser, attempt), skull)
 
-    def trial(values: Mapping[type, Any], attempt: Attempt = start) -> Trial:
-        attempt = replace(attempt, state=attempt.state.with_values({**values, **proposal.values}))
-        return Trial(proposal, cloud, optimiser.advanced(attempt, optimiser.schedule.trial))
 
-    guesses = [] if Expression in proposal.values or start.is_led else optimiser.setup.keys.guesses
-    others = [beside(partial(trial, {Expression: weights})) for weights in guesses]
-    trials = [trial({}, replace(start, stepped=stepped)), *(other() for other in others)]
-    present = np.all([each.attempt.present for each in trials], axis=0)
-
-    def cost(each: Trial) -> float:
-        return optimiser.energy(replace(each.attempt, present=present))
-
-    best = min(trials, key=cost) if others else trials[0]
-    return replace(best, attempt=replace(best.attempt, stepped=stepped))
+def _best_guess(optimiser: Optimiser, start: Attempt) -> Attempt:
+    """An open mouth is not found from a shut one, so a few expressions race through the trial's stages."""
+    guessed = (start.state.with_values({Expression: each}) for each in optimiser.setup.keys.guesses)
+    field, stages = (
+        [start, *(replace(start, state=each, stepped=unwatched) for each in guessed)],
+        optimiser.schedule.stages,
+    )
+    for stage in (each for each in stages[: stages.index(optimiser.schedule.trial) + 1] if not each.led):
+        others = [beside(partial(optimiser.advanced, each, stage)) for each in field[1:]]
+        field = [optimiser.advanced(field[0], stage), *(other() for other in others)]
+        if len(field) > 1:
+            present = np.all([each.present for each in field], axis=0)
+            costs = np.array([optimiser.energy(replace(each, present=present)) for each in field])
+            field = [field[rank] for rank in np.argsort(costs) if costs[rank] < costs.min() + OUTRUN]
+    return replace(field[0], stepped=start.stepped)
 
 
 def _same(setup: Setup, one: Proposal, other: Proposal) -> bool:

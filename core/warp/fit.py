@@ -1,6 +1,6 @@
 """What a fit gives back: the vertices, how far to trust them, and the warp as a map of space."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TypeAlias
@@ -17,7 +17,7 @@ from .verdict import Verdict
 
 # Given the reference's (n, 3) vertices in the target's coordinates, after each step of a fit.
 Watch: TypeAlias = Callable[[Floats], None]
-MEASURES = ("distance", "stretch", "confidence", "unseen")
+MEASURES = ("distance", "stretch", "confidence", "unseen", "error")
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,7 +75,7 @@ class Fit:
     """Arrays have a row for each of the reference's vertices, in its own order."""
 
     vertices: Floats  # (n, 3) on the target, in its coordinates
-    shape: Floats  # (n, 3) the same shape in the reference's place and unit: the shape key
+    shape: Floats  # (n, 3) the same shape in the reference's place and unit, skull on skull: the shape key
     warp: Warp  # moves any other point
     verdict: Verdict
     notes: tuple[str, ...]  # what the user should know about the input
@@ -83,8 +83,12 @@ class Fit:
     stretch: Floats  # (n,) the factor, 1 or more, by which the vertex's worst edge grew or shrank
     confidence: Floats  # (n,) 0 to 1
     unseen: Bools  # (n,) the target shows nothing here, so the shape is the model's guess
+    error: Floats  # (n,) how far from its true place to expect each, in the target's unit
+    expression: Mapping[str, float]  # the weight of each of the reference's keys, or of the model's
+    neutral: Floats  # (n, 3) `shape` without that expression
+    neutral_vertices: Floats  # (n, 3) `vertices` without it
 
     @property
     def measures(self) -> dict[str, Floats]:
-        """The four values per vertex by name, as numbers."""
+        """The values per vertex by name, as numbers."""
         return {name: np.asarray(getattr(self, name), float) for name in MEASURES}

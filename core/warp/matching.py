@@ -51,7 +51,7 @@ class Match:
     inliers: Floats  # (q,) 0 to 1: how far each sample is taken to have found its partner
 
 
-def _unwatched(attempt: "Attempt") -> None:
+def unwatched(attempt: "Attempt") -> None:
     """For an attempt that nobody follows."""
 
 
@@ -64,7 +64,7 @@ class Attempt:
     state: State
     present: Bools  # (F,) the features in use
     markers: Pairs | None = None
-    stepped: Callable[["Attempt"], None] = _unwatched  # called after each step; it cancels by raising
+    stepped: Callable[["Attempt"], None] = unwatched  # called after each step; it cancels by raising
     finished: int = 0  # how many stages
     matches: tuple[Match, ...] = ()  # the last of each stage that compared features
     clutter: Floats | None = None  # 0 to 1 at each kernel of CLUTTER_SCALE

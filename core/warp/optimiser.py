@@ -8,8 +8,8 @@ from typing import Any, TypeAlias, TypeVar, cast
 import numpy as np
 
 from ..arrays import Floats, dot, length, unit
-from ..features.fields import TONE, Fields
 from ..features.colour import darkness
+from ..features.fields import TONE, Fields
 from ..geometry.similarity import Similarity
 from ..geometry.surface import Surface
 from ..model.model import Tuning
@@ -126,11 +126,10 @@ class Optimiser:
         return float(state.tuning.evidence[stage.sampling] * matcher.samples.areas @ costs + priors)
 
     def deformed(self, probes: Probes, state: State, stage: Stage) -> Deformed:
-        free = _taking_part(self.schedule.deformations, stage)
-        return deformed(self._deformations.values(), free, probes, state, stage.scales)
+        return deformed(self._deformations.values(), self._free(state, stage), probes, state, stage.scales)
 
     def priors(self, state: State, stage: Stage) -> Priors:
-        free = _taking_part(self.schedule.deformations, stage)
+        free = self._free(state, stage)
         return {k: self._deformations[k].prior(state.values[k], state, stage.scales) for k in free}
 
     def surface(self, state: State) -> Surface:
@@ -142,6 +141,11 @@ class Optimiser:
 
     def last_stage(self, attempt: Attempt) -> Stage:
         return self.schedule.stages[attempt.finished - 1]
+
+    def _free(self, state: State, stage: Stage) -> list[type[Deformation[Any]]]:
+        return [
+            k for k in _taking_part(self.schedule.deformations, stage) if self._deformations[k].is_free(state)
+        ]
 
     def _stepped(self, state: State, changes: Mapping[type, Floats]) -> State:
         deformations = self._deformations

@@ -34,6 +34,7 @@ class Settings:
     keep_placement: bool = False  # start from where the meshes lie, and search for no other pose
     two_way: bool = False  # also warp back, and let the verdict see how far from home the points land
     method: str = "features"
+    expressions: bool = True  # solve for the weights of the reference's shape keys, or of the model's
 
     def __post_init__(self) -> None:
         if self.method not in METHODS:

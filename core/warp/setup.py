@@ -67,7 +67,9 @@ class Setup:
         if reference and reference.vertices is not model.mesh.vertices:
             self.own = RBFBasis(mean.moved_to(template.to_unit(reference.vertices[mean.source])))
         self.pin = None if pin is None or not pin.any() else np.clip(pin, 0, 1)[mean.source]  # (m,)
-        self.keys = Keys.of(template, model.mesh.keys) if keys is None else keys
+        self.keys = (
+            Keys.of(template, model.mesh.keys if settings.expressions else {}) if keys is None else keys
+        )
         self.vertices = self.probes(mean.vertices, None)
         self._made: dict[Callable[[Setup], Any], Any] = {}
 

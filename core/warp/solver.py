@@ -12,22 +12,26 @@ from ..errors import InputError
 from ..geometry.cloud import kd_tree
 from ..geometry.landmarks import Markers
 from ..geometry.mesh import Mesh
-from ..geometry.similarity import Similarity, procrustes
+from ..geometry.similarity import Similarity
 from ..geometry.surface import Surface
 from ..model.components import Components
 from ..model.model import Model
 from ..model.template import Template
 from ..progress import Progress, silent, within
 from ..threads import beside
-from .carry import carry
+from .carry import as_scanned, carry
 from .competition import best_trial
 from .covering import Covering
 from .deformations.base import pose_of
 from .detail import STRETCHED, Contact, DetailRefinement
 from .fit import Fit, Warp, Watch
-from .matching import CLUTTER_SCALE, Attempt
+from .matching import Attempt
 from .measures import disagreement, marker_measures, measure, verdict_on
-from .motion.close_up import CloseUp
+from .motion.keys import LIDS, solved_keys
+from .motion.person import Person
+from .motion.refining import Refined, refined
+from .motion.take import Take
+from .motion.unmixing import Unmixed, unmixed
 from .optimiser import Optimiser, Schedule
 from .scan import Scan, check_weights
 from .settings import DEFAULTS, Settings
@@ -76,6 +80,8 @@ class Solver:
             across = carry(plain, reference, smooth_fit)
             model, self._notes = across.model, across.notes
             exclude = across.beyond if exclude is None else np.maximum(exclude, across.beyond)
+        self.keys = solved_keys(reference, model.mesh)
+        model = replace(model, mesh=replace(model.mesh, keys=self.keys))
         unmatched = [weights for weights in (exclude, pin) if weights is not None]
         template = Template(model.mesh, np.max(unmatched, axis=0) if unmatched else None, zoom)
         self._setup_under = partial(Setup, model, template, reference=reference, pin=pin)
@@ -109,12 +115,13 @@ class Solver:
         exclude: Floats | None = None,
         progress: Progress = silent,
         watch: Watch | None = None,
+        take: Take | None = None,
     ) -> Fit:
         """Warp the reference onto `target`, less its vertices whose `exclude` weight is 0.5 or more."""
         progress("Aligning", 0)
         scan = Scan(target, exclude) if isinstance(target, Mesh) else target.less(exclude)
         share = 0.5 if self.settings.two_way else 1
-        fit = self._one_way(scan, markers, within(progress, 0, share), watch)
+        fit = self._one_way(scan, markers, take, within(progress, 0, share), watch)
         if self.settings.two_way and fit.verdict.grade != "failed":
             progress("Warping back", share)
             fit = replace(fit, verdict=verdict_on({**fit.verdict.measures, "two_way": self._round_trip(fit)}))
@@ -129,7 +136,9 @@ class Solver:
         nearness /= nearness.sum(axis=1, keepdims=True)
         return np.einsum("qk,qkf->qf", nearness, matcher.importance()[near])
 
-    def _one_way(self, scan: Scan, markers: Markers | None, progress: Progress, watch: Watch | None) -> Fit:
+    def _one_way(
+        self, scan: Scan, markers: Markers | None, take: Take | None, progress: Progress, watch: Watch | None
+    ) -> Fit:
         setup, optimiser, steps = self._setup, self._optimiser, count(1)
 
         def stepped(attempt: Attempt) -> None:
@@ -139,33 +148,38 @@ class Solver:
                 watch(attempt.frame(pose_of(attempt.state)(surface.vertices))[surface.of_vertex])
 
         pairs, notes = tied(setup, markers)
-        trial, rivalry = best_trial(optimiser, scan, pairs, stepped)
+        person = (take and take.person) or setup.once(Person.of)
+        if take and (trial := take.continued(optimiser, scan, pairs, stepped)):
+            last, rivalry = take.last, {"rival": 0.0, "second": 0.0}
+        else:
+            last, (trial, rivalry) = None, best_trial(optimiser, scan, person, pairs, stepped)
         target = beside(partial(self._detail.target, trial.cloud))
         if self._flow:  # the trial only chose among the starts, and serves the verdict
-            attempt, inner, smooth = trial.attempt, Similarity(), self._flow.onto(trial.cloud)
+            smooth = Refined(trial.attempt, self._flow.onto(trial.cloud), Similarity())
         else:
-            attempt = optimiser.advanced(trial.attempt)
-            inner, smooth = pose_of(attempt.state), optimiser.surface(attempt.state)
-            if close_up := setup.once(CloseUp.of):
-                start = inner.inverse().after(pose_of(trial.attempt.state))(optimiser.surface(trial.attempt.state).vertices)
-                vertices, _, closer = close_up.fitted(start, attempt, trial.proposal.scan)
-                self.last = closer
-                smooth = smooth.moved_to(smooth.vertices + close_up.share[:, None] * (vertices - smooth.vertices))
+            smooth = refined(optimiser, trial, person, last)
 
         progress("Fitting detail", STAGES_SHARE)
-        pose = attempt.frame.after(inner)
-        clutter = attempt.clutter_under(setup.template.rbf.at_vertices[CLUTTER_SCALE])
-        surface, contact = self._detail.settle(self._pinned(smooth, pose), target(), inner, clutter)
+        attempt, pose = smooth.attempt, smooth.pose
+        start = self._pinned(smooth.surface, pose)
+        surface, contact = self._detail.settle(start, target(), smooth.inner, smooth.clutter)
         surface = self._pinned(surface, pose)
-
         covering = beside(
-            partial(setup.once(Covering).measures, optimiser, attempt, surface, contact, clutter)
+            partial(setup.once(Covering).measures, optimiser, attempt, surface, contact, smooth.clutter)
         )
+        parts = unmixed(optimiser, trial, smooth, person, surface)
         measures = measure(optimiser, attempt, self._detail.distortion, surface, contact)
         measures |= rivalry | covering() | marker_measures(optimiser, attempt)
         if self._flow:
             measures["disagreement"] = disagreement(optimiser, attempt, surface, contact)
-        return self._result(surface, pose, contact, verdict_on(measures), (*self._notes, *scan.notes, *notes))
+        self.debug = locals()
+        errors = contact.gap
+        fit = self._result(
+            parts, pose, contact, errors, verdict_on(measures), (*self._notes, *scan.notes, *notes)
+        )
+        if take and fit.verdict.grade != "failed":
+            take.remember(setup, trial, person, smooth, parts, contact)
+        return fit
 
     def _pinned(self, surface: Surface, pose: Similarity) -> Surface:
         """With pinned vertices exactly at home, which their term only comes close to."""
@@ -177,22 +191,40 @@ class Solver:
         return surface.moved_to(surface.vertices + setup.pin[:, None] * (home - surface.vertices))
 
     def _result(
-        self, surface: Surface, pose: Similarity, contact: Contact, verdict: Verdict, notes: tuple[str, ...]
+        self,
+        parts: Unmixed,
+        pose: Similarity,
+        contact: Contact,
+        errors: Floats,
+        verdict: Verdict,
+        notes: tuple[str, ...],
     ) -> Fit:
-        own, to_unit = self._setup.own, self._setup.template.to_unit
-        rest, stretch = own.surface, self._detail.distortion.at_vertices(surface)
-        warp = Warp(to_unit, own, surface.vertices - rest.vertices, pose)
-        shape = vertices = warp.move_vertices(self.reference.vertices)
+        setup, own, to_unit = self._setup, self._setup.own, self._setup.template.to_unit
+        rest, stretch = own.surface, self._detail.distortion.at_vertices(own.surface.moved_to(parts.vertices))
+        warp = Warp(to_unit, own, parts.vertices - rest.vertices, pose)
+        vertices = at_rest = warp.move_vertices(self.reference.vertices)
+        if parts.neutral is not parts.vertices:
+            at_rest = replace(warp, displacement=parts.neutral - rest.vertices).move_vertices(
+                self.reference.vertices
+            )
+        home = Similarity()
         if not self.settings.keep_placement:
-            shape = pose.inverse()(vertices)
-            if self._setup.pin is None:
-                shape = procrustes(rest.vertices, surface.vertices, rest.vertex_areas).inverse()(shape)
-            shape = to_unit.inverse()(shape)
+            home = to_unit.inverse().after(
+                (pose if setup.pin is not None else pose.after(parts.skull)).inverse()
+            )
         confidence = contact.inliers / (1 + (np.log(stretch) / STRETCHED) ** 4)
         # A vertex that no face uses takes the last row: it is unseen, and follows undistorted.
-        distance, unseen = contact.gap * pose.scale, contact.inliers < UNSEEN
-        rows = np.r_[np.c_[distance, stretch, confidence, unseen], [[0, 1, 0, 1]]][rest.of_vertex].T
-        return Fit(vertices, shape, warp, verdict, notes, rows[0], rows[1], rows[2], rows[3] > 0)
+        table = np.c_[
+            contact.gap * pose.scale, stretch, confidence, contact.inliers < UNSEEN, errors * pose.scale
+        ]
+        distance, stretch, confidence, unseen, error = np.r_[table, [[0, 1, 0, 1, table[:, 4].max()]]][
+            rest.of_vertex
+        ].T
+        expression = dict(zip(setup.keys.names, parts.weights.tolist(), strict=True))
+        measures = distance, stretch, confidence, unseen > 0, error
+        return Fit(
+            vertices, home(vertices), warp, verdict, notes, *measures, expression, home(at_rest), at_rest
+        )
 
     def _round_trip(self, fit: Fit) -> float:
         """The mean distance from home, in diameters, after warping the result back with no model's help."""
@@ -206,5 +238,7 @@ class Solver:
 
 def smooth_fit(model: Model, mesh: Mesh) -> Fit:
     """The model's own mesh on another, without that one's fine relief."""
-    still = replace(model, mesh=replace(model.mesh, keys={}))  # the mesh is taken to be at rest
-    return Solver(still, settings=Settings(detail=0)).fit(mesh)
+    if keys := {name: offsets for name, offsets in model.mesh.keys.items() if not LIDS.search(name)}:
+        # A base mesh has its eyes open, and is to get the lids that shut them.
+        model, mesh = replace(model, mesh=replace(model.mesh, keys=keys)), as_scanned(mesh)
+    return Solver(model, settings=Settings(detail=0)).fit(mesh)

@@ -28,6 +28,9 @@ COARSE = Stage("coarse", sampling=0, scales=3, steps=8, settled=0.008, steady=Fa
 MIDDLE = Stage("middle", sampling=1, scales=3, steps=8, settled=0.003)
 FINE = Stage("fine", sampling=2, scales=4, steps=6, settled=0.002)
 
+# After the others, with the finished fit for markers.
+UNMIXING = Stage("unmixing", sampling=0, scales=3, steps=3, led=True)
+
 MATCHING = (COARSE, MIDDLE, FINE)
 ALL = (MARKERS, *MATCHING)
 
@@ -44,16 +47,16 @@ SCHEDULE = Schedule(
     trial=MIDDLE,
     deformations={
         Offset: (),
-        Expression: (MARKERS, MIDDLE),  # while the pose is still far off, a guess would be lost
-        Identity: ALL,
-        Stretch: ALL,
-        Smooth: ALL,
-        Pose: ALL,
+        Expression: (MARKERS, MIDDLE, UNMIXING),  # while the pose is still far off, a guess would be lost
+        Identity: (*ALL, UNMIXING),
+        Stretch: (*ALL, UNMIXING),
+        Smooth: (*ALL, UNMIXING),
+        Pose: (*ALL, UNMIXING),
     },
     terms={
         FeatureTerm: MATCHING,
         CoverageTerm: (COARSE,),
-        MarkerTerm: ALL,
+        MarkerTerm: (*ALL, UNMIXING),
         PinTerm: ALL,
         MembraneTerm: ALL,
     },
@@ -78,7 +81,7 @@ CLOSE_UP = Schedule(
     stages=CLOSER,
     trial=MIDDLE,
     deformations={Expression: CLOSER, Smooth: CLOSER, Pose: CLOSER},
-    terms={FeatureTerm: CLOSER, MarkerTerm: CLOSER, MembraneTerm: CLOSER},
+    terms={FeatureTerm: CLOSER, MarkerTerm: CLOSER},
     weighers={unoccluded: CLOSER, redescending: CLOSER},
     reviews={},
 )

@@ -11,13 +11,19 @@ from densecorr.core.geometry.similarity import procrustes
 from .eyeballs import CLEARANCE, Eyeball
 from .makehuman import MakeHuman
 from .mouth import attachments
+from .population import ANCESTRIES
 from .skin import Skin
 
-_SHUT = 0.8  # of a blink; the rest would drive the upper lid over the lower one
+# The pack's blink drags the skin under the brow along and overshoots; MakeHuman's own unfolds the lid.
+_OF_UNIT, _OF_CLOSURE = 0.26, 0.68
 
 
 def with_expressions(model: Model, source: MakeHuman) -> Model:
     skin, units, mean = Skin(source), source.face_units(), model.mesh
+    for side in ("Left", "Right"):
+        names = (f"expression/units/{each}/eye-{side.lower()}-closure" for each in ANCESTRIES)
+        closure = source.morphed(dict.fromkeys(names, 1 / len(ANCESTRIES))) - source.vertices
+        units[f"eyeBlink{side}"] = _OF_UNIT * units[f"eyeBlink{side}"] + _OF_CLOSURE * closure
     eyes = [source.part_vertices(f"helper-{side}-eye") for side in "lr"]
     balls = [Eyeball.standing_for(source.vertices[eye]).vertices() for eye in eyes]
 
@@ -35,8 +41,6 @@ def with_expressions(model: Model, source: MakeHuman) -> Model:
     head, *parts = refit(head, mean.vertices, parts).meshes
 
     rest, *balls = np.split(mean.vertices, np.cumsum([len(skin.rest), len(balls[0])]))
-    for name in ("eyeBlinkLeft", "eyeBlinkRight"):
-        head.keys[name] *= _SHUT
     for offsets in head.keys.values():
         for ball in balls:
             offsets[: len(rest)] += _lift(rest, offsets[: len(rest)], Eyeball.through(ball))

@@ -40,7 +40,7 @@ class State:
     values: Mapping[type, Any]  # by deformation
     tuning: Tuning
     looseness: float = 1.0  # how many times farther than usual the target is taken to be from the class
-    strangeness: float = 1.0  # 1 for another member of the class, and near 0 for the reference's own person
+    known: bool = False  # the target is a person whose shape at rest the values hold, and has only moved
 
     def with_values(self, values: Mapping[type, Any]) -> "State":
         return replace(self, values={**self.values, **values})
@@ -66,6 +66,10 @@ class Deformation(ABC, Generic[Values]):
     @abstractmethod
     def prior(self, values: Values, state: State, scales: int) -> Prior:
         """What its unknowns cost."""
+
+    def is_free(self, state: State) -> bool:
+        """Whether it is solved for, in the stages that it takes part in."""
+        return True
 
     def stepped(self, values: Values, change: Floats) -> Values:
         """After a change of its coefficients. Rotations are composed here, and bounds are kept."""
@@ -134,6 +138,10 @@ class Pose(Deformation[Similarity]):
 
     def stepped(self, values: Similarity, change: Floats) -> Similarity:
         return posed(values, change)
+
+    def is_free(self, state: State) -> bool:
+        """A known person's is that of the skull."""
+        return not (state.known and len(self.setup.keys))
 
 
 def posed(pose: Similarity, change: Floats) -> Similarity:

@@ -18,6 +18,7 @@ SWELLING = (3.5, 3.5, 3.5, 1)  # more freedom along the normal: surfaces differ 
 YIELDING = (1, 1, 0.7, 0.4)  # the exponent by which it follows a loosening
 STIFFENING = (1, 2, 2, 2)  # that of a stiffness above 1: local shape is kept sooner than proportions
 SOFTENING = 0.5  # that of a stiffness below 1
+STILL = 0.1  # of the freedom, that is left where no key moves a known person
 LEAST_AMPLITUDE = 1e-9  # diameters; keeps the covariance factor invertible
 
 
@@ -53,17 +54,20 @@ class Smooth(Deformation[Floats]):
 
     def prior(self, values: Floats, state: State, scales: int) -> SparsePrior:
         used = slice(self._ends[scales])
-        factor, undoing = self._factors(tuple(state.tuning.amplitudes), state.looseness, state.strangeness)
+        factor, undoing = self._factors(tuple(state.tuning.amplitudes), state.looseness, state.known)
         return SparsePrior(times(undoing[used], values[used]), self._grams[scales], factor[used], scales)
 
     def stepped(self, values: Floats, change: Floats) -> Floats:
         return np.r_[values[: len(change)] + change, values[len(change) :]]
 
-    def _factor_and_inverse(self, amplitudes: tuple[float, ...], looseness: float, strangeness: float) -> tuple[Floats, Floats]:
+    def _factor_and_inverse(
+        self, amplitudes: tuple[float, ...], looseness: float, known: bool
+    ) -> tuple[Floats, Floats]:
         stiffness = self.setup.settings.stiffness
         sizes = np.array(amplitudes) / stiffness ** np.array(STIFFENING if stiffness > 1 else SOFTENING)
         shapes = self._spread(looseness ** np.array(YIELDING)) * np.eye(3) + self._swelling
-        shapes *= (strangeness + (1 - strangeness) * self._mobility)[:, None, None]
+        if known:
+            shapes *= (STILL + (1 - STILL) * self._mobility)[:, None, None]
         factor = (shapes * self._spread(np.maximum(sizes, LEAST_AMPLITUDE))).astype(np.float32)
         return factor, inverse(factor)
 

@@ -21,7 +21,9 @@ class Offset(Deformation[Floats | None]):
 
     def bind(self, probes: Probes, scales: int) -> Mover[Floats | None]:
         fixed = DenseJacobian(np.zeros((3 * len(probes.rest), 0), np.float32))
-        return lambda values, points: Motion(points if values is None else points + probes.interpolated(values), fixed)
+        return lambda values, points: Motion(
+            points if values is None else points + probes.interpolated(values), fixed
+        )
 
     def prior(self, values: Floats | None, state: State, scales: int) -> DensePrior:
         return DensePrior(*np.zeros((2, 0), np.float32))
@@ -63,7 +65,10 @@ class Identity(Deformation[Floats]):
         return linear(DenseJacobian(modes.reshape(3 * len(modes), modes.shape[2])))
 
     def prior(self, values: Floats, state: State, scales: int) -> DensePrior:
-        return DensePrior(values, np.full_like(values, state.strangeness**-2), self.setup.settings.stiffness)
+        return DensePrior(values, np.ones_like(values), self.setup.settings.stiffness)
+
+    def is_free(self, state: State) -> bool:
+        return not state.known
 
 
 class Stretch(Deformation[Floats]):
@@ -78,4 +83,7 @@ class Stretch(Deformation[Floats]):
         return linear(DenseJacobian(columns.reshape(len(_STRAINS), -1).T))
 
     def prior(self, values: Floats, state: State, scales: int) -> DensePrior:
-        return DensePrior(values, np.full_like(values, (state.looseness * state.strangeness) ** -2), self.setup.settings.stiffness)
+        return DensePrior(values, np.full_like(values, state.looseness**-2), self.setup.settings.stiffness)
+
+    def is_free(self, state: State) -> bool:
+        return not (state.known and len(self.setup.keys))

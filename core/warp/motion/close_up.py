@@ -1,23 +1,26 @@
 """A second fit of lips, lids and what lies between them, at their own scale and in the expression found."""
 
-from dataclasses import replace
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
-from scipy.sparse import csr_matrix, diags, identity, vstack
+from scipy.sparse import csr_matrix, diags
 
-from ...arrays import Floats, Ints, length, sum_by
+from ...arrays import Bools, Floats, length
 from ...features.fields import OF_SHAPE, Fields
 from ...geometry.cloud import kd_tree
 from ...geometry.mesh import Mesh
+from ...geometry.openings import capped
 from ...geometry.sampling import vertex_colours
 from ...geometry.similarity import Similarity
 from ...geometry.smoothing import along
-from ...geometry.surface import Surface, label_components
 from ...model.model import Model, Tuning
 from ...model.template import Template
 from ...threads import beside
 from ..deformations.base import pose_of
 from ..deformations.modes import Expression
+from ..doubt import Mismatch
 from ..matching import Attempt, Pairs
 from ..optimiser import Optimiser
 from ..scan import Scan
@@ -30,33 +33,41 @@ LEAST_BUSY = 20  # vertices
 # As shares of the busy places' extent: the zone around them, its rim, and how far in a lining may come to show.
 MARGIN, RIM, LINING = 0.13, 0.06, 0.035
 DIAMETER = 0.8  # of that extent, which the close-up takes for a diameter
-LEAST_ZOOM = 1.25
+LEAST_ZOOM, MOST_ZOOM = 1.15, 4.0
 TUNING = Tuning().scaled("amplitudes", True, 1.6).scaled("trust", OF_SHAPE, 1.5)
 FIRMNESS = 4.0  # on the keys' prior, since finer samples are not as much more evidence as they are more
-DARK, EDGE = 0.35, 0.14  # of the skin over an opening: its brightness, and where that starts from the edge
+LID, LID_EDGE = 0.25, 0.75  # of the farthest that a blink moves anything: a lid, and its edge
+SHUT, SWEEP = (0.5, 0.9), (0, 0.3, 0.6, 0.9)  # the weights that are tried, and those that mark the edge's way
+DARK = 0.35  # the brightness of the skin over an opening
+
+
+@dataclass(frozen=True, eq=False)
+class Closer:
+    """What a close-up has found, at the template's vertices."""
+
+    vertices: Floats  # (m, 3)
+    share: Floats  # (m,) 0 to 1: how far they count
+    weights: Floats  # (k,) of the keys
+    mismatch: Mismatch
 
 
 class CloseUp:
-    """The zone of one reference, as a mesh whose openings are closed as a scanner closes them."""
+    """Of one reference. A lid that is open has nothing to draw it shut, so shut ones are tried as well."""
 
-    def __init__(self, setup: Setup, busy: Floats) -> None:
-        self._setup, template = setup, setup.template
-        surface, extent = template.surface, float(length(np.ptp(busy, axis=0)))
-        self._diameter = DIAMETER * extent
-        gaps = kd_tree(busy).query(surface.vertices, distance_upper_bound=MARGIN * extent)[0]
-        inside = np.isfinite(gaps)[surface.triangles].all(axis=1)
-        self._vertices = np.unique(surface.triangles[inside])
-        outside = np.unique(surface.triangles[~inside])
-        self.share: Floats = np.minimum(along(surface, outside) / (RIM * extent), 1) * np.isfinite(gaps)
-        self._spread, self._triangles = _capped(surface, inside, self._vertices)
-        hidden = along(surface, np.flatnonzero(template.matched > 0.5)) > LINING * extent
-        self._exclude = self._spread @ np.maximum(hidden & ~template.loose, template.unwanted)
-        self._colours = colours = vertex_colours(template.mesh)
-        if colours is not None:
-            self._colours = self._spread @ colours[surface.source]
-            self._colours[len(self._vertices) :] *= DARK
-        offsets = setup.keys.offsets
-        self._offsets = (self._spread @ offsets.reshape(len(offsets), -1)).astype(np.float32)
+    def __init__(self, setup: Setup, busy: Bools) -> None:
+        self._keys, vertices = setup.keys, setup.template.surface.vertices
+        extent = float(length(np.ptp(vertices[busy], axis=0)))
+        self._face = _Zone(setup, busy, extent)
+        travel = self._keys.travel
+        lids = [key for key in np.flatnonzero(self._keys.lids) if travel[:, key].any()]
+        shares = np.array([travel[:, key] / travel[:, key].max() for key in lids])
+        self._eyes = _Zone(setup, (shares > LID).any(axis=0), extent) if lids else None
+        # Each lid's edge, and the side of the face that is its own.
+        gaps = np.array([length(vertices - vertices[each > LID_EDGE].mean(axis=0)) for each in shares])
+        self._lids = {
+            key: (own > LID_EDGE, gap <= gaps.min(axis=0))
+            for key, own, gap in zip(lids, shares, gaps, strict=True)
+        }
 
     @classmethod
     def of(cls, setup: Setup) -> "CloseUp | None":
@@ -64,54 +75,106 @@ class CloseUp:
         surface, keys = setup.template.surface, setup.keys
         if not len(keys):
             return None
-        one, other = surface.edges.T
-        changes = (keys.offsets[one] - keys.offsets[other])[:, :, keys.usual]
-        sums = np.c_[np.einsum("edk,edk->e", changes, changes), length(surface.vertices[one] - surface.vertices[other]) ** 2]
-        change, size = (sum_by(one, sums, len(surface.vertices)) + sum_by(other, sums, len(surface.vertices))).T
-        busy = surface.vertices[(change > STRAINED**2 * size) & (setup.template.matched > 0.5)]
-        if len(busy) < LEAST_BUSY or DIAMETER * LEAST_ZOOM * length(np.ptp(busy, axis=0)) > 1:
+        busy = (keys.busy(surface) > STRAINED) & (setup.template.matched > 0.5)
+        if (
+            busy.sum() < LEAST_BUSY
+            or DIAMETER * LEAST_ZOOM * length(np.ptp(surface.vertices[busy], axis=0)) > 1
+        ):
             return None
         return cls(setup, busy)
 
-    def fitted(self, start: Floats, attempt: Attempt, scan: Scan) -> tuple[Floats, Optimiser, Attempt]:
-        """(m, 3) vertices, from those at `start`. Both are before the attempt's pose."""
-        setup, pose = self._setup, attempt.frame.after(pose_of(attempt.state))
-        mesh = Mesh.from_faces(self._spread @ start, self._triangles, colours=self._colours)
-        template = Template(mesh, self._exclude, diameter=self._diameter)
-        frame = pose.after(template.to_unit.inverse())
-        reach = 1.2 * float(length(template.surface.vertices).max())
+    def fitted(self, start: Floats, attempt: Attempt, scan: Scan) -> Closer:
+        """From the vertices at `start`, which are before the attempt's pose."""
+        keys, face, weights = self._keys, self._face, attempt.state.values[Expression]
+        outward = Similarity(scale=face.diameter, shift=start[face.share > 0].mean(axis=0))
+        frame = attempt.frame.after(pose_of(attempt.state)).after(outward)
+        reach = 1.2 * float(length(outward.inverse()(start[face.share > 0])).max())
         fields = beside(lambda: Fields(scan.cloud(frame.inverse(), reach)))
-        source, names = template.surface.source, setup.keys.names
-        offsets = self._offsets[source].reshape(len(source), 3, -1) * np.float32(template.to_unit.scale)
-        keys = Keys(names, offsets, attempt.state.values[Expression], FIRMNESS)
-        model = replace(Model.from_mesh(mesh), tuning=TUNING)
-        optimiser = Optimiser(Setup(model, template, setup.settings, keys=keys), CLOSE_UP)
-        closer = optimiser.start(fields(), frame)
+
+        def fitted(zone: _Zone, lids: float | None) -> Closer:
+            own = weights if lids is None else np.where(keys.lids, np.float32(lids), weights)
+            held = keys.lids & (lids is not None)
+            return zone.fitted(start + keys.moves(own - weights), own, held, attempt, fields, outward)
+
+        shut = [beside(partial(fitted, self._eyes, each)) for each in SHUT] if self._eyes else []
+        found = free = fitted(face, None)
+        others = [each() for each in shut]
+        for key, (edge, around) in self._lids.items():
+            way = np.concatenate(
+                [start[edge] + (w - weights[key]) * keys.offsets[edge, :, key] for w in SWEEP]
+            )
+            best = min(free, *others, key=lambda each: each.mismatch.along(way))
+            if best is not free:
+                share = best.share * around
+                near = share @ keys.travel > keys.travel.sum(axis=0) / 2
+                vertices = found.vertices + share[:, None] * (best.vertices - found.vertices)
+                mismatch = found.mismatch.replaced(best.mismatch, way)
+                found = Closer(vertices, found.share, np.where(near, best.weights, found.weights), mismatch)
+        return found
+
+
+class _Zone:
+    """The surroundings of some vertices, as a mesh whose openings are closed as a scanner closes them."""
+
+    def __init__(self, setup: Setup, busy: Bools, extent: float) -> None:
+        self._setup, template, surface = setup, setup.template, setup.template.surface
+        self.diameter = max(DIAMETER * extent, 1 / MOST_ZOOM)
+        gaps = kd_tree(surface.vertices[busy]).query(surface.vertices, distance_upper_bound=MARGIN * extent)[
+            0
+        ]
+        inside = np.isfinite(gaps)[surface.triangles].all(axis=1)
+        self._vertices = np.unique(surface.triangles[inside])
+        outside = np.unique(surface.triangles[~inside])
+        self.share: Floats = np.minimum(along(surface, outside) / (RIM * extent), 1) * np.isfinite(gaps)
+        self._spread, self._triangles = capped(surface, inside, self._vertices)
+        hidden = along(surface, np.flatnonzero(template.matched > 0.5)) > LINING * extent
+        self._exclude = self._spread @ np.maximum(hidden & ~template.loose, template.unwanted)
+        self._colours = colours = vertex_colours(template.mesh)
+        if colours is not None:
+            self._colours = self._spread @ colours[surface.source]
+            self._colours[len(self._vertices) :] *= DARK
+        offsets = setup.keys.offsets / np.float32(self.diameter)
+        self._offsets = (self._spread @ offsets.reshape(len(offsets), -1)).astype(np.float32)
+
+    def fitted(
+        self,
+        start: Floats,
+        weights: Floats,
+        held: Bools,
+        attempt: Attempt,
+        fields: Callable[[], Fields],
+        outward: Similarity,
+    ) -> Closer:
+        """`fields` gives the target's, in the frame that `outward` takes to that of `start`."""
+        mesh = Mesh.from_faces(self._spread @ start, self._triangles, colours=self._colours)
+        template = Template(mesh, self._exclude, to_unit=outward.inverse())
+        offsets = self._offsets[template.surface.source].reshape(-1, 3, len(weights)) * ~held
+        keys = Keys(self._setup.keys.names, offsets, weights, FIRMNESS)
+        setup = Setup(
+            replace(Model.from_mesh(mesh), tuning=TUNING), template, self._setup.settings, keys=keys
+        )
+        optimiser, frame = (
+            Optimiser(setup, CLOSE_UP),
+            attempt.frame.after(pose_of(attempt.state)).after(outward),
+        )
+        closer = optimiser.start(fields(), frame, self._marked(setup, attempt.markers))
         closer = optimiser.advanced(replace(closer, present=closer.present & attempt.present))
-        found = template.to_unit.inverse().after(pose_of(closer.state))(optimiser.surface(closer.state).vertices)
+        found = outward.after(pose_of(closer.state))(optimiser.surface(closer.state).vertices)
         vertices, rows = start.copy(), template.surface.of_vertex[: len(self._vertices)]
         vertices[self._vertices[rows >= 0]] = found[rows[rows >= 0]]
-        return vertices, optimiser, closer
+        weights = np.where(held, weights, closer.state.values[Expression])
+        return Closer(vertices, self.share, weights, Mismatch.of(closer, outward))
 
-
-def _capped(surface: Surface, inside: Floats, vertices: Ints) -> tuple[csr_matrix, Ints]:
-    """The chosen triangles and a skin over each hole among them, and its vertices from the surface's."""
-    index = np.full(len(surface.vertices), -1)
-    index[vertices] = np.arange(len(vertices))
-    edges = surface.half_edges.boundary
-    starts, ends = surface.triangles.ravel()[edges], surface.triangles[:, [1, 2, 0]].ravel()[edges]
-    loops = label_components(np.c_[starts, ends], len(index))[starts]
-    rows, triangles, count = [surface.picking(vertices)], [index[surface.triangles[inside]]], len(vertices)
-    main = surface.components[starts] == np.bincount(surface.components, surface.vertex_areas).argmax()
-    for loop in np.setdiff1d(loops, loops[~inside[edges // 3] | ~main]):
-        one, other = starts[loops == loop], ends[loops == loop]
-        ring, size = np.zeros(len(index), int), len(one)
-        ring[one] = count + np.arange(size)
-        if not ring[other].all():
-            continue
-        inward = np.r_[(1 - EDGE) * np.eye(size) + EDGE / size, np.full((1, size), 1 / size)]
-        rows.append(csr_matrix(inward) @ surface.picking(one))
-        a, b, c, d = index[one], index[other], ring[one], ring[other]
-        triangles += [np.c_[b, a, c], np.c_[b, c, d], np.c_[d, c, np.full(size, count + size)]]
-        count += size + 1
-    return vstack(rows, format="csr"), np.concatenate(triangles)
+    def _marked(self, setup: Setup, markers: Pairs | None) -> Pairs | None:
+        """Those of the markers that lie within the zone, tied to its own surface."""
+        if markers is None or markers.probes.interpolation is None:
+            return None
+        surface, feet = setup.template.surface, markers.probes.interpolation
+        within = feet @ (self.share > 0) > 0.999
+        columns = self._vertices[np.minimum(surface.source, len(self._vertices) - 1)]
+        feet = csr_matrix(feet[within][:, columns] @ diags(1.0 * (surface.source < len(self._vertices))))
+        return (
+            Pairs(setup.probes(feet @ surface.vertices, feet), markers.goals[within], None)
+            if within.any()
+            else None
+        )

@@ -11,7 +11,7 @@ from ...geometry.surface import Surface, label_components
 
 MOST_NODES, CELL = 20_000, 0.008  # a finer mesh moves by its pieces within cells of so many diameters
 ROUNDINGS = 2  # passes that take the steps out of those pieces' motion
-ITERATIONS, TOLERANCE = 12, 0.03
+ITERATIONS, TOLERANCE = 10, 0.08
 
 
 class Elastic:
@@ -32,9 +32,9 @@ class Elastic:
         bent = bending**2 * membrane @ diags(1 / areas) @ membrane
         self._stiffness = csr_matrix(membrane + bent + diags(areas / fade**2))
 
-    def at_rest(self) -> Floats:
-        """The motion of its nodes that moves nothing."""
-        return np.zeros((self._nodes.shape[1], 3))
+    def motion(self, offsets: Floats) -> Floats:
+        """That of its nodes, which comes close to these (m, 3) offsets."""
+        return self._gather @ offsets / (self._gather @ np.ones((len(offsets), 1)))
 
     def offsets(self, motion: Floats) -> Floats:
         """(m, 3)"""
@@ -42,7 +42,10 @@ class Elastic:
 
     def preconditioner(self, hessians: Floats) -> Operator:
         """It serves for as long as the pulls are about as firm."""
-        return factorised(self._stiffness + diags(self._gather @ np.einsum("mii->m", hessians) / 3))
+        solve = factorised(
+            (self._stiffness + diags(self._gather @ np.einsum("mii->m", hessians) / 3)).astype("f4")
+        )
+        return lambda x: solve(x.astype(np.float32)).astype(float)
 
     def stepped(self, motion: Floats, hessians: Floats, gradients: Floats, precondition: Operator) -> Floats:
         """The motion that minimises its energy and a quadratic one in each vertex's further move."""

@@ -7,7 +7,10 @@ from functools import cached_property
 
 import numpy as np
 
-from ...arrays import Bools, Floats, length, unit
+from ...arrays import Bools, Floats, length, sum_by, unit
+from ...errors import InputError
+from ...geometry.mesh import Mesh
+from ...geometry.surface import Surface
 from ...model.template import Template
 from ..step import BoundedPrior
 
@@ -16,10 +19,13 @@ STEP = 0.25  # what one step may dare
 MOBILE = 0.015  # diameters of travel
 FAR, MOST_GUESSES = 0.1, 1  # diameters of travel, as of the jaw; and how many such keys are tried
 GUESSED = (0.45, 0.85)
+MOST_KEYS = 150  # of a reference's own, the largest
+NOVEL, COMPARED = 0.85, 5000  # the share of a model's key that those must leave unmade, on so many vertices
 ALIKE = 0.8  # correlation between the weights of a key's left and right
 OPPOSED = -0.3  # cosine between two such keys that move one part either way, as the jaw; only one is used
 # ARKit's and ICT's keys that a surface says little of, or that only undo another, and their toll.
 RARE, RARE_TOLL = re.compile(r"eye.?look|mouth.?close|jaw.?forward", re.IGNORECASE), 200.0
+LIDS = re.compile(r"blink|(eye|lid).*(clos|shut)|(clos|shut).*(eye|lid)", re.IGNORECASE)
 _SIDE = re.compile(r"(left|right|[._ -][lr])$", re.IGNORECASE)
 
 
@@ -52,6 +58,10 @@ class Keys:
         return np.array([not RARE.search(name) for name in self.names], bool)
 
     @cached_property
+    def lids(self) -> Bools:
+        return np.array([bool(LIDS.search(name)) for name in self.names], bool)
+
+    @cached_property
     def travel(self) -> Floats:
         """(m, k) how far each usual key moves each vertex."""
         return length(self.offsets.transpose(0, 2, 1)) * self.usual
@@ -67,6 +77,17 @@ class Keys:
         reach = self.travel.max(axis=0, initial=0)
         widest = [key for key in np.argsort(-reach)[:MOST_GUESSES] if reach[key] > FAR]
         return [np.eye(len(self), dtype=np.float32)[key] * w for key in widest for w in GUESSED]
+
+    def busy(self, surface: Surface) -> Floats:
+        """(m,) how much the keys together change the edges around each vertex: 1 or more on lips and lids."""
+        one, other = surface.edges.T
+        changes = (self.offsets[one] - self.offsets[other])[:, :, self.usual]
+        sums = np.c_[
+            np.einsum("edk,edk->e", changes, changes),
+            length(surface.vertices[one] - surface.vertices[other]) ** 2,
+        ]
+        change, size = sum_by(np.r_[one, other], np.r_[sums, sums], len(surface.vertices)).T
+        return np.sqrt(change / (size + 1e-30))
 
     def prior(self, weights: Floats) -> BoundedPrior:
         hessian, opposed = self._pairing
@@ -87,3 +108,26 @@ class Keys:
         opposed &= paired & (paired.sum(axis=1) == 2)
         covariance = (1 - ALIKE) * np.eye(len(self)) + ALIKE * (paired & ~opposed)
         return np.linalg.inv(DEVIATION**2 * covariance / self.firmness).astype(np.float32), opposed
+
+
+def solved_keys(reference: Mesh, mean: Mesh) -> dict[str, Floats]:
+    """The reference's own, and those of the model's that they cannot stand in for. Both have one topology."""
+    for name, offsets in reference.keys.items():
+        if not np.isfinite(offsets).all():
+            raise InputError(f"{reference.name}: the shape key '{name}' is NaN or infinite")
+    if reference.keys is mean.keys and len(mean.keys) <= MOST_KEYS:
+        return dict(mean.keys)
+    sizes = {name: float(np.linalg.norm(offsets)) for name, offsets in reference.keys.items()}
+    largest = sorted(sizes, key=sizes.__getitem__, reverse=True)[:MOST_KEYS]
+    own = {name: offsets for name, offsets in reference.keys.items() if name in largest and sizes[name]}
+    if not own or not mean.keys:
+        return own or dict(mean.keys)
+    some = slice(None, None, 1 + len(mean.vertices) // COMPARED)
+    ours, theirs = (np.array([each[some].ravel() for each in keys.values()]).T for keys in (own, mean.keys))
+    left = length((theirs - ours @ np.linalg.lstsq(ours, theirs, rcond=1e-3)[0]).T) > NOVEL * length(theirs.T)
+    lacking = {
+        name: mean.keys[name]
+        for name, new in zip(mean.keys, left, strict=True)
+        if new and not RARE.search(name)
+    }
+    return own | {name: offsets for name, offsets in lacking.items() if name not in reference.keys}

@@ -7,28 +7,37 @@ import scipy  # its ndimage loads on first use
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy.sparse import csr_matrix
 
-from ...arrays import Bools, Floats, Ints, dot, length, unit
+from ...arrays import Floats, Ints, length, unit
 from ...features.colour import brightness, is_plain
 from ...geometry.cloud import Cloud, kd_tree
+from ...geometry.linear import times
 from ...geometry.similarity import Similarity
+from ...geometry.smoothing import Springs, along, diffused
 from ...geometry.surface import Surface
 from ...threads import limit
 from ..scan import Scan
 from ..setup import Setup
 from .elastic import Elastic
-from .texels import OFF, SPACING, Comparison, Texels, View
+from .texels import OFF, PATCH, SPACING, Comparison, Target, Texels, View
 
 # Lengths are in diameters.
 BENDING, FADE = 0.015, 0.15
-TEXTURE = 1.0  # the weight of a texel, against the elasticity
+YIELDING = 1e-5  # squared: the weight of a texel, against the elasticity
+STILL, ACTIVE = (
+    0.06,
+    0.008,
+)  # the share of that weight where the skin is at rest, and the motion that earns all
+EASED, BUSY, EASING_IN = 0.8, 0.8, 0.1
+FORGETTING, FF = 0.25, 0
+USUAL = 1e9
 HEIGHT_ERROR = 0.002  # of one texel
-ROUNDS, SEARCHES = 6, (0, 2)
-SETTLED = 0.0001  # a round that moves the skin less than this on average is the last
-LOST = 0.55  # agreement below which a patch is searched for
-APART = 0.028  # between the patches that are searched for
+ROUNDS, SEARCHES = 7, (0, 1, 3)
+SETTLED = 0.0008  # a vertex that a round moves less is not looked at again
+LOST = 0.7  # agreement below which a patch is searched for
+APART = 0.026  # between the patches that are searched for
 HALF, RANGE = 5, 6  # in texels: half the side of such a patch, and how far it may have slid
-BLUR, CONTRAST = 2.0, 0.04  # texels beyond which brightness is light; and where it is levelled off
-FOUND, FOUND_ERROR = 0.42, 0.001  # the correlation of a patch that has been found, and its error
+BLUR, STEEP = 0.8, 0.02  # texels over which a slope of brightness is taken, and where it is levelled off
+FOUND, FOUND_ERROR = 0.36, 0.001  # the correlation of a patch that has been found, and its error
 NEIGHBOURS, BACKERS, STRAIN = 8, 2, 0.25  # so many of its neighbours must have slid alike, give or take this
 TRIED, SAME, SAME_SHARE = 60, 0.48, 0.3  # of so many patches, the same skin correlates so well in this share
 DENSE = 400_000  # points of a target, from which it is thinned
@@ -54,104 +63,164 @@ class _Found:
 class SkinTracker:
     """Of one reference."""
 
-    def __init__(self, setup: Setup, texels: Texels) -> None:
-        self._texels, self._elastic = texels, Elastic(setup.own.surface, BENDING, FADE)
-        rest = texels.interpolation @ setup.own.surface.vertices
-        cloud = Cloud(rest, texels.interpolation @ setup.own.surface.normals, np.ones(len(rest)), rest[:, :0])
+    def __init__(self, setup: Setup, surface: Surface, texels: Texels) -> None:
+        self._texels, self._elastic = texels, Elastic(surface, BENDING, FADE)
+        self._easing = _easing(setup)
+        self._rest, self._averaging = surface, Springs(surface).averaging
+        rest = texels.interpolation @ surface.vertices
+        cloud = Cloud(rest, texels.interpolation @ surface.normals, np.ones(len(rest)), rest[:, :0])
         self._middle = np.zeros(len(rest), bool)
         self._middle[cloud.tree.query(cloud.thinned(APART).points)[1]] = True
 
     @classmethod
     def of(cls, setup: Setup) -> "SkinTracker | None":
-        return (texels := Texels.of(setup)) and cls(setup, texels)
+        texels = Texels.of(setup)
+        return cls(setup, setup.own.surface, texels) if texels else None
 
     def view(self, scan: Scan, pose: Similarity, start: Surface) -> View | None:
         """None if the target shows another skin, or none. `pose` takes `start` onto it."""
-        cloud = scan.cloud(pose.inverse(), 1.2 * float(length(start.vertices).max()), 1.2 * SPACING)
-        if is_plain(cloud.values):
+        if (cloud := skin_of(scan, pose, start)) is None:
             return None
-        cloud = cloud.thinned(0.7 * SPACING) if len(cloud) > DENSE else cloud
-        cloud = replace(cloud, values=brightness(cloud.values)[:, None])
         seen = np.isfinite(cloud.tree.query(start.vertices, distance_upper_bound=3 * OFF)[0])
-        view = View(self._texels, cloud, 1.0 * seen)
+        view = View(self._texels, Target(cloud), seen)
         middles = np.flatnonzero(self._middle[view.chosen])
         if len(middles) < TRIED:
             return None
-        peaks = _searched(view, start, middles[:: len(middles) // TRIED])[1]
+        peaks = searched(view, start, middles[:: len(middles) // TRIED])[1]
         return view if np.mean(peaks > SAME) > SAME_SHARE else None
 
-    def tracked(self, view: View, start: Surface) -> Tracked:
-        elastic, surface, motion = self._elastic, start, self._elastic.at_rest()
-        gather, found = view.interpolation.T.tocsr(), None
+    def tracked(
+        self, view: View, guess: Floats, before: Floats | None = None, change: Floats | None = None
+    ) -> Tracked:
+        """From the vertices that shape alone gives. They are `change` away from where the skin was `before`.
+
+        Skin that has hardly moved since then is held to where it was, and so gathers no noise.
+        """
+        elastic, rest, motion = self._elastic, self._rest, self._elastic.motion(0 * guess)
+        if before is not None and change is not None:
+            shaped, guess = guess, before + self._activity(change)[:, None] ** 2 * change
+            motion = elastic.motion(self._easing[:, None] * (guess - before) + FORGETTING * (guess - shaped - (0 if FF else 0)) * (before is not rest.vertices))
+        surface, found, part = rest.moved_to(guess), None, view
+        guess = guess - elastic.offsets(motion)
+        table, fresh = np.zeros((len(guess), 3, 5)), np.ones(len(guess), bool)
+        hessians, gradients, (agreement, cover, _) = table[:, :, :3], table[:, :, 3], table[:, :, 4].T
         for turn in range(ROUNDS):
-            seen = view.compared(surface)
-            hessians, gradients = _pulls(gather, seen)
+            table[fresh] = _pulls(part, part.compared(surface))[fresh]
             if turn in SEARCHES:
-                found = self._search(view, surface, seen)
+                found = self._search(view, surface, agreement, cover)
+            firm, pull = hessians, gradients
             if found:
                 gaps = found.interpolation @ surface.vertices - found.goals
-                weights = FOUND_ERROR**-2 / (1 if turn in SEARCHES else 1 + (length(gaps) / SPACING) ** 2) ** 2
-                weights = weights * np.ones(len(gaps))
-                hessians += (found.interpolation.T @ weights)[:, None, None] * np.eye(3)
-                gradients += found.interpolation.T @ (weights[:, None] * gaps)
-            if turn in SEARCHES:
-                precondition = elastic.preconditioner(hessians * WEIGHT)
-            motion = elastic.stepped(motion, hessians * WEIGHT, gradients * WEIGHT, precondition)
-            before, surface = surface, start.moved_to(start.vertices + elastic.offsets(motion))
-            if turn > max(SEARCHES) and length(view.interpolation @ (surface.vertices - before.vertices)).mean() < SETTLED:
+                weights = FOUND_ERROR**-2 / (1 + (turn not in SEARCHES) * (length(gaps) / SPACING) ** 2) ** 2
+                firm = firm + (found.interpolation.T @ weights)[:, None, None] * np.eye(3)
+                pull = pull + found.interpolation.T @ (weights[:, None] * gaps)
+            activity = 1.0 if before is None else self._activity(surface.vertices - before)
+            yielding = YIELDING * np.where(agreement < LOST, 1, STILL + (1 - STILL) * activity)
+            firm, pull = firm * yielding[:, None, None], pull * yielding[:, None]
+            if not turn:
+                precondition = elastic.preconditioner(
+                    firm
+                    + YIELDING * cover[:, None, None] * USUAL * rest.vertex_areas[:, None, None] * np.eye(3)
+                )
+            motion = elastic.stepped(motion, firm, pull, precondition)
+            step = guess + elastic.offsets(motion) - surface.vertices
+            surface = rest.moved_to(surface.vertices + step)
+            # Where the step was small, the last look still holds.
+            gradients += times(hessians, step)
+            moving = rest.vertices[(length(step) > SETTLED) & (cover > 0)]
+            gaps = kd_tree(moving).query(rest.vertices, eps=0.5, distance_upper_bound=PATCH)[0]
+            if not (fresh := gaps < PATCH / 3).any():
                 break
-        by_texel = view.spread(np.c_[seen.agreement, seen.cover])
-        agreement, cover = (gather @ by_texel / (gather @ np.ones(len(by_texel)) + 1e-9)[:, None]).T
+            part = view.within(np.isfinite(gaps))
         return Tracked(surface, agreement, cover)
 
-    def _search(self, view: View, surface: Surface, seen: Comparison) -> _Found | None:
-        middles = np.flatnonzero(self._middle[view.chosen] & (seen.touching > 0))
-        lost = view.spread(seen.agreement[:, None])[middles, 0] < LOST
+    def _activity(self, motion: Floats) -> Floats:
+        """(m,) 0 to 1"""
+        amounts = length(motion)
+        for _ in range(3):
+            amounts = self._averaging @ amounts
+        return np.minimum(amounts / ACTIVE, 1)
+
+    def _search(self, view: View, surface: Surface, agreement: Floats, cover: Floats) -> _Found | None:
+        middles = np.flatnonzero(self._middle[view.chosen] & (view.interpolation @ cover > 0.2))
+        feet = view.interpolation[middles]
+        places, lost = feet @ surface.vertices, feet @ agreement < LOST
         if not lost.any() or len(middles) <= NEIGHBOURS:
             return None
         slides, sure = np.zeros((len(middles), 3)), ~lost
-        slides[lost], peaks = _searched(view, surface, middles[lost])
+        slides[lost], peaks = searched(view, surface, middles[lost])
         sure[lost] = peaks > FOUND
-        gaps, near = kd_tree(seen.places[middles]).query(seen.places[middles], range(2, NEIGHBOURS + 2))
+        gaps, near = kd_tree(places).query(places, range(2, NEIGHBOURS + 2))
         backers = sure[near] & (length(slides[near] - slides[:, None]) < STRAIN * gaps)
         kept = lost & sure & (backers.sum(axis=1) >= BACKERS)
-        return _Found(view.interpolation[middles[kept]], (seen.places[middles] + slides)[kept])
+        return _Found(feet[kept], (places + slides)[kept])
 
 
-WEIGHT = 1 / 239**2
+def _easing(setup: Setup) -> Floats:
+    """(m,) how far the skin's whole motion is to be smooth, and not only what it adds to the keys'."""
+    surface = setup.own.surface
+    if not (busy := setup.keys.busy(surface) > BUSY).any():
+        return np.full(len(busy), EASED)
+    share = np.minimum(along(surface, np.flatnonzero(busy)) / EASING_IN, 1)
+    return EASED * diffused(surface, (Springs(surface).areas * share**2)[:, None], EASING_IN / 8)[:, 0]
 
 
-def _pulls(gather: csr_matrix, seen: Comparison) -> tuple[Floats, Floats]:
-    """(m, 3, 3) and (m, 3): the vertices' Hessians and gradients, of the texture and of the distance."""
+def skin_of(scan: Scan, pose: Similarity, fitted: Surface) -> Cloud | None:
+    """The target before this pose, as dense as texels and with its brightness for values, if it has colour."""
+    cloud = scan.cloud(pose.inverse(), 1.2 * float(length(fitted.vertices).max()), 1.2 * SPACING)
+    if is_plain(cloud.values):
+        return None
+    cloud = cloud.thinned(0.7 * SPACING) if len(cloud) > DENSE else cloud
+    return replace(cloud, values=brightness(cloud.values)[:, None])
+
+
+def _pulls(view: View, seen: Comparison) -> Floats:
+    """(m, 3, 5) each vertex's Hessian and gradient, of texture and distance, then its agreement and cover."""
     firmness = np.sqrt(seen.touching / (HEIGHT_ERROR**2 + seen.heights**2 / 4))
-    rows = np.stack([np.sqrt(TEXTURE) * seen.slopes, firmness[:, None] * seen.normals], axis=1)
-    residuals = np.c_[np.sqrt(TEXTURE) * seen.residuals, firmness * seen.heights]
-    products = rows.transpose(0, 2, 1) @ np.concatenate([rows, residuals[:, :, None]], axis=2, dtype=np.float32)
-    sums = (gather @ products.reshape(-1, 12)).reshape(-1, 3, 4).astype(float)
-    return sums[:, :, :3], sums[:, :, 3]
+    skin = np.c_[seen.slopes, seen.residuals].astype(np.float32)
+    plane = (firmness[:, None] * np.c_[seen.normals, seen.heights]).astype(np.float32)
+    rows = np.ones((len(skin), 3, 5), np.float32)
+    rows[:, :, :4] = skin[:, :3, None] * skin[:, None] + plane[:, :3, None] * plane[:, None]
+    rows[:, 0, 4], rows[:, 1, 4] = seen.agreement, seen.touching
+    sums = (view.interpolation.T @ rows.reshape(-1, 15)).reshape(-1, 3, 5)
+    sums[:, :, 4] /= sums[:, 2:, 4] + 1e-9
+    return sums
 
 
-def _searched(view: View, surface: Surface, middles: Ints) -> tuple[Floats, Floats]:
+def searched(view: View, surface: Surface, middles: Ints) -> tuple[Floats, Floats]:
     """(p, 3) how far the patch around each of these texels has slid on the target, and how well it fits there."""
-    places, normals = view.interpolation @ surface.vertices, unit(view.interpolation[middles] @ surface.normals)
+    places, normals = (
+        view.interpolation @ surface.vertices,
+        unit(view.interpolation[middles] @ surface.normals),
+    )
     first = unit(np.cross(normals, np.eye(3)[np.abs(normals).argmin(axis=1)]))
-    axes = SPACING * np.stack([first, np.cross(normals, first)], axis=1)
+    axes = (SPACING * np.stack([first, np.cross(normals, first)], axis=1)).astype(np.float32)
 
-    def pictures(cloud: Cloud, half: int) -> Floats:
-        steps = np.moveaxis(np.mgrid[-half : half + 1, -half : half + 1], 0, 2).reshape(-1, 2)
-        grids = places[middles, None] + steps @ axes
-        gaps, near = cloud.tree.query(grids, eps=0.3, distance_upper_bound=half * SPACING / 2, workers=limit())
-        shape = len(middles), 2 * half + 1, 2 * half + 1
-        values, known = cloud.values[:, 0].take(near, mode="clip").reshape(shape), np.isfinite(gaps).reshape(shape)
-        light, amount = (scipy.ndimage.gaussian_filter(each, (0, BLUR, BLUR)) for each in (values * known, 1.0 * known))
-        return (known * np.tanh((values - light / (amount + 1e-9)) / CONTRAST)).astype(np.float32)
+    def grids(half: int) -> Floats:
+        steps = np.moveaxis(np.mgrid[-half : half + 1, -half : half + 1], 0, 2).astype(np.float32)
+        return places[middles, None, None].astype(np.float32) + steps @ axes[:, None]
 
-    ours = pictures(Cloud(places, places, view.values, view.values[:, None]), HALF)
+    near = kd_tree(places).query(grids(HALF), eps=0.5, distance_upper_bound=3 * SPACING, workers=limit())[1]
+    ours, theirs = _slopes(np.append(view.values, np.nan)[near]), _slopes(view.target.at(grids(HALF + RANGE)))
+    # Across an edge, such as a brow's, every shift along it would fit. So slopes are compared along it.
+    quiet = np.linalg.eigh(np.einsum("apxy,bpxy->pab", ours, ours))[1][:, :, 0]
+    ours, theirs = (
+        np.tanh(np.einsum("pa,apxy->pxy", quiet, each) / np.float32(STEEP)) for each in (ours, theirs)
+    )
     ours -= ours.mean(axis=(1, 2), keepdims=True)
-    theirs, side, shifts = pictures(view.target, HALF + RANGE), 2 * HALF + 1, 2 * RANGE + 1
+    side = 2 * HALF + 1
     products = np.einsum("pijxy,pxy->pij", sliding_window_view(theirs, (side, side), (1, 2)), ours)
     energies = scipy.ndimage.uniform_filter(theirs**2, (0, side, side))[:, HALF:-HALF, HALF:-HALF] * side**2
     scores = products / np.sqrt(np.abs(energies) * (ours**2).sum(axis=(1, 2), keepdims=True) + 1e-3)
     scores = scores.reshape(len(middles), -1)
-    best = np.array(np.divmod(scores.argmax(axis=1), shifts)).T - RANGE
+    best = np.array(np.divmod(scores.argmax(axis=1), 2 * RANGE + 1)).T - RANGE
     return np.einsum("pa,pad->pd", best, axes), scores.max(axis=1)
+
+
+def _slopes(pictures: Floats) -> Floats:
+    """(2, p, side, side) down and across, from pictures that are NaN where they show nothing."""
+    known, values = np.isfinite(pictures).astype(np.float32), np.nan_to_num(pictures).astype(np.float32)
+    steps = np.arange(pictures.shape[1])
+    blur = np.exp(-((steps[:, None] - steps) ** 2) / (2 * BLUR**2)).astype(np.float32)
+    total, amount = (blur @ each @ blur for each in (values, known))
+    return np.nan_to_num(np.gradient(total / np.where(amount > 0.3, amount, np.nan), axis=(1, 2)))

@@ -1,11 +1,13 @@
 """The reference's skin at the resolution of its texture, and its comparison with a target's."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from typing import TypeAlias
 
 import numpy as np
 from scipy.sparse import csr_matrix
 
-from ...arrays import Floats, dot, length, unit
+from ...arrays import Bools, Floats, Ints, dot, length, unit
 from ...features.colour import brightness, is_plain
 from ...geometry.cloud import Cloud
 from ...geometry.mesh import Mesh, Texture
@@ -24,20 +26,28 @@ PATCH = 0.032  # the radius within which light is taken to be even
 OFF, FACING = 0.006, 0.5  # the distance from the target, and the cosine between normals, of a texel on it
 OTHER = 0.25  # difference in brightness at which the target shows something else, as over an open mouth
 NOISE = 0.006  # of brightness, at least
+CONTRAST = 0.04  # where brightness is levelled off, or an edge such as a brow's would outvote the pores
+AGREES = 0.2, 0.6  # correlations between which a patch comes to be believed
+VOXEL, LAYERS, MOST_VOXELS = 0.0045, 4, 320  # so many on each side of the target, and along each axis
+SLACK = 0.0
+LEAST_AREA = 0.05
+
+Look: TypeAlias = Callable[[SurfacePoints], Floats]  # the brightness there
 
 
 class Texels:
     """Points on the reference, each with its brightness and that one's slope, in overlapping patches."""
 
-    def __init__(self, mesh: Mesh, surface: Surface, wanted: Floats) -> None:
-        areas = length(surface.area_vectors) * wanted[surface.triangles].min(axis=1)
+    def __init__(self, surface: Surface, wanted: Bools, look: Look) -> None:
+        areas = length(surface.area_vectors) * wanted[surface.triangles].all(axis=1)
         self.points = scatter(np.diff(np.floor(np.cumsum(areas) / SPACING**2), prepend=0).astype(np.intp))
         self.interpolation = self.points.interpolation(surface).astype(np.float32)
-        self.values, self._rises = _measured(_averaged(mesh, surface), surface, self.points)
+        self.values, self._rises = _measured(look, surface, self.points)
         places, normals = self.interpolation @ surface.vertices, unit(self.interpolation @ surface.normals)
-        cloud = Cloud(places, normals, np.ones(len(places)), places[:, :0]).thinned(PATCH / 2)
+        cloud = Cloud(places, normals, np.ones(len(places)), places[:, :0]).thinned(PATCH / 1.5)
         self.kernels = Kernels(cloud.points, cloud.normals, PATCH).at(places)
-        self.centres = cloud.tree.query(places)[1]
+        sums = self.kernels.T @ np.c_[self.values, self.values**2.0, np.ones(len(places))]
+        self.variance = float(np.median(sums[:, 1] / sums[:, 2] - (sums[:, 0] / sums[:, 2]) ** 2))
 
     @classmethod
     def of(cls, setup: Setup) -> "Texels | None":
@@ -47,15 +57,33 @@ class Texels:
             edges = length(np.diff(surface.vertices[surface.edges], axis=1))
             if mesh.colours is None or is_plain(mesh.colours) or np.median(edges) > COARSEST_EDGE:
                 return None
-        return cls(mesh, surface, (template.unwanted < 0.5) * ~template.loose * 1.0)
+        mesh = _averaged(mesh, surface)
 
-    def slopes(self, surface: Surface, chosen: Floats) -> Floats:
+        def look(points: SurfacePoints) -> Floats:
+            colours = cloud_colours(mesh, surface, points)
+            assert colours is not None
+            return brightness(colours[len(surface.vertices) :])
+
+        wanted = (template.unwanted < 0.5) & ~template.loose
+        return cls(surface, wanted, look) if surface.vertex_areas @ wanted > LEAST_AREA else None
+
+    @classmethod
+    def seen_on(cls, target: Cloud, fitted: Surface, rest: Surface, seen: Bools) -> "Texels | None":
+        """The skin that a target shows, whose values are its brightness, where a fit lies on it."""
+
+        def look(points: SurfacePoints) -> Floats:
+            gaps, near = target.tree.query(points.interpolation(fitted) @ fitted.vertices, 3)
+            return np.average(target.values[near, 0], axis=1, weights=1 / (gaps + TAP / 10))
+
+        return cls(rest, seen, look) if rest.vertex_areas @ seen > LEAST_AREA else None
+
+    def slopes(self, surface: Surface, chosen: Ints) -> Floats:
         """(q, 3) of the brightness, with the skin stretched as this surface has it."""
         slopes = surface.slopes.astype(np.float32).take(self.points.triangle[chosen], axis=0)
         return np.einsum("qc,qcd->qd", self._rises[chosen], slopes)
 
 
-def _measured(mesh: Mesh, surface: Surface, points: SurfacePoints) -> tuple[Floats, Floats]:
+def _measured(look: Look, surface: Surface, points: SurfacePoints) -> tuple[Floats, Floats]:
     """(q,) the brightness, and (q, 3) how much its slope would add at each corner of the triangle."""
     corners = surface.vertices[surface.triangles]
     first = unit(corners[:, 1] - corners[:, 0])
@@ -65,9 +93,7 @@ def _measured(mesh: Mesh, surface: Surface, points: SurfacePoints) -> tuple[Floa
     ring = np.c_[np.cos(angles), np.sin(angles)]
 
     def tapped(direction: Floats) -> Floats:
-        colours = cloud_colours(mesh, surface, replace(points, weights=points.weights + steps @ direction))
-        assert colours is not None
-        return brightness(colours[len(surface.vertices) :])
+        return look(replace(points, weights=points.weights + steps @ direction))
 
     taps = np.array(list(in_threads(tapped, ring))).T
     flat = ((corners - corners[:, :1]) @ axes)[points.triangle]
@@ -97,28 +123,49 @@ def _averaged(mesh: Mesh, surface: Surface) -> Mesh:
 class Comparison:
     """What the target shows under each of q texels. Light is taken out, patch by patch."""
 
-    places: Floats  # (q, 3)
     heights: Floats  # (q,) above the target
     normals: Floats  # (q, 3) the target's
     touching: Floats  # (q,) 0 to 1
     residuals: Floats  # (q,) of brightness, in deviations, and 0 where the two do not agree
     slopes: Floats  # (q, 3) of those
-    agreement: Floats  # (c,) the correlation within each patch
-    cover: Floats  # (c,) the share of each patch that touches the target
+    agreement: Floats  # (q,) the correlation around each
+
+
+class Target:
+    """A cloud whose values are its brightness. That is drawn out into a grid too, for quick looks."""
+
+    def __init__(self, target: Cloud) -> None:
+        self.tree, self.table = target.tree, np.c_[target.points, target.normals, target.values].astype("f4")
+        self._shape = np.minimum(np.ptp(target.points, axis=0) / VOXEL + 4 * LAYERS, MOST_VOXELS).astype(
+            np.intp
+        )
+        self._values = np.full(self._shape.prod(), np.nan, np.float16)
+        points, normals = target.points.astype(np.float32), (VOXEL * target.normals).astype(np.float32)
+        for layer in sorted(range(-LAYERS, LAYERS + 1), key=abs, reverse=True):
+            self._values[self._index(points + layer * normals)] = target.values[:, 0]
+
+    def at(self, points: Floats) -> Floats:
+        """NaN where there is none."""
+        return self._values[self._index(points)]
+
+    def _index(self, points: Floats) -> Ints:
+        cells = np.moveaxis(np.floor(points / np.float32(VOXEL)).astype(np.intp), -1, 0)
+        return np.asarray(np.ravel_multi_index(tuple(cells), tuple(self._shape), mode="wrap"))
 
 
 class View:
-    """The texels that lie near one target, whose values are its brightness."""
+    """The texels that lie near one target."""
 
-    def __init__(self, texels: Texels, target: Cloud, seen: Floats) -> None:
-        self.texels, self.target = texels, target
+    def __init__(self, texels: Texels, target: Target, seen: Bools) -> None:
+        self.texels, self.target, self._seen = texels, target, seen
         self.chosen = np.flatnonzero(texels.interpolation @ seen > 0)
         self.interpolation, self.values = texels.interpolation[self.chosen], texels.values[self.chosen]
         self.kernels: csr_matrix = texels.kernels[self.chosen]
-        self._sums = self.kernels.T.tocsr()
+        self._sums = self.kernels.T
         self._per_texel = 1 / (self.kernels @ np.ones(self.kernels.shape[1], np.float32) + 1e-9)
-        self._sizes = self._sums @ np.ones(len(self.chosen), np.float32) + 1e-9
-        self._table = np.c_[target.points, target.normals, target.values].astype(np.float32)
+
+    def within(self, vertices: Bools) -> "View":
+        return View(self.texels, self.target, self._seen & vertices)
 
     def spread(self, by_patch: Floats) -> Floats:
         """(q, k) from (c, k)"""
@@ -127,10 +174,12 @@ class View:
     def compared(self, surface: Surface) -> Comparison:
         places = self.interpolation @ surface.vertices.astype(np.float32)
         gaps, nearest = self.target.tree.query(places, eps=0.3, distance_upper_bound=2 * OFF, workers=limit())
-        rows = self._table.take(nearest, axis=0, mode="clip")
+        rows = self.target.table.take(nearest, axis=0, mode="clip")
         away, normals, slopes = places - rows[:, :3], rows[:, 3:6], self.texels.slopes(surface, self.chosen)
         facing = dot(normals, self.interpolation @ surface.normals.astype(np.float32))
-        touching = (np.clip(2 - 2 * gaps / OFF, 0, 1) * np.clip(4 * (facing - FACING), 0, 1)).astype(np.float32)
+        touching = (np.clip(2 - 2 * gaps / OFF, 0, 1) * np.clip(4 * (facing - FACING), 0, 1)).astype(
+            np.float32
+        )
         # The nearest point is a little aside, where the reference's slope says what to expect.
         both = np.c_[self.values - np.clip(dot(slopes, away), -OTHER, OTHER), rows[:, 6]]
         difference = both[:, 1] - both[:, 0]
@@ -139,21 +188,20 @@ class View:
         difference -= self.spread(self._means(difference[:, None], weights))[:, 0]
         weights /= 1 + (difference / (OTHER / 2)) ** 4
         ours, theirs = (both - self.spread(self._means(both, weights))).T
-        moments = self._means(np.c_[ours * ours, ours * theirs, theirs * theirs], weights)
-        own, shared, other = moments.T
+        even = weights / (1 + (ours / CONTRAST) ** 2 + (theirs / CONTRAST) ** 2)
+        own, shared, other = self._means(np.c_[ours * ours, ours * theirs, theirs * theirs], even).T
         agreement = shared / np.sqrt((own + NOISE**2) * (other + NOISE**2))
         gain = np.clip(shared / (own + 1e-9), 0.5, 2)
         variance = np.maximum(other - 2 * gain * shared + gain**2 * own, 0) + NOISE**2
-        gain, variance, alike = self.spread(np.c_[gain, variance, agreement]).T
+        # An edge agrees however far the skin has slid along it, which only what is left over shows.
+        usual = np.minimum(own, self.texels.variance)
+        strict = np.minimum(agreement, usual / np.sqrt(usual * (usual + variance) + 1e-12) + SLACK)
+        gain, variance, alike, strict = self.spread(np.c_[gain, variance, agreement, strict]).T
         residuals = theirs - gain * ours
         weights *= np.clip((alike - AGREES[0]) / np.diff(AGREES), 0, 1) / (variance + residuals**2 / 9)
         scales = np.sqrt(weights, dtype=np.float32)
-        cover = self._sums @ touching / self._sizes
         slopes *= (scales * gain)[:, None]
-        return Comparison(places, dot(away, normals), normals, touching, scales * residuals, slopes, agreement, cover)
+        return Comparison(dot(away, normals), normals, touching, scales * residuals, slopes, strict)
 
     def _means(self, values: Floats, weights: Floats) -> Floats:
         return self._sums @ (values * weights[:, None]) / (self._sums @ weights + 1e-9)[:, None]
-
-
-AGREES = (0.2, 0.6)

@@ -29,7 +29,7 @@ class FeatureTerm(Term):
 def redescending(now: Iterate) -> Floats:
     """A sample that fits far worse than most has probably not found its partner."""
     mismatch = dot(now.residuals, now.residuals)
-    surprise = UNTRAINED ** now.matcher.untaught
+    surprise = UNTRAINED**now.matcher.untaught
     typical = max(weighted_median(mismatch, now.seen.support * now.matcher.samples.areas), 1)
     tolerated = TOLERATED * typical * (surprise * now.attempt.state.looseness) ** 2
     return 1 / (1 + mismatch / tolerated) ** 2

@@ -6,6 +6,7 @@ from ...arrays import dot, length, unit
 from ...geometry.cloud import kd_tree
 from ...geometry.linear import times
 from ...geometry.similarity import nearest_rotation
+from ..deformations.modes import Offset
 from ..matching import Matcher
 from ..step import Quadratic
 from .base import Iterate, Term
@@ -35,6 +36,9 @@ class MembraneTerm(Term):
         # Surfaces that face each other, such as lips, are free to meet.
         rise = np.maximum(dot(rest, normals[pairs[:, 0]]), -dot(rest, normals[pairs[:, 1]]))
         linked = rise < RISE * length(rest)
+        keys = matcher.probes.interpolated(matcher.setup.keys.offsets)
+        changes = (keys[pairs[:, 1]] - keys[pairs[:, 0]]) * matcher.setup.keys.usual
+        linked &= (changes**2).sum(axis=1).max(axis=1, initial=0) < dot(rest, rest)  # or to part, by a key
         self._rest, (self._one, self._other) = rest[linked], pairs[linked].T
         self._squares = dot(self._rest, self._rest)
         self._regions = matcher.probes.kernels(REGION)[self._one]
@@ -44,6 +48,12 @@ class MembraneTerm(Term):
         """None while no link is near being crushed, which is usual."""
         links = now.samples.points[self._other] - now.samples.points[self._one]
         suspects = np.flatnonzero(dot(links, self._rest) < WATCHED * self._squares)
+        if (offsets := now.attempt.state.values.get(Offset)) is not None:
+            moves = self.matcher.probes.interpolated(offsets)
+            suspects = suspects[
+                length(moves[self._other[suspects]] - moves[self._one[suspects]]) ** 2
+                < self._squares[suspects]
+            ]
         if not len(suspects):
             return None
         # Each link is compared with its rest, turned as the whole region around it has turned.

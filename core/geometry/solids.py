@@ -6,9 +6,9 @@ import numpy as np
 from scipy.spatial import cKDTree
 
 from ..arrays import Bools, Floats, Ints, dot, length, sum_by, unit
-from ..geometry.cloud import kd_tree
-from ..geometry.similarity import Similarity, procrustes
-from ..geometry.surface import Surface, bulge, label_components
+from .cloud import kd_tree
+from .similarity import Similarity, procrustes
+from .surface import Surface, bulge, label_components
 
 # Lengths are in diameters.
 ROUND = 0.08  # of its radius, by which a ball may depart from a sphere; a cornea does

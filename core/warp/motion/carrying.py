@@ -1,0 +1,112 @@
+"""A model's expressions on another mesh, so that its lips part at its own seam and its lids meet."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from ...arrays import Bools, Floats, dot, length
+from ...geometry.cloud import kd_tree
+from ...geometry.sampling import Locator
+from ...geometry.smoothing import along, filled
+from ...geometry.solids import find_solids
+from ...geometry.surface import Surface
+from ...model.model import Model
+from ..fit import Warp
+from .keys import LIDS
+
+# Lengths are in diameters.
+CLOSE, ALIKE = (
+    0.006,
+    0.5,
+)  # the distance, and the cosine between normals, of a vertex that has found its place
+SEAM = 0.012  # from another side that moves otherwise, within which it may have landed on that one
+PARTING = 0.03  # by how much a key must part two such sides
+UNFOLDING = 3  # a lid that has gone one such part of the way has lost its folds
+DEEP = 0.04  # from any such vertex, beyond which one takes the nearest place whatever that is
+BEYOND = 0.12  # from the model, at which motion has died away
+SOME, FOLLOWED = (
+    0.004,
+    12,
+)  # the spacing of the points that find seams, and the vertices whose mean a lid takes
+
+
+def carried_keys(model: Model, warp: Warp, theirs: Surface) -> dict[str, Floats]:
+    """(n, 3) offsets along the model's axes and in its unit. `warp` has brought the model onto that surface."""
+    if not model.mesh.keys:
+        return {}
+    rest, fitted, scale = warp.rbf.surface, warp.surface, warp.to_unit.scale
+    target = theirs.moved_to(warp.pose.inverse()(theirs.vertices))
+    skin = _main(rest)
+    offsets = np.stack([scale * each[rest.source] for each in model.mesh.keys.values()], axis=1, dtype="f4")
+    lids = [index for index, name in enumerate(model.mesh.keys) if LIDS.search(name)]
+    for index in lids:
+        offsets[:, index] += _meeting(rest, warp.displacement, offsets[:, index], skin)
+    table = offsets.reshape(len(offsets), -1)
+
+    outer = replace(fitted, triangles=fitted.triangles[skin[fitted.triangles[:, 0]]])
+    interpolation = Locator(outer).closest(target.vertices, target.normals).interpolation(outer)
+    gaps, own_skin = length(target.vertices - interpolation @ fitted.vertices), _main(target)
+    sure = (gaps < CLOSE) & (dot(target.normals, interpolation @ fitted.normals) > ALIKE)
+    sure &= interpolation @ _seams(fitted, offsets, skin) < 0.5
+    moved = interpolation.astype(np.float32) @ table
+    moved *= np.clip(2 - 2 * gaps / BEYOND, 0, 1).astype(np.float32)[:, None]
+    # A shut lid is smooth, whatever folds this mesh's has when it is open.
+    relief = target.vertices - interpolation @ fitted.vertices
+    for index in lids:
+        blink = moved[:, 3 * index : 3 * index + 3]
+        blink -= np.minimum(UNFOLDING * length(blink) / (length(blink).max() + 1e-9), 1)[:, None] * relief
+    if (sure := sure & own_skin).any():
+        deep = np.isinf(along(target, np.flatnonzero(sure), DEEP))
+        moved = filled(target, moved, sure | deep)
+        _ride(model, warp, target, moved, own_skin, table)
+    moved = np.r_[moved / scale, np.zeros((1, moved.shape[1]))].astype(np.float32)[theirs.of_vertex]
+    return dict(zip(model.mesh.keys, moved.reshape(len(moved), -1, 3).transpose(1, 0, 2), strict=True))
+
+
+def _main(surface: Surface) -> Bools:
+    """(m,) the components that are large enough to be skin."""
+    areas = np.bincount(surface.components, surface.vertex_areas)
+    large: Bools = (areas > areas.max() / 8)[surface.components]
+    return large
+
+
+def _meeting(rest: Surface, displacement: Floats, blink: Floats, skin: Bools) -> Floats:
+    """What a blink needs in order to end, on the fitted shape, at the place where it ended before."""
+    moving, ground = np.flatnonzero(length(blink) > 1e-4), np.flatnonzero(skin)
+    tree, change = kd_tree(rest.vertices[ground]), np.zeros_like(blink)
+    before, after = (tree.query(rest.vertices[moving] + each, FOLLOWED)[1] for each in (0, blink[moving]))
+    change[moving] = displacement[ground[after]].mean(axis=1) - displacement[ground[before]].mean(axis=1)
+    return change
+
+
+def _seams(surface: Surface, offsets: Floats, skin: Bools) -> Floats:
+    """(m,) 1 near a side that some key takes far away, as the lips are."""
+    widest = offsets[:, length(offsets).max(axis=0).argmax()]
+    both = np.c_[surface.vertices, widest][skin]
+    points, moves = np.split(both[np.unique(np.floor(both / SOME), axis=0, return_index=True)[1]], 2, axis=1)
+    one, other = kd_tree(points).query_pairs(SOME, output_type="ndarray").T
+    parted = points[one[length(moves[one] - moves[other]) > PARTING]]
+    return np.isfinite(kd_tree(parted).query(surface.vertices, distance_upper_bound=SEAM)[0]) * 1.0
+
+
+def _ride(model: Model, warp: Warp, target: Surface, moved: Floats, skin: Bools, table: Floats) -> None:
+    """Loose parts take the motion of the model's own, such as its eyeballs and teeth, or else of their skin."""
+    if skin.all():
+        return
+    fitted, loose = warp.surface, np.flatnonzero(~skin)
+    ours = ~_main(warp.rbf.surface)
+    points, values = [fitted.vertices[ours]], [table[ours]]
+    for part in model.attachments:
+        points.append(warp.pose.inverse()(warp.move(part.vertices)))
+        keys = [part.keys.get(name, 0 * part.vertices) for name in model.mesh.keys]
+        values.append(warp.to_unit.scale * np.concatenate(keys, axis=1))
+    to_skin, root = kd_tree(target.vertices[skin]).query(target.vertices[loose])
+    to_part, nearest = kd_tree(np.concatenate(points)).query(target.vertices[loose])
+    parts = target.components[loose]
+    solid = np.zeros(len(skin), bool)
+    visible = skin
+    for each in find_solids(target, skin, visible):
+        solid[each.members] = True
+    moved[loose] = moved[np.flatnonzero(skin)[root]]
+    if len(np.concatenate(points)):
+        moved[loose[solid[loose]]] = np.concatenate(values)[nearest[solid[loose]]]
