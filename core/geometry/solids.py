@@ -86,6 +86,14 @@ def find_solids(surface: Surface, skin: Bools, visible: Bools) -> list[Solid]:
     return solids
 
 
+def scannable(surface: Surface, skin: Bools, visible: Bools) -> Bools:
+    """(m,) the skin and the balls in it. A scan shows nothing like the sheets of lashes and tear lines."""
+    kept = skin.copy()
+    for solid in find_solids(surface, skin, visible):
+        kept[solid.hull] |= solid.ball
+    return kept
+
+
 def _enclosed(surface: Surface, hull: Ints, centre: Floats, candidates: Bools) -> Bools:
     """For each part, whether it lies in the ball, as an iris does and a tear line does not."""
     asked = np.flatnonzero(candidates[surface.components])

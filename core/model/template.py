@@ -22,6 +22,7 @@ MAX_REFERENCE_VERTICES = 2_000_000
 # surface sampled at that level's full density. The rest, which has less to tell, is sampled coarser.
 SAMPLINGS = ((1, 0.3), (2, 0.15), (3, 0.1))
 OFF_SURFACE = 4  # one sample in this many lies off the surface
+FOLLOWED = 6  # vertices whose mean a loose part's vertex takes
 SMALL_COMPONENT = 0.02  # share of the area below which a connected component only follows
 
 
@@ -68,6 +69,9 @@ class Template:
         whole = self._cloud(mesh, self.surface)
         self._outer = exposed(whole, SPACINGS[FINEST])
         self.loose = self._loose(area)
+        leaders, points = np.flatnonzero(~self.loose), self.surface.vertices
+        nearest = range(1, min(FOLLOWED, len(leaders)) + 1)
+        self._leaders = leaders[kd_tree(points[leaders]).query(points[self.loose], nearest)[1]]
         matched = self._outer * (self._interpolation @ (wanted * ~self.loose))
         if not matched @ whole.areas > 1e-3:
             raise InputError(f"{mesh.name}: none of its outer surface is left to match")
@@ -88,6 +92,11 @@ class Template:
         if not len(self._boundary):
             return np.full(len(points), np.inf)
         return kd_tree(self._boundary).query(points)[0]
+
+    def followed(self, offsets: Floats) -> Floats:
+        """(m, 3) offsets, with those of the loose components taken from the skin nearest to them."""
+        offsets[self.loose] = offsets[self._leaders].mean(axis=1)
+        return offsets
 
     def spread(self, spacing: float) -> csr_matrix:
         """(q, m) gives points about this far apart on all of the surface, from its vertices."""

@@ -11,7 +11,6 @@ from ..errors import InputError
 from ..features.colour import is_plain
 from ..geometry.landmarks import Landmarks
 from ..geometry.mesh import Mesh, mapped
-from ..geometry.openings import capped
 from ..geometry.rbf import Extension
 from ..geometry.sampling import Locator, vertex_colours
 from ..geometry.similarity import Similarity, procrustes
@@ -26,7 +25,7 @@ from .motion.carrying import carried_keys
 CLOSE = 0.003  # diameters from the model, within which a vertex has surely found its place
 ALIKE = 0.7  # cosine between the normals, below which it has not
 RELAXATIONS, RELAXING = 15, 0.8  # passes over the doubtful vertices, and how far each goes to its neighbours
-CARRIED = 0.6  # of each component; at full size they slide a mesh along its surface more than they help
+CARRIED = 0.5  # of each component; at full size they slide a mesh along its surface more than they help
 MEMBER = 0.2  # of its size: how far from the mean a mesh with its polygons may be, and still correspond
 BEYOND = 0.08  # diameters from the model, at which a part of the mesh is something the model does not know
 
@@ -55,15 +54,6 @@ def carry(model: Model, mesh: Mesh, smooth_fit: Callable[[Model, Mesh], Fit]) ->
         raise InputError(f"The model does not fit {mesh.name}; {advice}. {fit.verdict.reason}")
     note = f"The model fits {mesh.name} only roughly. {fit.verdict.reason}"
     return replace(_across(model, mesh, fit.warp), notes=() if fit.verdict.grade == "good" else (note,))
-
-
-def as_scanned(mesh: Mesh) -> Mesh:
-    """Its shape alone, with eyes and mouth closed over. A base mesh's paint says little of its anatomy."""
-    surface = weld(mesh)
-    spread, triangles = capped(
-        surface, np.ones(len(surface.triangles), bool), np.arange(len(surface.vertices))
-    )
-    return Mesh.from_faces(spread @ surface.vertices, triangles, name=mesh.name)
 
 
 def _across(model: Model, mesh: Mesh, warp: Warp) -> Carried:

@@ -10,11 +10,10 @@ from ..arrays import Floats, length
 from ..features.fields import Fields
 from ..geometry.cloud import Cloud
 from ..geometry.similarity import Similarity
-from ..threads import beside
 from .deformations.base import Pose, pose_of
 from .deformations.modes import Expression, Offset
-from .matching import Attempt, Pairs, unwatched
-from .measures import CurvatureCorrelation
+from .judging.measures import CurvatureCorrelation
+from .matching import Attempt, Pairs
 from .motion.person import Person
 from .optimiser import Optimiser
 from .scan import Scan
@@ -30,7 +29,6 @@ CONVINCING, ENOUGH_SEEN = 0.7, 0.25
 SAME = APART / 4  # diameters between proposals, within which a second trial would end as the first did
 ROOM = 1.4  # times the area that a trial explains, from which the target may hold a second object
 ELSEWHERE = 0.2  # diameters between the centres of two objects
-OUTRUN = 60  # energy by which a guess at the expression may lag after a stage, and still go on
 CLEARLY = 0.8  # the ratio of two misfits, or of two trials' evidence, from which they differ
 
 
@@ -139,26 +137,10 @@ def trial_of(
     if skull := person.skull(fields.pyramid.finest):
         state = replace(state, known=True).with_values({Pose: skull, Offset: person.offsets})
     attempt = replace(attempt, state=state.with_values(proposal.values), stepped=stepped)
-    if Expression in proposal.values or attempt.is_led or not optimiser.setup.keys.guesses:
-        return Trial(proposal, cloud, optimiser.advanced(attempt, optimiser.schedule.trial), skull)
-    return Trial(proposal, cloud, _best_guess(optimiser, attempt), skull)
-
-
-def _best_guess(optimiser: Optimiser, start: Attempt) -> Attempt:
-    """An open mouth is not found from a shut one, so a few expressions race through the trial's stages."""
-    guessed = (start.state.with_values({Expression: each}) for each in optimiser.setup.keys.guesses)
-    field, stages = (
-        [start, *(replace(start, state=each, stepped=unwatched) for each in guessed)],
-        optimiser.schedule.stages,
-    )
-    for stage in (each for each in stages[: stages.index(optimiser.schedule.trial) + 1] if not each.led):
-        others = [beside(partial(optimiser.advanced, each, stage)) for each in field[1:]]
-        field = [optimiser.advanced(field[0], stage), *(other() for other in others)]
-        if len(field) > 1:
-            present = np.all([each.present for each in field], axis=0)
-            costs = np.array([optimiser.energy(replace(each, present=present)) for each in field])
-            field = [field[rank] for rank in np.argsort(costs) if costs[rank] < costs.min() + OUTRUN]
-    return replace(field[0], stepped=start.stepped)
+    # An open mouth is not found from a shut one.
+    guesses = [] if Expression in proposal.values or attempt.is_led else optimiser.setup.keys.guesses
+    rivals = [attempt.state.with_values({Expression: weights}) for weights in guesses]
+    return Trial(proposal, cloud, optimiser.raced(attempt, rivals, optimiser.schedule.trial), skull)
 
 
 def _same(setup: Setup, one: Proposal, other: Proposal) -> bool:

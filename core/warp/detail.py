@@ -11,7 +11,7 @@ import numpy as np
 from scipy.sparse import diags
 
 from ..arrays import Bools, Floats, dot, length, unit, weighted_median
-from ..geometry.cloud import Cloud, kd_tree
+from ..geometry.cloud import Cloud
 from ..geometry.linear import conjugate_gradients, product
 from ..geometry.mls import MLSSurface, MLSValues
 from ..geometry.similarity import Similarity
@@ -35,7 +35,6 @@ LETTING_GO, LEAST_HOLD = 3, 0.02  # how firmly a harmed vertex's neighbours let 
 PINNED = 1e3  # the hold of a pin, against the pull of the target
 # Pulls spread one edge an iteration, so a finer mesh needs more: so many a smoothing length, within bounds.
 SPREADING, ITERATIONS, TOLERANCE = 8, (20, 100), 0.02
-FOLLOWED = 6  # vertices whose mean a loose part's vertex takes
 
 
 class Distortion:
@@ -54,6 +53,10 @@ class Distortion:
         """(e,) the logarithm of each edge's growth, less that of the typical edge."""
         growth = np.log(self._edge_lengths(surface) / self._lengths)
         return growth - np.median(growth)
+
+    def counted(self, vertices: Bools) -> tuple[Bools, Bools]:
+        """The edges and the hinges between these vertices."""
+        return vertices[self._rest.edges].all(axis=1), vertices[self._hinge_ends].all(axis=1)
 
     def bend(self, surface: Surface) -> Floats:
         """By how many radians each hinge has become sharper."""
@@ -113,10 +116,7 @@ class DetailRefinement:
         self._areas, self._averaging = springs.areas, springs.averaging
         self._edge = float(np.median(springs.lengths))
         self._stiffness = springs.laplacian * np.float32(self._smoothing**2)
-        self._followers, leaders = np.flatnonzero(template.loose), np.flatnonzero(~template.loose)
-        nearest = range(1, min(FOLLOWED, len(leaders)) + 1)
-        near = kd_tree(surface.vertices[leaders]).query(surface.vertices[self._followers], nearest)[1]
-        self._leaders = leaders[near]
+        self._followed = template.followed
 
     def target(self, cloud: Cloud) -> MLSSurface:
         cloud = replace(cloud, values=cloud.values[:, :0])
@@ -176,6 +176,4 @@ class DetailRefinement:
 
         left = pulling * goals[:, None] - multiply(start)
         steps = int(np.clip(SPREADING * self._smoothing / self._edge, *ITERATIONS))
-        offsets = start + conjugate_gradients(multiply, precondition, left, steps, TOLERANCE)
-        offsets[self._followers] = offsets[self._leaders].mean(axis=1)
-        return offsets
+        return self._followed(start + conjugate_gradients(multiply, precondition, left, steps, TOLERANCE))

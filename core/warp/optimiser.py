@@ -13,16 +13,18 @@ from ..features.fields import TONE, Fields
 from ..geometry.similarity import Similarity
 from ..geometry.surface import Surface
 from ..model.model import Tuning
-from ..threads import in_threads
+from ..threads import beside, in_threads
 from .deformations.base import Deformation, Deformed, State, deformed, pose_of
-from .matching import Attempt, Matcher, Pairs, Stage
+from .matching import Attempt, Matcher, Pairs, Stage, unwatched
 from .setup import Probes, Setup
 from .starts.base import Start
 from .step import Preconditioner, Priors, step, summed
+from .terms.anchors import MARKER_ERROR
 from .terms.base import Iterate, Term, Weigher
 
 MOVING = 0.97  # the quantile of the samples' motion that counts, as a lip may be all that is still on its way
 FOUND = 0.1  # inlier weight below which a sample, as one over a hole, is not waited for
+OUTRUN = 60  # energy by which a rival may lag after a stage, and still go on
 WORST_MISMATCH, UNSUPPORTED = 30, 3  # in variances: the most that a sample costs, and one over no target
 
 Review: TypeAlias = Callable[["Optimiser", Attempt], Attempt]  # it may change the attempt's course
@@ -87,6 +89,18 @@ class Optimiser:
             attempt = replace(attempt, finished=attempt.finished + 1)
         return attempt
 
+    def raced(self, attempt: Attempt, rivals: Sequence[State], last: Stage) -> Attempt:
+        """The best of the attempt and of the same from other states, after the stages up to `last`."""
+        field = [attempt, *(replace(attempt, state=each, stepped=unwatched) for each in rivals)]
+        for stage in self.schedule.stages[attempt.finished : self.schedule.stages.index(last) + 1]:
+            others = [beside(partial(self.advanced, each, stage)) for each in field[1:]]
+            field = [self.advanced(field[0], stage), *(other() for other in others)]
+            if len(field) > 1 and not stage.led:
+                present = np.all([each.present for each in field], axis=0)
+                costs = np.array([self._energy(replace(each, present=present)) for each in field])
+                field = [field[rank] for rank in np.argsort(costs) if costs[rank] <= costs.min() + OUTRUN]
+        return replace(field[0], stepped=attempt.stepped)
+
     def solved(self, attempt: Attempt, stage: Stage) -> Attempt:
         """After one stage's steps."""
         matcher, kept = self.matchers[stage.sampling], None
@@ -112,7 +126,7 @@ class Optimiser:
                 break
         return attempt if stage.led else replace(attempt, matches=(*attempt.matches, now.match))
 
-    def energy(self, attempt: Attempt) -> float:
+    def _energy(self, attempt: Attempt) -> float:
         """The cost of the features and the priors, by which attempts in one frame can be compared."""
         state, stage = attempt.state, self.last_stage(attempt)
         matcher, deform = self.matchers[stage.sampling], partial(self.deformed, state=state, stage=stage)
@@ -123,6 +137,9 @@ class Optimiser:
         if attempt.present[TONE]:  # contrast is local, and so does not see the middle of an open mouth
             costs += WORST_MISMATCH * support * darkness(attempt.fields.pyramid, now.pose(samples.points))
         priors = sum(prior.energy for prior in self.priors(state, stage).values())
+        if markers := attempt.markers:
+            gaps = deform(markers.probes).points - attempt.frame.after(now.pose).inverse()(markers.goals)
+            priors += float(np.sum(gaps**2)) / MARKER_ERROR**2
         return float(state.tuning.evidence[stage.sampling] * matcher.samples.areas @ costs + priors)
 
     def deformed(self, probes: Probes, state: State, stage: Stage) -> Deformed:

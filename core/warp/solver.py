@@ -19,14 +19,16 @@ from ..model.model import Model
 from ..model.template import Template
 from ..progress import Progress, silent, within
 from ..threads import beside
-from .carry import as_scanned, carry
+from .carry import carry
 from .competition import best_trial
-from .covering import Covering
 from .deformations.base import pose_of
 from .detail import STRETCHED, Contact, DetailRefinement
 from .fit import Fit, Warp, Watch
+from .judging.covering import Covering
+from .judging.doubt import Doubt
+from .judging.measures import disagreement, marker_measures, measure, verdict_on
 from .matching import Attempt
-from .measures import disagreement, marker_measures, measure, verdict_on
+from .motion.carrying import as_scanned
 from .motion.keys import LIDS, solved_keys
 from .motion.person import Person
 from .motion.refining import Refined, refined
@@ -104,6 +106,7 @@ class Solver:
         setup.once(Search.of)
         setup.once(Twins)
         setup.once(Covering)
+        setup.once(Doubt)
         self._detail = DetailRefinement(setup)
         self._setup, self._optimiser, self._flow = setup, optimiser(), flow
 
@@ -124,7 +127,12 @@ class Solver:
         fit = self._one_way(scan, markers, take, within(progress, 0, share), watch)
         if self.settings.two_way and fit.verdict.grade != "failed":
             progress("Warping back", share)
-            fit = replace(fit, verdict=verdict_on({**fit.verdict.measures, "two_way": self._round_trip(fit)}))
+            fit = replace(
+                fit,
+                verdict=verdict_on(
+                    {**fit.verdict.measures, "two_way": self._round_trip(fit)}, fit.verdict.place
+                ),
+            )
         return fit
 
     def importance(self, points: Floats, nearest: int = 6) -> Floats:
@@ -168,14 +176,16 @@ class Solver:
             partial(setup.once(Covering).measures, optimiser, attempt, surface, contact, smooth.clutter)
         )
         parts = unmixed(optimiser, trial, smooth, person, surface)
-        measures = measure(optimiser, attempt, self._detail.distortion, surface, contact)
+        measures = measure(optimiser, attempt, self._detail.distortion, surface, contact, parts.weights)
         measures |= rivalry | covering() | marker_measures(optimiser, attempt)
         if self._flow:
             measures["disagreement"] = disagreement(optimiser, attempt, surface, contact)
         self.debug = locals()
-        errors = contact.gap
+        stretch = self._detail.distortion.at_vertices(surface)
+        errors, place = setup.once(Doubt).errors(smooth, surface, contact, stretch)
+        verdict = verdict_on(measures | {"worst_place": place.error}, place)
         fit = self._result(
-            parts, pose, contact, errors, verdict_on(measures), (*self._notes, *scan.notes, *notes)
+            parts, pose, contact, stretch, errors, verdict, (*self._notes, *scan.notes, *notes)
         )
         if take and fit.verdict.grade != "failed":
             take.remember(setup, trial, person, smooth, parts, contact)
@@ -195,12 +205,13 @@ class Solver:
         parts: Unmixed,
         pose: Similarity,
         contact: Contact,
+        stretch: Floats,
         errors: Floats,
         verdict: Verdict,
         notes: tuple[str, ...],
     ) -> Fit:
         setup, own, to_unit = self._setup, self._setup.own, self._setup.template.to_unit
-        rest, stretch = own.surface, self._detail.distortion.at_vertices(own.surface.moved_to(parts.vertices))
+        rest = own.surface
         warp = Warp(to_unit, own, parts.vertices - rest.vertices, pose)
         vertices = at_rest = warp.move_vertices(self.reference.vertices)
         if parts.neutral is not parts.vertices:

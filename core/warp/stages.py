@@ -7,6 +7,7 @@ from .deformations.base import Pose
 from .deformations.kernels import Smooth
 from .deformations.modes import Expression, Identity, Offset, Stretch
 from .matching import Stage
+from .motion.parting import part_for_markers
 from .optimiser import Schedule
 from .reviews import drop_unlike_colour, loosen_for_markers, loosen_for_target, restart_beneath_clutter
 from .starts.rigid import (
@@ -66,6 +67,7 @@ SCHEDULE = Schedule(
         pressed_by_clutter: MATCHING,
     },
     reviews={
+        part_for_markers: (MARKERS, COARSE),
         loosen_for_markers: (MARKERS,),
         loosen_for_target: (MIDDLE,),
         drop_unlike_colour: (MIDDLE,),

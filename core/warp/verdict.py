@@ -11,6 +11,15 @@ WORST = 1000.0
 
 
 @dataclass(frozen=True)
+class Place:
+    """The most doubtful place of a fit."""
+
+    vertex: int  # of the reference
+    error: float  # to expect there, in diameters
+    words: str  # what is wrong, and what to do
+
+
+@dataclass(frozen=True)
 class Verdict:
     """How far a fit can be trusted, and why."""
 
@@ -18,6 +27,7 @@ class Verdict:
     reason: str
     measures: Mapping[str, float]
     severity: float  # for ranking fits: under 0 if good, 0 to 1 to check, and up to WORST if failed
+    place: Place | None = None  # if the reason names one
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from shapes import error
 
 from densecorr import core
 from densecorr.core.geometry.similarity import procrustes
-from densecorr.core.warp.measures import RULES
+from densecorr.core.warp.judging.measures import RULES
 from densecorr.densecorr_addon.cli.arguments import parse
 
 DOCS = ROOT / "docs"

@@ -27,7 +27,7 @@ from densecorr.core.geometry.sampling import Locator
 from densecorr.core.geometry.similarity import Similarity, procrustes
 from densecorr.core.geometry.surface import weld
 from densecorr.core.warp.carry import carry
-from densecorr.core.warp.measures import verdict_on
+from densecorr.core.warp.judging.measures import verdict_on
 from densecorr.core.warp.solver import smooth_fit
 
 DIRECTIONS = sphere().vertices

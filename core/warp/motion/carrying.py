@@ -5,11 +5,13 @@ from dataclasses import replace
 import numpy as np
 
 from ...arrays import Bools, Floats, dot, length
-from ...geometry.cloud import kd_tree
-from ...geometry.sampling import Locator
+from ...geometry.cloud import exposed, kd_tree
+from ...geometry.mesh import Mesh
+from ...geometry.openings import capped
+from ...geometry.sampling import Locator, as_cloud, fill
 from ...geometry.smoothing import along, filled
-from ...geometry.solids import find_solids
-from ...geometry.surface import Surface
+from ...geometry.solids import find_solids, scannable
+from ...geometry.surface import Surface, weld
 from ...model.model import Model
 from ..fit import Warp
 from .keys import LIDS
@@ -22,6 +24,7 @@ CLOSE, ALIKE = (
 SEAM = 0.012  # from another side that moves otherwise, within which it may have landed on that one
 PARTING = 0.03  # by how much a key must part two such sides
 UNFOLDING = 3  # a lid that has gone one such part of the way has lost its folds
+TOOTH = 0.13  # the most that one measures
 DEEP = 0.04  # from any such vertex, beyond which one takes the nearest place whatever that is
 BEYOND = 0.12  # from the model, at which motion has died away
 SOME, FOLLOWED = (
@@ -63,6 +66,20 @@ def carried_keys(model: Model, warp: Warp, theirs: Surface) -> dict[str, Floats]
     return dict(zip(model.mesh.keys, moved.reshape(len(moved), -1, 3).transpose(1, 0, 2), strict=True))
 
 
+def as_scanned(mesh: Mesh) -> Mesh:
+    """What a scanner would see of it, less its colour: a base mesh's paint says little of its anatomy."""
+    surface = weld(mesh)
+    surface = surface.moved_to(surface.vertices / (diameter := surface.diameter))
+    in_view, skin = _in_view(surface), _main(surface)
+    kept = scannable(surface, skin, in_view & skin) & (along(surface, np.flatnonzero(in_view), DEEP) < np.inf)
+    spread, triangles = capped(surface, kept[surface.triangles].all(axis=1), np.flatnonzero(kept))
+    return Mesh.from_faces(diameter * (spread @ surface.vertices), triangles, name=mesh.name)
+
+
+def _in_view(surface: Surface) -> Bools:
+    return exposed(as_cloud(surface, fill(surface, SEAM)), SEAM)[: len(surface.vertices)]
+
+
 def _main(surface: Surface) -> Bools:
     """(m,) the components that are large enough to be skin."""
     areas = np.bincount(surface.components, surface.vertex_areas)
@@ -90,23 +107,23 @@ def _seams(surface: Surface, offsets: Floats, skin: Bools) -> Floats:
 
 
 def _ride(model: Model, warp: Warp, target: Surface, moved: Floats, skin: Bools, table: Floats) -> None:
-    """Loose parts take the motion of the model's own, such as its eyeballs and teeth, or else of their skin."""
-    if skin.all():
-        return
-    fitted, loose = warp.surface, np.flatnonzero(~skin)
-    ours = ~_main(warp.rbf.surface)
-    points, values = [fitted.vertices[ours]], [table[ours]]
-    for part in model.attachments:
+    """Eyeballs and teeth take the motion of the model's own, and lashes that of their skin."""
+    loose, ours = np.flatnonzero(~skin), ~_main(warp.rbf.surface)
+    moved[loose] = moved[skin][kd_tree(target.vertices[skin]).query(target.vertices[loose])[1]]
+    points, values = [warp.surface.vertices[ours]], [table[ours]]
+    for part in model.attachments if len(loose) else ():
         points.append(warp.pose.inverse()(warp.move(part.vertices)))
         keys = [part.keys.get(name, 0 * part.vertices) for name in model.mesh.keys]
         values.append(warp.to_unit.scale * np.concatenate(keys, axis=1))
-    to_skin, root = kd_tree(target.vertices[skin]).query(target.vertices[loose])
-    to_part, nearest = kd_tree(np.concatenate(points)).query(target.vertices[loose])
-    parts = target.components[loose]
-    solid = np.zeros(len(skin), bool)
-    visible = skin
-    for each in find_solids(target, skin, visible):
-        solid[each.members] = True
-    moved[loose] = moved[np.flatnonzero(skin)[root]]
-    if len(np.concatenate(points)):
-        moved[loose[solid[loose]]] = np.concatenate(values)[nearest[solid[loose]]]
+    if not len(loose) or not sum(map(len, points)):
+        return
+    tree, motions = kd_tree(np.concatenate(points)), np.concatenate(values)
+    for solid in find_solids(target, skin, skin & _in_view(target)):
+        own, parts = target.vertices[solid.members], target.components[solid.members]
+        nearest = tree.query(own)[1]
+        moved[solid.members] = motions[nearest]
+        # A tooth goes whole with the jaw that most of it is nearest to. Gums may hold both jaws in one piece.
+        for part in np.unique(parts):
+            if length(np.ptp(own[mine := parts == part], axis=0)) < TOOTH and not solid.ball:
+                jaw = np.median(motions[nearest[mine]], axis=0)
+                moved[solid.members[mine]] = jaw

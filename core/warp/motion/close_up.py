@@ -15,29 +15,34 @@ from ...geometry.openings import capped
 from ...geometry.sampling import vertex_colours
 from ...geometry.similarity import Similarity
 from ...geometry.smoothing import along
+from ...geometry.solids import scannable
 from ...model.model import Model, Tuning
 from ...model.template import Template
 from ...threads import beside
 from ..deformations.base import pose_of
 from ..deformations.modes import Expression
-from ..doubt import Mismatch
 from ..matching import Attempt, Pairs
 from ..optimiser import Optimiser
 from ..scan import Scan
 from ..setup import Setup
 from ..stages import CLOSE_UP
-from .keys import Keys
+from .keys import FAR, Keys
+from .lids import SWEEP, Mismatch, is_lid
 
 STRAINED = 0.5  # by how much of its length the keys together must change an edge, for a place to be busy
 LEAST_BUSY = 20  # vertices
-# As shares of the busy places' extent: the zone around them, its rim, and how far in a lining may come to show.
+# As shares of the busy places' extent: the zone around them, its rim, and the lining that may come to show.
 MARGIN, RIM, LINING = 0.13, 0.06, 0.035
 DIAMETER = 0.8  # of that extent, which the close-up takes for a diameter
 LEAST_ZOOM, MOST_ZOOM = 1.15, 4.0
 TUNING = Tuning().scaled("amplitudes", True, 1.6).scaled("trust", OF_SHAPE, 1.5)
-FIRMNESS = 4.0  # on the keys' prior, since finer samples are not as much more evidence as they are more
+FIRMNESS = 2.5  # on the keys' prior, since finer samples are not as much more evidence as they are more
 LID, LID_EDGE = 0.25, 0.75  # of the farthest that a blink moves anything: a lid, and its edge
-SHUT, SWEEP = (0.5, 0.9), (0, 0.3, 0.6, 0.9)  # the weights that are tried, and those that mark the edge's way
+SHUT = 0.5, 0.9  # the weights that are tried
+BOLDER, WORTH = (
+    2.5,
+    0.01,
+)  # a factor on the weights that is tried as well, if it moves anything so many diameters
 DARK = 0.35  # the brightness of the skin over an opening
 
 
@@ -96,13 +101,15 @@ class CloseUp:
             held = keys.lids & (lids is not None)
             return zone.fitted(start + keys.moves(own - weights), own, held, attempt, fields, outward)
 
-        shut = [beside(partial(fitted, self._eyes, each)) for each in SHUT] if self._eyes else []
+        ways = {key: self._way(start, weights, key) for key in self._lids}
+        ways = {
+            key: way for key, way in ways.items() if is_lid(fields().pyramid.finest, outward.inverse()(way))
+        }
+        shut = [beside(partial(fitted, self._eyes, each)) for each in SHUT] if self._eyes and ways else []
         found = free = fitted(face, None)
         others = [each() for each in shut]
-        for key, (edge, around) in self._lids.items():
-            way = np.concatenate(
-                [start[edge] + (w - weights[key]) * keys.offsets[edge, :, key] for w in SWEEP]
-            )
+        for key, way in ways.items():
+            way, around = way[1:-1].reshape(-1, 3), self._lids[key][1]
             best = min(free, *others, key=lambda each: each.mismatch.along(way))
             if best is not free:
                 share = best.share * around
@@ -111,6 +118,13 @@ class CloseUp:
                 mismatch = found.mismatch.replaced(best.mismatch, way)
                 found = Closer(vertices, found.share, np.where(near, best.weights, found.weights), mismatch)
         return found
+
+    def _way(self, start: Floats, weights: Floats, key: int) -> Floats:
+        """(SWEEP, e, 3) the edge of a lid, from open to shut."""
+        edge = self._lids[key][0]
+        return (
+            start[edge] + np.subtract(SWEEP, weights[key])[:, None, None] * self._keys.offsets[edge, :, key]
+        )
 
 
 class _Zone:
@@ -122,7 +136,8 @@ class _Zone:
         gaps = kd_tree(surface.vertices[busy]).query(surface.vertices, distance_upper_bound=MARGIN * extent)[
             0
         ]
-        inside = np.isfinite(gaps)[surface.triangles].all(axis=1)
+        shown = scannable(surface, ~template.loose, template.matched > 0)
+        inside = (np.isfinite(gaps) & shown)[surface.triangles].all(axis=1)
         self._vertices = np.unique(surface.triangles[inside])
         outside = np.unique(surface.triangles[~inside])
         self.share: Floats = np.minimum(along(surface, outside) / (RIM * extent), 1) * np.isfinite(gaps)
@@ -158,7 +173,15 @@ class _Zone:
             attempt.frame.after(pose_of(attempt.state)).after(outward),
         )
         closer = optimiser.start(fields(), frame, self._marked(setup, attempt.markers))
-        closer = optimiser.advanced(replace(closer, present=closer.present & attempt.present))
+        closer = replace(closer, present=closer.present & attempt.present)
+        # Coarse features understate an expression, which may leave the mouth's corners out of reach.
+        bolder = np.where(
+            (reach := self._setup.keys.travel.max(axis=0)) < FAR, np.minimum(BOLDER * weights, 1), weights
+        )
+        bolder = np.maximum(bolder, self._setup.keys.aside(weights))
+        worth = not held.any() and (reach * (bolder - weights)).max() > WORTH
+        rivals = [closer.state.with_values({Expression: bolder})] if worth else []
+        closer = optimiser.advanced(optimiser.raced(closer, rivals, CLOSE_UP.trial))
         found = outward.after(pose_of(closer.state))(optimiser.surface(closer.state).vertices)
         vertices, rows = start.copy(), template.surface.of_vertex[: len(self._vertices)]
         vertices[self._vertices[rows >= 0]] = found[rows[rows >= 0]]

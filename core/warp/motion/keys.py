@@ -14,13 +14,14 @@ from ...geometry.surface import Surface
 from ...model.template import Template
 from ..step import BoundedPrior
 
-DEVIATION, TOLL = 0.5, 3.0  # of a weight, and what a full one costs besides
+DEVIATION, TOLL = 0.5, 1.0  # of a weight, and what a full one costs besides
 STEP = 0.25  # what one step may dare
 MOBILE = 0.015  # diameters of travel
 FAR, MOST_GUESSES = 0.1, 1  # diameters of travel, as of the jaw; and how many such keys are tried
-GUESSED = (0.45, 0.85)
+GUESSED = 0.45, 0.85  # the weights from which such a key starts
 MOST_KEYS = 150  # of a reference's own, the largest
 NOVEL, COMPARED = 0.85, 5000  # the share of a model's key that those must leave unmade, on so many vertices
+STARTED = 0.1  # the weight from which a mouth or jaw has started to one side
 ALIKE = 0.8  # correlation between the weights of a key's left and right
 OPPOSED = -0.3  # cosine between two such keys that move one part either way, as the jaw; only one is used
 # ARKit's and ICT's keys that a surface says little of, or that only undo another, and their toll.
@@ -88,6 +89,14 @@ class Keys:
         ]
         change, size = sum_by(np.r_[one, other], np.r_[sums, sums], len(surface.vertices)).T
         return np.sqrt(change / (size + 1e-30))
+
+    def aside(self, weights: Floats) -> Floats:
+        """The weights that go all the way to one side, if these have started that way."""
+        sided = self._pairing[1].any(axis=1) & self.usual
+        if not (weights * sided).max(initial=0) > STARTED:
+            return np.zeros_like(weights)
+        shifts = self.offsets.sum(axis=0).T
+        return (sided & (shifts @ ((weights * sided) @ shifts) > 0)).astype(np.float32)
 
     def prior(self, weights: Floats) -> BoundedPrior:
         hessian, opposed = self._pairing

@@ -1,18 +1,24 @@
 """From the winning trial to a smooth fit: the last stages, then a close-up, then the skin's texture."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from ...arrays import Floats
+import numpy as np
+
+from ...arrays import Floats, length
 from ...geometry.similarity import Similarity
 from ...geometry.surface import Surface
 from ..competition import Trial
 from ..deformations.base import pose_of
 from ..deformations.modes import Expression
-from ..matching import CLUTTER_SCALE, Attempt
+from ..matching import CLUTTER_SCALE, Attempt, Pairs
 from ..optimiser import Optimiser
+from ..setup import Setup
 from .close_up import Closer, CloseUp
 from .person import Person
-from .skin import Tracked
+from .seam import Seam
+from .skin import Motion, Tracked
+
+OUT_OF_REACH = 0.022  # diameters, from which the features would not find a corner of the mouth
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,6 +42,7 @@ class Refined:
     clutter: Floats | float = 0.0  # (m,)
     closer: Closer | None = None
     tracked: Tracked | None = None
+    corners: Floats | None = None  # (2, 3) of the target's mouth, NaN where they cannot be told
     guess: Floats | None = None  # (m, 3) what shape alone gave, where the texture went on from it
 
     @property
@@ -58,21 +65,39 @@ def refined(optimiser: Optimiser, trial: Trial, person: Person, last: Frame | No
         surface = optimiser.surface(attempt.state)
     inner = pose_of(attempt.state)
     clutter = attempt.clutter_under(setup.template.rbf.at_vertices[CLUTTER_SCALE])
+    seam, corners = setup.once(Seam.of), None
+    if seam and not (view and last):
+        corners = seam.on(scan, attempt.frame.after(inner), surface.vertices)
     if not (view and last) and (close_up := setup.once(CloseUp.of)):
         # The finest stage would have moulded the lips and lids to wherever they happen to lie.
-        if attempt.clutter is None:
-            start = inner.inverse().after(placed)(start)
-        else:
-            start = optimiser.surface(attempt.state).vertices
-        closer = close_up.fitted(start, attempt, scan)
-        share = (closer.share * (1 - clutter))[:, None]
-        surface = surface.moved_to(surface.vertices + share * (closer.vertices - surface.vertices))
+        start = inner.inverse().after(placed)(start) if attempt.clutter is None else surface.vertices
+        closer = close_up.fitted(start, _cornered(setup, attempt, start, corners), scan)
+        change = (closer.share * (1 - clutter))[:, None] * (closer.vertices - surface.vertices)
+        keyed = setup.keys.moves(closer.weights - attempt.state.values[Expression])
+        surface = surface.moved_to(surface.vertices + keyed + setup.template.followed(change - keyed))
     if not (person.skin and view):
-        return Refined(attempt, surface, inner, clutter, closer)
-    before = change = None
+        return Refined(attempt, surface, inner, clutter, closer, corners=corners)
+    since = None
     if last and last.skin is not None and last.guess is not None:
-        before, change = last.skin, start - last.guess
+        since = Motion(last.skin, start - last.guess)
     elif attempt.state.known and len(setup.keys):
-        before, change = person.surface.vertices, surface.vertices - person.surface.vertices
-    tracked = person.skin.tracked(view, surface.vertices, before, change)
-    return Refined(attempt, tracked.surface, inner, clutter, closer, tracked, start)
+        since = Motion(person.surface.vertices, surface.vertices - person.surface.vertices)
+    tracked = person.skin.tracked(view, surface.vertices, since)
+    moved = setup.template.followed(tracked.vertices - surface.vertices)
+    return Refined(
+        attempt, surface.moved_to(surface.vertices + moved), inner, clutter, closer, tracked, corners, start
+    )
+
+
+def _cornered(setup: Setup, attempt: Attempt, start: Floats, corners: Floats | None) -> Attempt:
+    """With markers on the corners of the mouth that are far off, unless the user has placed any."""
+    if not (seam := setup.once(Seam.of)) or corners is None or attempt.markers:
+        return attempt
+    far = np.nan_to_num(length(start[seam.corners] - corners)) > OUT_OF_REACH
+    if not far.any():
+        return attempt
+    surface, chosen = setup.template.surface, seam.corners[far]
+    goals = attempt.frame.after(pose_of(attempt.state))(corners[far])
+    return replace(
+        attempt, markers=Pairs(setup.probes(surface.vertices[chosen], surface.picking(chosen)), goals, None)
+    )

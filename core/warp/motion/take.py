@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+from ...arrays import Floats
 from ...geometry.similarity import Similarity
 from ..competition import Trial, trial_of
 from ..deformations.modes import Expression
@@ -36,7 +37,7 @@ class Take:
             return None
         setup = optimiser.setup
         pose = setup.once(Search.of).refined(scan.to_unit.after(self.last.skull), scan.unit_cloud)[0]
-        values = {Expression: self.last.weights}
+        values: dict[type, Floats] = {Expression: self.last.weights}
         frame = scan.to_unit.inverse().after(pose)
         proposal = Proposal(scan, Similarity(frame.rotation, self.last.skull.scale, frame.shift), values)
         trial = trial_of(optimiser, proposal, self.person, markers, stepped)

@@ -29,7 +29,6 @@ NOISE = 0.006  # of brightness, at least
 CONTRAST = 0.04  # where brightness is levelled off, or an edge such as a brow's would outvote the pores
 AGREES = 0.2, 0.6  # correlations between which a patch comes to be believed
 VOXEL, LAYERS, MOST_VOXELS = 0.0045, 4, 320  # so many on each side of the target, and along each axis
-SLACK = 0.0
 LEAST_AREA = 0.05
 
 Look: TypeAlias = Callable[[SurfacePoints], Floats]  # the brightness there
@@ -47,7 +46,10 @@ class Texels:
         cloud = Cloud(places, normals, np.ones(len(places)), places[:, :0]).thinned(PATCH / 1.5)
         self.kernels = Kernels(cloud.points, cloud.normals, PATCH).at(places)
         sums = self.kernels.T @ np.c_[self.values, self.values**2.0, np.ones(len(places))]
-        self.variance = float(np.median(sums[:, 1] / sums[:, 2] - (sums[:, 0] / sums[:, 2]) ** 2))
+        variances = sums[:, 1] / sums[:, 2] - (sums[:, 0] / sums[:, 2]) ** 2
+        self.variance = float(np.median(variances))
+        marked = self.kernels @ (variances > (2 * NOISE) ** 2) / (self.kernels @ np.ones(len(sums)) + 1e-9)
+        self.patterned = self.interpolation.T @ marked / (self.interpolation.T @ np.ones(len(marked)) + 1e-9)
 
     @classmethod
     def of(cls, setup: Setup) -> "Texels | None":
@@ -195,7 +197,7 @@ class View:
         variance = np.maximum(other - 2 * gain * shared + gain**2 * own, 0) + NOISE**2
         # An edge agrees however far the skin has slid along it, which only what is left over shows.
         usual = np.minimum(own, self.texels.variance)
-        strict = np.minimum(agreement, usual / np.sqrt(usual * (usual + variance) + 1e-12) + SLACK)
+        strict = np.minimum(agreement, usual / np.sqrt(usual * (usual + variance) + 1e-12))
         gain, variance, alike, strict = self.spread(np.c_[gain, variance, agreement, strict]).T
         residuals = theirs - gain * ours
         weights *= np.clip((alike - AGREES[0]) / np.diff(AGREES), 0, 1) / (variance + residuals**2 / 9)

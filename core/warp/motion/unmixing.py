@@ -58,7 +58,7 @@ def unmixed(optimiser: Optimiser, trial: Trial, smooth: Refined, person: Person,
 
 
 def _apart(optimiser: Optimiser, smooth: Refined, vertices: Floats) -> tuple[Floats, Floats]:
-    """The weights and the neutral face. Now that each point's place is settled, the priors say what is what."""
+    """The weights and the neutral face. With each point's place settled, the priors say what is what."""
     keys, attempt, (chosen, probes) = optimiser.setup.keys, smooth.attempt, optimiser.setup.once(_probes)
     state = attempt.state.with_values(
         {Expression: smooth.weights, Smooth: optimiser.at_rest().values[Smooth]}

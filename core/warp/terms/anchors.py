@@ -3,12 +3,16 @@
 from collections.abc import Mapping
 
 import numpy as np
+from scipy.sparse import csr_matrix
 
-from ...arrays import Floats, Ints, length
+from ...arrays import Bools, Floats, Ints, length
 from ...errors import InputError
+from ...geometry.cloud import kd_tree
 from ...geometry.landmarks import Markers
 from ...geometry.rbf import RADII, wendland
 from ...geometry.similarity import procrustes
+from ...geometry.smoothing import along
+from ...geometry.surface import Surface
 from ..deformations.base import Pose
 from ..matching import Pairs
 from ..setup import Probes, Setup
@@ -22,6 +26,11 @@ MOST_MARKERS, MOST_PINS = 2000, 500
 SPREAD = 0.02  # diameters across their longest axis, below which markers leave the pose open
 ASTRAY, STANDS_OUT = 0.06, 5  # a wrong pair is off by so many diameters, and so many times the others' gaps
 SUSPECTS = 4  # pairs that are left out in turn
+NEIGHBOURING, DETOUR = (
+    0.12,
+    1.6,
+)  # diameters between two markers, and how many times farther it is round a gap
+PARTING, WIDEST = 0.025, 0.35  # diameters by which they part: at least, and at most
 NOISE = 0.3  # variance of a pair's own error, as a share of that of the smooth warp between the markers
 
 
@@ -71,16 +80,31 @@ def tied(setup: Setup, markers: Markers | None) -> tuple[Pairs | None, tuple[str
     ours, theirs, notes = setup.template.to_unit(markers.reference), markers.target, tuple[str, ...]()
     if len(ours) > MOST_MARKERS or not np.isfinite([ours, theirs]).all():
         raise InputError(f"Markers must be at most {MOST_MARKERS} pairs of finite points")
-    if stray := _stray_pair(ours, theirs):
+    own = setup.own.surface
+    feet = setup.own.locator.closest(ours).interpolation(own)
+    # A lower lip is far from where the other markers would put it, and right for all that.
+    stray = _stray_pair(ours, theirs)
+    if stray and not parted(own, feet, ours, procrustes(ours, theirs).inverse()(theirs))[stray[0]]:
         pair, overruled = stray
         outcome = "was left out" if overruled else "was used, but check it"
         notes = (f"Marker {markers.names[pair]} disagrees with the others and {outcome}",)
         if overruled:
-            ours, theirs = np.delete(ours, pair, axis=0), np.delete(theirs, pair, axis=0)
-    own = setup.own.surface
-    feet = setup.own.locator.closest(ours).interpolation(own)
+            kept = np.arange(len(ours)) != pair
+            ours, theirs, feet = ours[kept], theirs[kept], feet[kept]
     probes = setup.probes(ours + feet @ (setup.template.surface.vertices - own.vertices), feet)
     return Pairs(probes, theirs, procrustes(ours, theirs) if _fixes_pose(ours, theirs) else None), notes
+
+
+def parted(surface: Surface, feet: csr_matrix, ours: Floats, goals: Floats) -> Bools:
+    """(k,) the markers that go away from a near one, which lies across a gap such as that between lips."""
+    one, other = kd_tree(ours).query_pairs(NEIGHBOURING, output_type="ndarray").T
+    before, after = length(ours[one] - ours[other]), length(goals[one] - goals[other])
+    flags, vertex = np.zeros(len(ours), bool), np.asarray(feet.argmax(axis=1)).ravel()
+    for pair in np.argsort(before - after)[:SUSPECTS]:
+        if PARTING < after[pair] - before[pair] < WIDEST:
+            ends, way = [one[pair], other[pair]], DETOUR * before[pair] + PARTING
+            flags[ends] |= along(surface, vertex[ends[:1]], way)[vertex[ends[1]]] > way
+    return flags
 
 
 def _fixes_pose(ours: Floats, theirs: Floats) -> bool:

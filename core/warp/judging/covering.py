@@ -2,16 +2,16 @@
 
 import numpy as np
 
-from ..arrays import Floats, dot, unit
-from ..features.pyramid import FINEST, SPACINGS
-from ..geometry.cloud import kd_tree
-from ..geometry.surface import Surface
-from .deformations.base import pose_of
-from .deformations.kernels import Smooth
-from .detail import Contact
-from .matching import Attempt
-from .optimiser import Optimiser
-from .setup import Setup
+from ...arrays import Floats, dot, unit
+from ...features.pyramid import FINEST, SPACINGS
+from ...geometry.cloud import kd_tree
+from ...geometry.surface import Surface
+from ..deformations.base import pose_of
+from ..deformations.kernels import Smooth
+from ..detail import Contact
+from ..matching import Attempt
+from ..optimiser import Optimiser
+from ..setup import Setup
 
 # Lengths are in diameters.
 CLEAR, REACH = 0.012, 0.3  # between which a part of the target stands off the fit

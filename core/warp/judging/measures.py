@@ -1,23 +1,26 @@
 """The evidence for a verdict, and its limits. Lengths are in diameters; see docs/verdict.md."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 
 import numpy as np
 
-from ..arrays import Floats, correlation, length
-from ..features.fields import FINE_BALL, relief
-from ..geometry.surface import Surface
-from .deformations.base import pose_of
-from .detail import CREASED, STRETCHED, Contact, Distortion
-from .matching import Attempt, Match
-from .optimiser import Optimiser
-from .reviews import marker_gaps
-from .verdict import Rule, Verdict, judge
+from ...arrays import Floats, correlation, length
+from ...features.fields import FINE_BALL, relief
+from ...geometry.surface import Surface
+from ..deformations.base import pose_of
+from ..detail import CREASED, STRETCHED, Contact, Distortion
+from ..matching import Attempt, Match
+from ..optimiser import Optimiser
+from ..reviews import marker_gaps
+from ..verdict import Place, Rule, Verdict, judge
 
+WRONG = 0.026  # the error from which a place must be checked: 6 mm on a head
 FEATURELESS = 0.008  # deviation below which a reference has no relief to compare
 REGION = 1  # the kernel scale whose radius makes a region
 FOUND, LOST = 0.5, 0.2  # correlations between which a region goes from one to the other
 USUAL_ENERGY = 500.0  # of the prior, for a whole target of the class
+MOVED = 0.008  # by the keys, from which a place may stretch
 LEAST_SEEN = 0.05  # share of the reference, below which that energy shrinks no further
 NEAR = 0.03  # a vertex farther than this from the target is not on it at all, which coverage counts
 DELIBERATE = 10  # markers with which the user has said what corresponds, so that being unlike is no failure
@@ -33,11 +36,13 @@ CROWDED = (
     Rule("overhang", 0.008, 0.03, "something lies over it, such as a hat or a second object"),
     Rule("swollen", 0.06, 0.2, "{:.0%} of it bulges beyond the model's class, as on a hat or on hair"),
 )
+LOCAL = Rule("worst_place", WRONG, 0.1, "one place may be {:.1%} of the diameter off")
 RULES = (
+    LOCAL,
     *UNLIKE,
     *CROWDED,
-    Rule("recognised", 0.15, 0.06, "only {:.0%} of the reference's relief was found"),
-    Rule("coverage", 0.12, 0.04, "only {:.0%} of the reference lies on the target"),
+    Rule("recognised", 0.08, 0.04, "only {:.0%} of the reference's relief was found"),
+    Rule("coverage", 0.08, 0.03, "only {:.0%} of the reference lies on the target"),
     Rule("distance", 0.002, 0.008, "it lies {:.1%} of its diameter from the target"),
     Rule("folded", 0.004, 0.03, "{:.1%} of its edges are folded"),
     Rule("rival", 0.5, 1.5, "another pose fits {:.0%} as well"),
@@ -84,17 +89,25 @@ class CurvatureCorrelation:
 
 
 def measure(
-    optimiser: Optimiser, attempt: Attempt, distortion: Distortion, surface: Surface, contact: Contact
+    optimiser: Optimiser,
+    attempt: Attempt,
+    distortion: Distortion,
+    surface: Surface,
+    contact: Contact,
+    weights: Floats,
 ) -> dict[str, float]:
     """Of a finished fit, whose `surface` is before its pose."""
     template, found = optimiser.setup.template, CurvatureCorrelation(attempt.matches[-1])
     areas, bends = template.surface.vertex_areas * template.matched, distortion.bend(surface)
     over = areas * contact.support * (contact.gap < NEAR)
+    # Lids and lips stretch and fold as they move, and what is hidden only follows.
+    moves = optimiser.setup.keys.travel @ weights > MOVED
+    edges, hinges = distortion.counted((template.matched > 0) & ~moves)
     measures = {
         "distance": over @ contact.gap / over.sum() if over.any() else NEAR,
         "coverage": areas @ (contact.inliers > 0.5) / areas.sum(),
-        "stretched": np.mean(np.abs(distortion.stretch(surface)) > STRETCHED),
-        "folded": np.sum(bends > CREASED) / max(len(bends), 1),
+        "stretched": np.sum(edges & (np.abs(distortion.stretch(surface)) > STRETCHED)) / max(edges.sum(), 1),
+        "folded": np.sum(hinges & (bends > CREASED)) / max(hinges.sum(), 1),
         "likeness": found.overall,
         "recognised": found.recognised,
         "lost": found.lost,
@@ -116,10 +129,15 @@ def disagreement(optimiser: Optimiser, attempt: Attempt, surface: Surface, conta
     return float(np.average(gaps, weights=contact.inliers + 1e-9))
 
 
-def verdict_on(measures: Mapping[str, float]) -> Verdict:
+def verdict_on(measures: Mapping[str, float], place: Place | None = None) -> Verdict:
     praise = f"{measures['coverage']:.0%} of the reference lies on the target, intact"
-    deliberate = measures.get("markers", 0) >= DELIBERATE
-    return judge(measures, RULES, praise, (*CROWDED, *UNLIKE) if deliberate else CROWDED)
+    local = replace(LOCAL, words=place.words.replace("{", "{{").replace("}", "}}")) if place else LOCAL
+    rules, deliberate = (
+        [local if rule is LOCAL else rule for rule in RULES],
+        measures.get("markers", 0) >= DELIBERATE,
+    )
+    verdict = judge(measures, rules, praise, (local, *CROWDED, *(UNLIKE if deliberate else ())))
+    return replace(verdict, place=place) if place and local.is_broken(place.error) else verdict
 
 
 def _strangeness(optimiser: Optimiser, attempt: Attempt) -> float:

@@ -1,16 +1,38 @@
-"""Where a fit may be wrong."""
+"""Whether an eye is shut: by the target's own shape, and by which guess at the lid fits it best."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
-from ..arrays import Bools, Floats, dot
-from ..geometry.cloud import kd_tree
-from ..geometry.similarity import Similarity
-from .matching import Attempt
+from ...arrays import Bools, Floats, dot, unit
+from ...geometry.cloud import kd_tree
+from ...geometry.mls import MLSSurface
+from ...geometry.similarity import Similarity
+from ..matching import Attempt
 
-WORST = 15.0
-ALONG = 0.01
+WORST = 15.0  # variances, the most that a sample costs
+ALONG = 0.01  # diameters
+SWEEP = (
+    -0.1,
+    0.1,
+    0.3,
+    0.5,
+    0.7,
+    0.9,
+    1.1,
+)  # shares of the way from open to shut; the first three are "above"
+OVERHANG = 0.2  # how much more a lid must face down at its edge than above, as a sine
+
+
+def is_lid(target: MLSSurface, way: Floats) -> bool:
+    """Whether a lid covers the (SWEEP, e, 3) points.
+
+    An eyeball is as round as a lid, but faces down where it meets the lid above, and a lid at its own edge.
+    """
+    normals = target.read(way.reshape(-1, 3)).normal.reshape(way.shape).mean(axis=1)
+    down, front = (way[-1] - way[0]).mean(axis=0), unit(normals.mean(axis=0))
+    above, below = np.split(normals @ unit(down - front * (down @ front)), [3])
+    return bool(below.max() - above.mean() > OVERHANG)
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,0 +1,1 @@
+"""The evidence for a verdict: over the whole fit, and place by place."""
