@@ -42,6 +42,7 @@ if TYPE_CHECKING:
     from .transfer.refit import refit as refit
     from .transfer.retarget import Layers as Layers, transfer_layers as transfer_layers
     from .warp.fit import Fit as Fit
+    from .warp.motion.take import Take as Take
     from .warp.pairing import pair_markers as pair_markers
     from .warp.settings import Settings as Settings
     from .warp.solver import Solver as Solver

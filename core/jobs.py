@@ -9,12 +9,14 @@ from .formats.messages import digest
 from .formats.packed import PackedModel
 from .geometry.landmarks import Landmarks, Markers
 from .geometry.mesh import Mesh
+from .model.expressions import Attached
 from .model.model import Model
 from .morphable.attributes import Labels, with_attributes
 from .progress import Progress, silent, within
 from .training.train import train
 from .transfer.landmarks import with_landmarks
 from .warp.fit import Fit, Watch
+from .warp.motion.take import Take
 from .warp.pairing import pair_markers
 from .warp.scan import Scan
 from .warp.settings import Settings
@@ -54,8 +56,14 @@ class Target:
             markers, notes = pair_markers(reference.landmarks, target.landmarks, reference.mesh, target.mesh)
         return cls(scan or Scan(target.mesh, target.exclude), markers, notes)
 
-    def fitted_by(self, solver: Solver, progress: Progress = silent, watch: Watch | None = None) -> Fit:
-        fit = solver.fit(self.scan, self.markers, progress=progress, watch=watch)
+    def fitted_by(
+        self,
+        solver: Solver,
+        progress: Progress = silent,
+        watch: Watch | None = None,
+        take: Take | None = None,
+    ) -> Fit:
+        fit = solver.fit(self.scan, self.markers, progress=progress, watch=watch, take=take)
         return replace(fit, notes=self.notes + fit.notes)
 
 
@@ -68,6 +76,9 @@ class Fitted:
     verdict: Verdict
     notes: tuple[str, ...]
     measures: dict[str, Floats]
+    expression: dict[str, float]
+    neutral: Floats
+    neutral_vertices: Floats
 
 
 class _Last(Generic[Kept]):
@@ -83,7 +94,7 @@ class _Last(Generic[Kept]):
         return self._kept[key]
 
 
-_solvers, _scans = _Last[Solver](), _Last[Scan]()
+_solvers, _scans, _takes = _Last[Solver](), _Last[Scan](), _Last[Take]()
 
 
 def kept_solver(model: PackedModel | None, reference: Subject, settings: Settings) -> Solver:
@@ -99,15 +110,29 @@ def warp_target(
     reference: Subject,
     target: Subject,
     settings: Settings,
+    take: str = "",
     progress: Progress = silent,
     watch: Watch | None = None,
 ) -> Fitted:
-    """One target. The same again with one more marker finds the solver and the scan ready."""
+    """One target. The same again with one more marker finds the solver and the scan ready.
+
+    Targets that come in turn with one name for their `take` are its frames.
+    """
     progress("Preparing", 0)
     scan = _scans.made((target.mesh, target.exclude), lambda: Scan(target.mesh, target.exclude))
     prepared = Target.of(reference, target, scan)
-    fit = prepared.fitted_by(kept_solver(model, reference, settings), within(progress, 0.1, 1), watch)
-    return Fitted(fit.vertices, fit.shape, fit.verdict, fit.notes, fit.measures)
+    solver, frames = kept_solver(model, reference, settings), _takes.made(take, Take) if take else None
+    fit = prepared.fitted_by(solver, within(progress, 0.1, 1), watch, frames)
+    moving = dict(fit.expression), fit.neutral, fit.neutral_vertices
+    return Fitted(fit.vertices, fit.shape, fit.verdict, fit.notes, fit.measures, *moving)
+
+
+def expression_keys(
+    model: PackedModel | None, reference: Subject, settings: Settings, progress: Progress = silent
+) -> dict[str, Floats]:
+    """The keys that a warp has the weights of, in the reference's coordinates."""
+    progress("Carrying the expressions", 0)
+    return kept_solver(model, reference, settings).keys
 
 
 def train_model(
@@ -130,3 +155,8 @@ def model_mean(model: PackedModel, progress: Progress = silent) -> Subject:
     """The model's own mesh and landmarks."""
     progress("Reading the model", 0)
     return Subject(model.model.mesh, model.model.landmarks)
+
+
+def model_attachments(model: PackedModel, progress: Progress = silent) -> Mesh | None:
+    progress("Reading the model", 0)
+    return Attached(model.model).mesh if model.model.attachments else None

@@ -1,5 +1,6 @@
 """The controls, as the panel, the operators and the command line all describe them."""
 
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields
 
@@ -7,6 +8,9 @@ HEAD = "head"  # the bundled model's name, wherever a model is asked for
 
 REPLACE = "Replace files that are not DenseCorr's own unchanged results"
 KEEP_PLACEMENT = "Use the meshes where they stand, without searching for pose and scale"
+EXPRESSIONS = "Solve for the weights of the reference's shape keys, or of the model's expressions"
+SEQUENCE = "The targets are the frames of one take, each of which starts from the one before"
+NEUTRAL = "Leave the scan's expression out, and keep the face beneath it"
 TWO_WAY = "Also warp the target back onto the reference, for a surer verdict. Slower"
 EXCLUDE = "Vertex group of the reference that is not fitted and only follows its surroundings"
 PIN = "Vertex group of the reference that keeps its shape"
@@ -19,6 +23,7 @@ VIEWS = {
     "DISTANCE": ("Distance", "How far the fitted mesh lies from the target"),
     "STRETCH": ("Stretch", "How much the reference's edges grew or shrank"),
     "CONFIDENCE": ("Confidence", "How surely each place has found its partner"),
+    "ERROR": ("Error", "How far from its true place to expect each vertex"),
     "FEATURE": ("Features", "The values of a feature that the warp compares, on both meshes"),
     "IMPORTANCE": ("Importance", "Where the model relies on a feature"),
 }
@@ -72,6 +77,13 @@ class Groups:
     def read(cls, name_for: Callable[[str], str]) -> "Groups":
         """From a panel, which has one name for each."""
         return cls(*([name_for(each.name)] for each in fields(cls)))
+
+
+def frame_order(name: str) -> list[tuple[int, str]]:
+    """Sorts frame9 before frame10."""
+    return [
+        (int(digits or 0), rest) for digits, rest in re.findall(r"([0-9]{0,18})([^0-9]*)", name.casefold())
+    ]
 
 
 def layer_summary(counts: dict[str, int]) -> str:

@@ -13,6 +13,7 @@ from ..geometry.surface import Surface, weld
 from ..jobs import Subject, Target, solver_for
 from ..lazy import Lazy
 from ..model.components import Components
+from ..model.expressions import with_keys
 from ..model.model import Model, Tuning
 from ..morphable.attributes import Labels, label_table, with_attributes
 from ..progress import Progress, silent, within
@@ -175,6 +176,8 @@ def from_first_fits(
     group = Group(base.mesh, _enough(_graded(specimens, "good"), everyone()))
     model, members = with_components(group.guide(TUNING), group.collection), group.at_home()
     notes: tuple[str, ...] = ()
+    if base.mesh.keys:
+        model = with_keys(model, base.mesh)
     if base.landmarks:
         model = with_landmarks(model, base.mesh, base.landmarks)
     if labels and label_table(labels, [member.name for member in members])[0]:
@@ -203,7 +206,7 @@ def _next_fits(
         shape = group.shape_without(specimens[fold::FOLDS])
 
         def solver(refining: bool, shape: Components = shape) -> Solver:
-            model, under = usual or fine, replace(settings, method="features")
+            model, under = usual or fine, replace(settings, method="features", expressions=False)
             if refining:  # its verdict stands, so no way back is wanted
                 model, under = fine, replace(under, keep_placement=True, two_way=False)
             model, zoom = replace(model, shape=shape), ZOOM if refining else 1

@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ..arrays import Bools, Floats, dot
+from ..arrays import Bools, Floats, dot, length
 from ..features.fields import Fields
-from ..geometry.cloud import Cloud
+from ..geometry.cloud import Cloud, kd_tree
 from ..geometry.landmarks import Markers
 from ..geometry.mesh import Mesh
 from ..geometry.mls import MLSSurface
@@ -29,6 +29,7 @@ from ..warp.verdict import Verdict
 
 SPACING = 0.005  # diameters between the points that are kept of a scan
 REACH = 3.0  # diameters from the reference's centre, beyond which none are kept
+STILL = 0.006  # diameters that an expression may move a place, for the scan to show it at rest
 FOLDS, PASSES, MODES = 4, 3, 40
 SAMPLES = 3000  # vertices from which a member's weights are found
 RIDGE = 0.1  # of the mean variance of a component
@@ -59,7 +60,12 @@ class Specimen:
         moved = markers and replace(markers, target=home.inverse()(markers.target))
         vertices = home.inverse()(fit.vertices)
         cloud = _facing(Cloud(cloud.points, *columns), warp.rbf.surface, vertices)
-        return cls(scan.name, home, cloud, moved, vertices, ~fit.unseen, fit.verdict, fit.notes)
+        neutral, diameter = home.inverse()(fit.neutral_vertices), 1 / warp.to_unit.scale
+        still = length(neutral - vertices) < STILL * diameter
+        if not still.all() and fit.verdict.grade != "failed":
+            # A smile is no part of the person, so it counts as a hole, and is filled from the others.
+            cloud, moved, vertices = cloud[still[kd_tree(vertices).query(cloud.points)[1]]], None, neutral
+        return cls(scan.name, home, cloud, moved, vertices, ~fit.unseen & still, fit.verdict, fit.notes)
 
     @property
     def scan(self) -> Scan:
@@ -106,7 +112,7 @@ class Group:
         self._frames = [procrustes(one.vertices, shape) for one, shape in zip(members, shapes, strict=True)]
         shapes, colours = imputed(shapes, seen, self._surface, reference.vertices), self._colours(reference)
         self.meshes = [
-            replace(reference, vertices=shape, colours=colour, textures=(), name=member.name)
+            replace(reference, vertices=shape, colours=colour, textures=(), name=member.name, keys={})
             for shape, colour, member in zip(shapes, colours, members, strict=True)
         ]
         self.collection = collect(self.meshes, silent, None)

@@ -16,6 +16,7 @@ from ..model.model import TRAINED, Model
 from ..model.template import check_reference
 from .model_file import MAX_BYTES
 
+EXPRESSIONS, REACH = 25, 3  # the components that become keys, and the deviations at a weight of 1
 LARGEST = 1e18  # only damage makes larger values, which would overflow single precision
 _NO_LIBRARY = (
     "reading HDF5 needs h5py. Install the densecorr command with its extra, densecorr[hdf5], "
@@ -33,7 +34,7 @@ _EMBEDDED = (
 
 
 def import_model(path: str | Path) -> Model:
-    """A model with the file's shape and colour components. Its number of members is unknown, and 0."""
+    """A model with the file's shape, colour and expressions. Its number of members is unknown, and 0."""
     path = Path(path)
     if path.name.lower().endswith(".json"):
         raise InputError(f"{path}: {_JSON}")
@@ -80,7 +81,21 @@ def _model(file: Any, name: str) -> Model:  # noqa: ANN401
         white = 255 if tones.max() > 2 else 1
         mesh = replace(mesh, colours=np.clip(tones / white, 0, 1))
         colour = Components(colour.offsets / np.float32(white), colour.variance / white**2)
+    if "expression/model" in file:
+        mesh = replace(mesh, keys=_expressions(file, mean))
     return Model(mesh, shape, colour, tuning=TRAINED, members=0)
+
+
+def _expressions(file: Any, neutral: Floats) -> dict[str, Floats]:  # noqa: ANN401
+    """A weight runs from 0 to 1, so each component gives a key for either way."""
+    mean, components = _distribution(file, "expression/")
+    if mean.shape != neutral.shape:
+        raise InputError(f"has expressions for {len(mean):,} vertices, and shape for {len(neutral):,}")
+    mean = min(mean, mean - neutral, key=lambda offsets: float(np.linalg.norm(offsets)))  # or a whole shape
+    keys = {"Expression mean": mean.astype(np.float32)} if mean.any() else {}
+    for number, offsets in enumerate(components.offsets[:EXPRESSIONS], 1):
+        keys |= {f"Expression {number}+": REACH * offsets, f"Expression {number}-": -REACH * offsets}
+    return keys
 
 
 def _are_tetrahedra(cells: NDArray[Any]) -> bool:

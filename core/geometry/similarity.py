@@ -5,8 +5,9 @@ from typing import Literal, TypeAlias
 
 import numpy as np
 
-from ..arrays import Floats
+from ..arrays import Floats, length, weighted_median
 
+TIGHTENINGS, TIGHTEST = 8, 0.001  # rounds of stabilising, and the least motion that counts, in RMS radii
 # A shape keeps its size, is given the mean's, or is scaled until its deviation is orthogonal to the mean.
 Scaling: TypeAlias = Literal["none", "size", "tangent"]
 
@@ -60,6 +61,17 @@ def procrustes(source: Floats, goal: Floats, weights: Floats | None = None) -> S
     rotation = nearest_rotation(moments)
     scale = float(np.sum(moments * rotation) / np.sum(weighted * spread))
     return Similarity(rotation, scale, goal_centre - scale * rotation @ source_centre)
+
+
+def stabilising(rest: Floats, moved: Floats, weights: Floats | None = None) -> Similarity:
+    """The similarity under which as many of the points as can be have not moved at all, as on a skull."""
+    weights = np.ones(len(rest)) if weights is None else weights
+    pose, tightest = procrustes(rest, moved, weights), TIGHTEST * float(np.sqrt(rest.var(axis=0).sum()))
+    for _ in range(TIGHTENINGS):
+        gaps = length(pose(rest) - moved) / pose.scale
+        scale = max(weighted_median(gaps, weights) / 2, tightest)
+        pose = procrustes(rest, moved, weights / (1 + (gaps / scale) ** 2) ** 2)
+    return pose
 
 
 def centroid_size(shape: Floats) -> float:

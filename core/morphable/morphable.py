@@ -143,7 +143,7 @@ class ModelFit:
 
     face: Face
     pose: Similarity  # from the model's coordinates to the scan's
-    mesh: Mesh  # the model alone
+    mesh: Mesh  # the model alone, without the scan's expression
     completed: Mesh  # the scan where it shows something, and the model elsewhere
     uncertainty: Floats  # (n,) the root mean square error to expect of `completed`, in the scan's unit
     residual: float  # root mean square distance of `mesh` from the scan, where that is seen
@@ -160,12 +160,12 @@ def _fit_model(morphable: Morphable, scan: Mesh, warped: Fit) -> ModelFit:
     counts = SAMPLES * shares * seen * (warped.confidence + 1e-6)
     floor = FINEST * surface.diameter
 
-    face, pose = morphable.mean, procrustes(model.mesh.vertices, warped.vertices, counts)
+    face, pose = morphable.mean, procrustes(model.mesh.vertices, warped.neutral_vertices, counts)
     for _ in range(ROUNDS):
         shape = morphable.mesh(face).vertices
         normals = surface.moved_to(shape[surface.source]).normals[surface.of_vertex]
         basis = np.concatenate([_motions(shape, surface.diameter), model.shape.offsets])
-        gaps = pose.inverse()(warped.vertices) - shape
+        gaps = pose.inverse()(warped.neutral_vertices) - shape
         step, covariance = _update(basis, face.shape, gaps, counts, floor, normals)
         face = replace(face, shape=face.shape + step[POSE:])
         nudged = shape + np.tensordot(step[:POSE], basis[:POSE], 1)
@@ -182,7 +182,7 @@ def _fit_model(morphable: Morphable, scan: Mesh, warped: Fit) -> ModelFit:
     for name, weights in morphable.regions.items():
         own = counts * weights * max(1, REGION_SHARE / (shares @ weights + 1e-9))
         mesh, tint = morphable.mesh(face), 0 * face.colour
-        gaps = pose.inverse()(warped.vertices) - mesh.vertices
+        gaps = pose.inverse()(warped.neutral_vertices) - mesh.vertices
         step = _update(model.shape.offsets, 0 * face.shape, gaps, own, floor, normals)[0]
         if tones is not None and mesh.colours is not None:
             tint = _update(model.colour.offsets, tint, tones - mesh.colours, own, FINEST)[0]
@@ -194,9 +194,10 @@ def _fit_model(morphable: Morphable, scan: Mesh, warped: Fit) -> ModelFit:
     kept = np.exp(-depths / (REACH * surface.diameter))
     if tones is not None and alone.colours is not None:
         tones = _joined(surface, alone.colours, tones, seen, kept).clip(0, 1)
-    vertices = _joined(surface, alone.vertices, warped.vertices, seen, kept)
+    expression = warped.vertices - warped.neutral_vertices
+    vertices = _joined(surface, alone.vertices + expression, warped.vertices, seen, kept)
     completed = replace(alone, vertices=vertices, colours=alone.colours if tones is None else tones)
-    gaps = warped.vertices - alone.vertices
+    gaps = warped.neutral_vertices - alone.vertices
     missed = float(np.average(dot(gaps, pose.turn(normals)) ** 2, weights=counts))
     # Where the warp, which is freer, and the model disagree, either may be the one that is wrong.
     variance = CAUTION * pose.scale**2 * vertex_variances(basis, covariance) + missed + dot(gaps, gaps)

@@ -10,6 +10,7 @@ from ..errors import InputError
 from ..formats.packed import PackedModel
 from ..geometry.mesh import Mesh
 from ..geometry.similarity import Similarity
+from ..model.expressions import Attached
 from ..model.model import Attribute
 from ..progress import Progress, silent
 from ..warp.verdict import Verdict
@@ -60,6 +61,15 @@ def all_sliders(
     return model.mesh, model.attributes, sliders
 
 
+def attached_sliders(packed: PackedModel, progress: Progress = silent) -> Mesh | None:
+    """The model's attachments, with a key for each slider of its shape and for each expression."""
+    if not packed.model.attachments:
+        return None
+    attached, sliders = Attached(packed.model), all_sliders(packed, progress)[2]
+    keys = {each.name: attached.following(each.offsets) for each in sliders if each.offsets is not None}
+    return replace(attached.mesh, keys={**keys, **attached.mesh.keys})
+
+
 def sliders_of_region(
     packed: PackedModel, name: str, weights: Floats, progress: Progress = silent
 ) -> list[Slider]:
@@ -83,4 +93,6 @@ def fit_face(
     if (verdict := fit.warped.verdict).grade == "failed":
         raise InputError(f"The model does not fit '{scan.name}'. {verdict.reason}")
     unseen = np.asarray(fit.warped.unseen, float)
-    return FittedFace(fit.face, fit.pose, replace(fit.completed, groups={}), fit.uncertainty, unseen, verdict)
+    return FittedFace(
+        fit.face, fit.pose, replace(fit.completed, groups={}, keys={}), fit.uncertainty, unseen, verdict
+    )

@@ -27,6 +27,7 @@ class Collection:
     mean: Mesh  # in the members' average pose and unit
     deviations: Floats  # (members, n, 3) from the mean, after Procrustes alignment
     colours: list[Floats | None]  # (n, 3) for each member
+    first: Mesh  # as it was given, which lends its shape keys
 
     def __len__(self) -> int:
         return len(self.deviations)
@@ -80,8 +81,8 @@ def collect(members: Iterable[Mesh], progress: Progress, count: int | None) -> C
         shape[:] = size * placed.turn(shape)
     painted = [colour for colour in colours if colour is not None]
     tone = reduce(np.add, painted, np.zeros(mean.shape)) / len(painted) if painted else None
-    mean_mesh = replace(first, vertices=placed(mean), colours=tone, textures=(), name="mean")
-    return Collection(mean_mesh, aligned, colours)
+    mean_mesh = replace(first, vertices=placed(mean), colours=tone, textures=(), name="mean", keys={})
+    return Collection(mean_mesh, aligned, colours, first)
 
 
 def mismatch(mesh: Mesh, standard: Mesh, usual_distance: float) -> str | None:

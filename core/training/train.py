@@ -7,6 +7,7 @@ import numpy as np
 
 from ..geometry.mesh import Mesh
 from ..model.components import Components, decompose, principal_components, summary_of
+from ..model.expressions import with_keys
 from ..model.model import Model
 from ..model.template import Template
 from ..progress import Progress, silent, within
@@ -32,6 +33,7 @@ def train(
 ) -> Model:
     """Learn from meshes that share their vertices and polygons, in any pose and unit.
 
+    The first lends its shape keys, as expressions.
     `members` is read once, one at a time; `count` only serves the progress report.
     """
     collection = collect(members, within(progress, 0, 0.15), count)
@@ -56,7 +58,7 @@ def train(
     trial = replace(model, shape=principal_components(others, shape_modes), statistics=theirs)
     optimiser = Optimiser(Setup(trial, template), SCHEDULE)
     tuning = calibrate(optimiser, [described(index) for index in held_out], within(progress, 0.55, 1))
-    return replace(model, tuning=tuning)
+    return with_keys(replace(model, tuning=tuning), collection.first)
 
 
 def observed(

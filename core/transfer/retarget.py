@@ -1,6 +1,6 @@
 """What a reference carries, put on a target's own vertices and polygons, with UV seams cut anew."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -17,11 +17,16 @@ from ..geometry.sides import own_sides
 from ..geometry.smoothing import filled
 from ..geometry.surface import Surface, label_components, weld
 from ..progress import Progress, silent, within
+from ..warp.motion.keys import LIDS
 from .assembly import Assembly, Rigged
 from .uv_layout import uv_slopes
 
 AT_ONCE = 20_000_000  # numbers that are filled in together
 STRETCH = 2.0  # how much farther than the map's scale suggests a corner may lie from its face's middle
+SHUT, LID = (
+    0.6,
+    0.2,
+)  # the weight of a blink that has shut a lid, and the share of its motion that is on that lid
 # Lengths are in diameters.
 STILL = 1e-6
 ON = 0.002  # from the reference, within which a vertex lies on it however it faces
@@ -42,12 +47,21 @@ class Layers:
 
 
 def transfer_layers(
-    reference: Mesh, fitted: Floats, target: Mesh, layers: Layers, progress: Progress = silent
+    reference: Mesh,
+    fitted: Floats,
+    target: Mesh,
+    layers: Layers,
+    progress: Progress = silent,
+    *,
+    expression: Mapping[str, float] = {},
 ) -> Layers:
-    """The reference's `layers` on the target, on which its vertices lie at `fitted` (n, 3)."""
+    """The reference's `layers` on the target, on which its vertices lie at `fitted` (n, 3).
+
+    `expression` is the fit's. The target shows that much of those keys already, and gets the rest of them.
+    """
     _check(reference, target, layers)
     progress("Binding the target", 0)
-    rig = Assembly(Rigged(reference, layers.keys), fitted)
+    rig = Assembly(Rigged(reference, _remaining(layers.keys, expression)), fitted)
     carrier = _Carrier(rig, replace(target, vertices=rig.from_unit.inverse()(target.vertices)))
     keys = carrier.values(rig.keys(within(progress, 0.2, 0.8)), fading=True)
     for offsets in keys.values():
@@ -57,6 +71,15 @@ def transfer_layers(
         marks = Landmarks(rig.from_unit(carrier.points(rig.to_unit(marks.points))), marks.names)
     groups, colours = carrier.values(layers.groups), carrier.values(layers.colours)
     return Layers(keys, groups, colours, carrier.uvs(layers.uvs), marks)
+
+
+def _remaining(keys: Mapping[str, Floats], expression: Mapping[str, float]) -> dict[str, Floats]:
+    """A scan's shut lids are one surface, which no key can shut further or open without tearing it."""
+    free: Floats | float = 1.0
+    for name, offsets in keys.items():
+        if LIDS.search(name) and expression.get(name, 0) > SHUT and (travel := length(offsets)).any():
+            free = free * np.clip(1 - travel / (LID * travel.max()), 0, 1)[:, None]
+    return {name: free * (1 - expression.get(name, 0)) * offsets for name, offsets in keys.items()}
 
 
 def _check(reference: Mesh, target: Mesh, layers: Layers) -> None:

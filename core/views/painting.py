@@ -15,6 +15,7 @@ from ..geometry.similarity import Similarity
 from ..jobs import Subject, kept_solver
 from ..progress import Progress, silent
 from ..warp.fit import Warp
+from ..warp.judging.measures import WRONG
 from ..warp.scan import Scan
 from ..warp.settings import Settings
 
@@ -88,6 +89,11 @@ def _measure(view: str, measures: dict[str, Floats], warp: Warp) -> tuple[Floats
         far = float(f"{FAR * warp.pose.scale:.1g}")
         legend = Legend("Distance (grey: unseen)", "0", f"{far:g} units or more", HEAT)
         return measures["distance"] / far, legend
+    if view == "ERROR":
+        if "error" not in measures:
+            raise InputError("This result is from before errors were estimated; warp again")
+        wrong = float(f"{WRONG * warp.pose.scale:.1g}")
+        return measures["error"] / wrong, Legend("Expected error", "0", f"{wrong:g} units or more", HEAT)
     if view == "STRETCH":
         return np.log2(measures["stretch"]), Legend("Stretch", "none", "halved or doubled", HEAT)
     return measures["confidence"], Legend("Confidence", "none", "full", HEAT[::-1])

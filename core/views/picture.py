@@ -67,6 +67,16 @@ def front_view(vertices: Floats, triangles: Ints) -> Floats:
     return max(UPRIGHT, key=relief)
 
 
+def outward(vertices: Floats, triangles: Ints, vertex: int, reach: float) -> Floats:
+    """The direction from which to look at the surroundings of a vertex, also if that lies in a fold."""
+    near = (length(vertices - vertices[vertex]) < reach)[triangles].any(axis=1)
+    facing, away = (
+        area_vectors(vertices, triangles[near]).sum(axis=0),
+        vertices[vertex] - vertices.mean(axis=0),
+    )
+    return unit(unit(facing) * np.sign(facing @ away) + unit(away) / 2)
+
+
 def _normals(vertices: Floats, triangles: Ints) -> Floats:
     """Of the mesh as it is, where a `Surface` would weld and rewind it."""
     faces = np.repeat(area_vectors(vertices, triangles), 3, axis=0)

@@ -8,25 +8,34 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 from numpy.typing import NDArray
 
+from ..arrays import Floats, Ints, unit
 from ..formats import page
 from ..formats.images import encode_png
 from ..formats.page import Html, element
 from ..geometry.cloud import Cloud
 from ..geometry.mesh import Mesh
+from ..geometry.similarity import Similarity
 from ..warp.fit import Fit
+from ..warp.judging.measures import WRONG
 from ..warp.scan import Scan
 from ..warp.verdict import Verdict, tally
 from .painting import FAR, HEAT, Legend
-from .picture import AMBIENT, CLAY, LIGHT, Camera, front_view, render
+from .picture import AMBIENT, CLAY, LIGHT, Camera, front_view, outward, render
 
 SIZE = 128
+CLOSE = 0.45  # diameters across the picture of a place to check
 TURN = 25  # degrees from the front
 MARGIN = 1.15  # leaves room for a fit that is larger than the reference
 LEGEND = Legend("Distance to the scan (grey: unseen)", "0", f"{FAR:.1%} of the diameter or more", HEAT)
 _SHADES = np.array([248, 248, 248, 255], np.uint8)  # fewer of them make a smaller page
 _UNSEEN = (0.6, 0.6, 0.6)
 _INKS = {"failed": "#b3261e", "check": "#8a5a00", "good": "#1b6e35"}  # from worst to best
-_CAPTIONS = ("The scan", "The fit, coloured by its distance to the scan")
+_CAPTIONS = (
+    "The scan",
+    "The fit, coloured by its distance to the scan",
+    "The place to check, on the scan",
+    "That place on the fit, coloured by the error to expect",
+)
 # The browser lays out only the entries that are in view.
 _ENTRY = f"border-top: 1px solid #ddd; padding: .4em 0; min-height: {SIZE}px; content-visibility: auto"
 
@@ -47,7 +56,21 @@ class Photographer:
         heat = np.where(fit.unseen[:, None], _UNSEEN, LEGEND.of(fit.distance * back.scale / FAR))
         dotted = _dotted(scan.unit_cloud.moved(back.after(scan.to_unit.inverse())), camera)
         shaded = render(vertices, self._triangles, camera, np.nan_to_num(heat), SIZE)
-        return [base64.b64encode(encode_png(pixels & _SHADES)).decode() for pixels in (dotted, shaded)]
+        pictures = [dotted, shaded]
+        if place := fit.verdict.place:
+            camera = _facing(vertices, self._triangles, place.vertex, self._front[1])
+            near = Similarity(shift=-vertices[place.vertex])
+            cloud = scan.cloud(near.after(back), CLOSE, CLOSE / SIZE).moved(near.inverse())
+            doubt = LEGEND.of(fit.error * back.scale / WRONG)
+            pictures += [_dotted(cloud, camera), render(vertices, self._triangles, camera, doubt, SIZE)]
+        return [base64.b64encode(encode_png(pixels & _SHADES)).decode() for pixels in pictures]
+
+
+def _facing(vertices: Floats, triangles: Ints, vertex: int, up: Floats) -> Camera:
+    towards = outward(vertices, triangles, vertex, CLOSE / 2)
+    right = unit(np.cross(up, towards) + 1e-6)
+    axes = np.array([right, np.cross(towards, right), towards])
+    return Camera(axes, axes @ vertices[vertex], CLOSE)
 
 
 def _dotted(cloud: Cloud, camera: Camera) -> NDArray[np.uint8]:
@@ -106,7 +129,9 @@ def _legend() -> Html:
     pixels = np.rint(255 * LEGEND.of(np.linspace(0, 1, 64))).astype(np.uint8)[None].repeat(6, axis=0)
     bar = element("span", page.image(pixels, "The colour scale"), style="display: inline-block; width: 9em")
     words = f"Left: the scan, turned as the fit found it. Right: the fit. {LEGEND.title}: {LEGEND.low} "
-    return element("p", words, bar, f" {LEGEND.high}.")
+    return element(
+        "p", words, bar, f" {LEGEND.high}. A place to check follows from close by, coloured by its error."
+    )
 
 
 def _entry(entry: Entry) -> Html:
@@ -124,5 +149,5 @@ def _entry(entry: Entry) -> Html:
         element("small", " → ".join(filter(None, (entry.file, entry.result)))),
         style="flex: 1 1 20em",
     )
-    left = element("div", *pictures, style=f"flex: 0 0 {2 * SIZE}px")
+    left = element("div", *pictures, style=f"flex: 0 0 {max(len(entry.pictures), 2) * SIZE}px")
     return element("article", left, words, class_="row", style=_ENTRY)

@@ -128,6 +128,7 @@ def _rebuilt(model: Model, mean: Mesh, onto: Similarity, shape: Floats, tints: F
         colour=Components(tints, model.colour.variance),
         statistics=tuple(stage.moved(onto) for stage in model.statistics),
         summary=None,
+        attachments=(),
         landmarks=marks and Landmarks(onto(marks.points), marks.names),
     )
 

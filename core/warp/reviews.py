@@ -27,7 +27,7 @@ CREASES = 0.012  # the same where an expression may crease it
 PLAIN = 2.0  # times the typical variance, below which the class is the same in everyone
 CLEANEST = 0.1  # the share of regions that shows how noisy the scan is all over
 SKIN, HAIR = 2.0, 3.5  # mean squared mismatch, in variances, between which a region turns into clutter
-HIDDEN = 0.3  # the share of a key's motion under clutter, from which its weight is not believed
+HIDDEN = 0.12  # the share of a key's motion under clutter, from which its weight is not believed
 LITTLE_CLUTTER = 0.02  # share of the surface that is not worth starting again for
 
 

@@ -120,7 +120,10 @@ class Solver:
         watch: Watch | None = None,
         take: Take | None = None,
     ) -> Fit:
-        """Warp the reference onto `target`, less its vertices whose `exclude` weight is 0.5 or more."""
+        """Warp the reference onto `target`, less its vertices whose `exclude` weight is 0.5 or more.
+
+        With a `take`, the target is its next frame.
+        """
         progress("Aligning", 0)
         scan = Scan(target, exclude) if isinstance(target, Mesh) else target.less(exclude)
         share = 0.5 if self.settings.two_way else 1
@@ -180,7 +183,6 @@ class Solver:
         measures |= rivalry | covering() | marker_measures(optimiser, attempt)
         if self._flow:
             measures["disagreement"] = disagreement(optimiser, attempt, surface, contact)
-        self.debug = locals()
         stretch = self._detail.distortion.at_vertices(surface)
         errors, place = setup.once(Doubt).errors(smooth, surface, contact, stretch)
         verdict = verdict_on(measures | {"worst_place": place.error}, place)

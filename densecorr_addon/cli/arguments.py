@@ -112,6 +112,14 @@ class Fitting(Command):
     keep_placement: bool = switch(controls.KEEP_PLACEMENT, group="fit")
     method: str = option("flow: optical flow, for heads", choices=METHODS, default="features", group="fit")
     two_way: bool = switch(controls.TWO_WAY, group="fit")
+    expressions: bool = option(
+        "Do not solve for the reference's shape keys or the model's expressions",
+        None,
+        "--no-expressions",
+        action="store_false",
+        dest="expressions",
+        group="fit",
+    )
 
     @property
     def settings(self) -> Settings:
@@ -138,6 +146,10 @@ class Batch(Fitting):
     target_exclude: list[str] = repeated(controls.TARGET_EXCLUDE, group="vertex groups")
 
     @property
+    def workers(self) -> int | None:
+        return self.jobs
+
+    @property
     def several(self) -> bool:
         return len(self.targets) > 1 or is_many(self.targets[0])
 
@@ -161,6 +173,9 @@ class TrainCommand(Command, runs="models.train"):
     output: Path = destination("The model file to write", "NAME.densecorr")
     labels: Path | None = path("A row for each mesh, whose columns become attributes", "CSV")
     landmarks: Path | None = path("Points on the first mesh by name, which the model keeps", "FILE")
+    keys: Path | None = path(
+        "A mesh like them whose shape keys become expressions (default: the first)", "MESH"
+    )
 
 
 class BootstrapCommand(Batch, runs="bootstrap.run"):
@@ -202,6 +217,12 @@ class WarpCommand(Batch, runs="warp.run"):
     morph: Path | None = path(
         "Also write a .blend or .glb with a key for each target", "FILE", group="morphs"
     )
+    keys: bool = switch("Also write each shape key as STEM.key.obj, in the reference's place", group="morphs")
+    neutral: bool = switch(f"{controls.NEUTRAL}, in --keys and --morph", group="morphs")
+    sequence: bool = switch(controls.SEQUENCE, group="takes")
+    weights: bool = switch(
+        "In --morph, animate the expressions' weights, and not a key a frame", group="takes"
+    )
     markers: Path | None = path(
         "Landmarks on the reference (default: the model's own)", "FILE", group="markers"
     )
@@ -215,16 +236,26 @@ class WarpCommand(Batch, runs="warp.run"):
     )
     pin: list[str] = repeated(controls.PIN, group="vertex groups")
 
+    @property
+    def workers(self) -> int | None:
+        return 1 if self.sequence else self.jobs
+
     def fault(self) -> str | None:
         if self.morph and self.morph.suffix not in controls.SCENE_SUFFIXES:
             return "--morph needs a file name that ends in .blend or .glb"
+        if self.sequence and (self.scheduler or (self.jobs or 1) > 1):
+            return "a --sequence is fitted frame by frame, and so without --scheduler or more --jobs"
+        if self.weights and not (self.sequence and self.morph and self.expressions):
+            return "--weights needs --sequence and --morph, and does not go with --no-expressions"
+        if self.neutral and not (self.keys or self.morph):
+            return "--neutral needs --keys or --morph"
         if self.markers and not self.target_markers:
             return "--markers needs --target-markers"
         return super().fault()
 
 
-class RefitCommand(Fitting, runs="rig.refit"):
-    """Give a rig the shape of a target"""
+class Rigging(Fitting):
+    """A command that carries a rig across a warp."""
 
     rig: Path = positional("The file with the rigged mesh: .blend, glTF, FBX or USD", "RIG")
     target: Path = positional("OBJ, PLY, STL, glTF, FBX, USD or .blend", "TARGET")
@@ -239,7 +270,18 @@ class RefitCommand(Fitting, runs="rig.refit"):
         return None if known else "the output must end in .blend or .glb"
 
 
-class TransferCommand(RefitCommand, runs="rig.transfer"):
+class RefitCommand(Rigging, runs="rig.refit"):
+    """Give a rig the shape of a target"""
+
+    keep_expression: bool = switch(
+        "Give the rig the target's expression too, and not the neutral face beneath"
+    )
+    key: list[Path] = repeated(
+        "A scan of the same person, which becomes the key of its name", "SCAN", type=Path
+    )
+
+
+class TransferCommand(Rigging, runs="rig.transfer"):
     """Put a rig's shape keys, UV maps and weights on a target's own mesh"""
 
     skip: list[str] = repeated(f"Leave out one of {', '.join(LAYERS)}", "KIND", choices=LAYERS)
@@ -263,6 +305,10 @@ class SampleCommand(OfFaces, runs="models.sample"):
     set: list[tuple[str, str]] = repeated(
         "An attribute, as in age=60 or sex=male", "NAME=VALUE", type=_assignment
     )
+    expression: list[tuple[str, str]] = repeated(
+        "A weight from 0 to 1, as in jawOpen=0.5", "NAME=WEIGHT", type=_assignment
+    )
+    teeth: bool = switch("Also write the model's teeth and tongue for each, as STEM.teeth.obj")
 
 
 class FitCommand(OfFaces, runs="models.fit"):

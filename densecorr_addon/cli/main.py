@@ -56,7 +56,7 @@ def _pool(command: Batch, console: Console) -> "runtime.pool.Pool":
     if command.scheduler:
         return runtime.cluster.Cluster(command.scheduler, console.warn)
     if command.several:
-        return runtime.pool.LocalPool(Path.cwd(), command.jobs, command.reference)
+        return runtime.pool.LocalPool(Path.cwd(), command.workers, command.reference)
     return runtime.pool.InProcess(console.progress)
 
 

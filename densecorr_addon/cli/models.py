@@ -15,6 +15,7 @@ from ...core.formats.obj import ObjWriter
 from ...core.formats.table import write_rows, write_vertex_table
 from ...core.jobs import train_model
 from ...core.lazy import Lazy
+from ...core.model.expressions import Attached, with_keys
 from ...core.morphable.attributes import Labels, categories, checked_table
 from ...core.morphable.morphable import ModelFit
 from ...core.views.report import Entry
@@ -36,14 +37,20 @@ def train(command: TrainCommand, console: Console) -> int:
     if not is_many(command.collection):
         raise InputError(f"{command.collection}: cannot be read as a folder")
     paths = readable_files([command.collection], console.warn, "mesh")
-    outputs = Outputs([*paths, command.labels, command.landmarks], command.force)
+    outputs = Outputs([*paths, command.labels, command.landmarks, command.keys], command.force)
     output = outputs.named(command.output, MODEL_SUFFIX)
     labels, marked = labels_in(command.labels, paths, console), None
     if command.landmarks:
         first = read_mesh(paths[0])
         marked = Subject(first, reference_landmarks(command.landmarks, first, None, "--landmarks"))
     members = Lazy(len(paths), lambda index: read_mesh(paths[index], groups=index == 0))
+    keyed = read_mesh(command.keys or paths[0], as_reference=True)
+    if command.keys and not (keyed.keys and keyed.has_polygons_of(members[0])):
+        raise InputError(f"{command.keys}: it needs shape keys, and the polygons of {paths[0].name}")
     model = train_model(members, labels, marked, console.progress)
+    if keyed.keys and keyed.has_polygons_of(model.mesh):
+        model = with_keys(model, keyed)
+        console.say(f"Expressions: {len(keyed.keys)}")
     if labels:
         console.say(f"Attributes: {', '.join(each.name for each in model.attributes)}")
     with output.writing() as path:
@@ -68,6 +75,7 @@ def convert(command: ImportCommand, console: Console) -> int:
     with output.writing() as path:
         save_model(model, path)
     parts = f"{len(model.shape)} shape and {len(model.colour)} colour components"
+    parts += f", and {len(model.mesh.keys)} expressions," if model.mesh.keys else ""
     console.say(f"Imported {parts} on {len(model.mesh.vertices):,} vertices: {command.output}")
     return 0
 
@@ -80,18 +88,38 @@ def sample(command: SampleCommand, console: Console) -> int:
     faces = [morphable.random(rng, command.spread, labels) for _ in range(command.n)]
     digits, table = max(3, len(str(command.n))), command.output / "samples.csv"
     paths = [command.output / f"sample{number:0{digits}}.obj" for number in range(1, command.n + 1)]
-    origin = digest((model, command.region, command.seed, command.spread, labels, command.caricature)).hex()
-    output = Outputs([model_path(command.model)], command.force).derived([table, *paths], origin)
+    expression = dict(_weight(model, *each) for each in command.expression)
+    if command.teeth and not model.attachments:
+        raise InputError(f"{command.model}: the model has no teeth")
+    inside = Attached(model) if command.teeth else None
+    teeth = {path: path.with_suffix(".teeth.obj") for path in paths if inside}
+    origin = digest(
+        (model, command.region, command.seed, command.spread, labels, command.caricature, expression)
+    ).hex()
+    output = Outputs([model_path(command.model)], command.force).derived(
+        [table, *paths, *teeth.values()], origin
+    )
     writer, rows = ObjWriter(model.mesh), list[dict[str, str | float]]()
     with output.writing():
         for path, drawn in zip(paths, faces, strict=True):
             console.progress(path.name, len(rows) / command.n)
             mesh = morphable.mesh(face := drawn.caricature(command.caricature))
-            writer.write(mesh.vertices, path, colours=mesh.colours)
+            writer.write(mesh.vertices + model.mesh.expression(expression), path, colours=mesh.colours)
+            if inside:
+                vertices = inside.vertices(mesh.vertices - model.mesh.vertices, expression)
+                ObjWriter(inside.mesh).write(vertices, teeth[path], colours=inside.mesh.colours)
             rows.append({"name": path.stem, **face_columns(model, face)})
         write_rows(table, rows)
     console.say(f"Samples: {command.n}. Their weights: {table}")
     return 0
+
+
+def _weight(model: Model, name: str, word: str) -> tuple[str, float]:
+    name = {each.casefold(): each for each in model.mesh.keys}.get(name.casefold(), name)
+    model.mesh.expression({name: 0})  # refuses one that it lacks
+    if not (is_number(word) and 0 <= (weight := number_in(f"--expression {name}", word, ".")) <= 1):
+        raise InputError(f"--expression {name}: {word!r} is not a number from 0 to 1")
+    return name, weight
 
 
 def _label(model: Model, name: str, word: str) -> tuple[str, float]:

@@ -112,9 +112,11 @@ def face_columns(model: Model, face: Face) -> dict[str, str | float]:
 
 def _settings(command: Batch) -> dict[str, str]:
     """The options that bear on the results, as the command line spells them."""
-    shown = {}
+    shown: dict[str, str] = {}
     for name, value in vars(command).items():
-        if name not in _NO_SETTINGS and value is not None and value is not False and value != []:
+        if name == "expressions":
+            shown |= {} if value else {"--no-expressions": "yes"}
+        elif name not in _NO_SETTINGS and value is not None and value is not False and value != []:
             words = ", ".join(value) if isinstance(value, list) else "yes" if value is True else str(value)
             shown[f"--{name.replace('_', '-')}"] = "automatic" if (name, value) == ("texture", 0) else words
     return shown

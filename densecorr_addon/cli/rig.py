@@ -1,6 +1,6 @@
 """`densecorr refit` and `densecorr transfer`: whole files in, with rigs and materials, and a new one out."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -25,7 +25,7 @@ from ..scene.read import bare_mesh, displayed_positions
 from ..scene.write import add_object, key_names
 from ..warp.fitting import warp_objects
 from ..warp.results import Outcome, outcome
-from .arguments import RefitCommand, TransferCommand
+from .arguments import RefitCommand, Rigging, TransferCommand
 from .console import Console
 
 _SUFFIX = "Refit"  # in the names of new objects, where the panel puts the target's, which may be a person's
@@ -43,8 +43,11 @@ _IMPORTERS: dict[str, Any] = {
 
 
 def refit(command: RefitCommand, console: Console) -> int:
-    output, (result, of_target) = _output(command), _warped(command, console)
-    copies = finish(refit_objects(replace(result, name=_SUFFIX)), console.progress)
+    output, (result, scans, of_target) = _output(command, command.key), _warped(command, console, command.key)
+    copies = finish(
+        refit_objects(replace(result, name=_SUFFIX), scans, neutral=not command.keep_expression),
+        console.progress,
+    )
     remove_data(of_target)
     # The originals are not written, and engines and scripts know the parts of a rig by their names.
     for original, copy in copies.items():
@@ -56,35 +59,41 @@ def refit(command: RefitCommand, console: Console) -> int:
 
 
 def transfer(command: TransferCommand, console: Console) -> int:
-    output, (result, _) = _output(command), _warped(command, console)
+    output, (result, *_) = _output(command), _warped(command, console)
     counts = finish(transfer_to_target(result, LAYERS.keys() - command.skip), console.progress)
     console.say(f"Transferred {layer_summary(counts)}")
     assert result.target
     return _save([result.target], output, result, console)
 
 
-def _output(command: RefitCommand) -> Output:
-    inputs = command.rig, command.target, model_path(command.model) if command.model else None
+def _output(command: Rigging, more: Sequence[Path] = ()) -> Output:
+    inputs = command.rig, command.target, *more, model_path(command.model) if command.model else None
     return Outputs(inputs, command.force).named(command.output, *SCENE_SUFFIXES)
 
 
-def _warped(command: RefitCommand, console: Console) -> tuple[Outcome, set[bpy.types.ID]]:
-    """With all data that the target's file has brought."""
+def _warped(
+    command: Rigging, console: Console, more: Sequence[Path] = ()
+) -> tuple[Outcome, list[Outcome], set[bpy.types.ID]]:
+    """The fit to the target and those to `more` scans, with all data that their files have brought."""
     model = PackedModel.from_file(model_path(command.model)) if command.model else None
     registration.register()  # results and markers are the add-on's properties
     reference = _reference(meshes_in(command.rig, afresh=True), command)
     settings_of(bpy.context).results.clear()  # a .blend may bring its own
-    of_rig = all_data()
-    target = as_one(meshes_in(command.target))
-    finish(warp_objects(reference, [target], model, command.settings, Groups()), console.progress)
-    result = settings_of(bpy.context).results[0]
-    console.say(f"{reference.name} onto {command.target.stem}: {result.verdict}. {result.reason}")
-    for note in result.notes.splitlines():
-        console.say(f"  {note}")
-    return outcome(result), all_data() - of_rig
+    of_rig, outcomes = all_data(), list[Outcome]()
+    for path in (command.target, *more):
+        target = as_one(meshes_in(path))
+        finish(warp_objects(reference, [target], model, command.settings, Groups()), console.progress)
+        result = settings_of(bpy.context).result
+        console.say(f"{reference.name} onto {path.stem}: {result.verdict}. {result.reason}")
+        for note in result.notes.splitlines():
+            console.say(f"  {note}")
+        if outcomes and result.verdict == "failed":
+            raise InputError(f"{path}: its fit has failed, so it cannot be a key")
+        outcomes.append(replace(outcome(result), name=path.stem) if outcomes else outcome(result))
+    return outcomes[0], outcomes[1:], all_data() - of_rig
 
 
-def _reference(meshes: list[Object], command: RefitCommand) -> Object:
+def _reference(meshes: list[Object], command: Rigging) -> Object:
     if command.object is None:
         return max(meshes, key=lambda obj: (len(key_names(obj)), obj.dimensions.length))
     if not (named := [obj for obj in meshes if obj.name == command.object]):

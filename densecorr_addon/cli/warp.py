@@ -9,7 +9,7 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from ...core import Fit, InputError, Mesh, Model, Subject, load_model, write_landmarks
+from ...core import Fit, InputError, Mesh, Model, Subject, Take, load_model, write_landmarks
 from ...core.formats.atomic import sweep
 from ...core.formats.messages import digest, store, stored
 from ...core.formats.obj import ObjWriter, texture_files
@@ -42,6 +42,7 @@ class Files(NamedTuple):
     measures: Path | None
     landmarks: Path | None
     morph: Path | None  # its part in `--morph`, which outlasts its worker and its run
+    key: Path | None
     material: Path | None = None
     image: Path | None = None
 
@@ -58,6 +59,7 @@ class Files(NamedTuple):
             folder / f"{stem}.vertices.csv" if command.per_vertex else None,
             folder / f"{stem}.landmarks{suffix}" if marked else None,
             ledger.file(stem, ".morph") if usable and command.morph else None,
+            folder / f"{stem}.key.obj" if command.keys else None,
             *(() if command.texture is None else texture_files(result)),
         )
 
@@ -68,7 +70,7 @@ class Files(NamedTuple):
 
 def run(command: WarpCommand, console: Console, pool: Pool) -> int:
     command = command if command.reference else replace(command, model=command.model or HEAD)
-    targets = find_scans(command.targets, Ledger(command.output), console.warn)
+    targets = find_scans(command.targets, Ledger(command.output), console.warn, command.sequence)
     outputs = Outputs(_inputs(command, targets), command.force)
     ledger = Ledger(command.output, inputs=outputs.inputs)
     scene = command.morph and outputs.named(command.morph, *SCENE_SUFFIXES)
@@ -87,7 +89,9 @@ def run(command: WarpCommand, console: Console, pool: Pool) -> int:
         report.write("Warp report", command)
         ledger.sweep()
     if scene:
-        usable = [stem for index, stem in enumerate(stems) if report.entries[index].verdict != "failed"]
+        usable = {
+            stem: index + 1 for index, stem in enumerate(stems) if report.entries[index].verdict != "failed"
+        }
         _write_morph(command, scene, usable, len(stems), console)
     return report.conclude(console)
 
@@ -108,20 +112,27 @@ def _model_and_reference(command: WarpCommand) -> tuple[Model | None, Mesh]:
 
 
 def _write_morph(
-    command: WarpCommand, scene: Output, stems: list[str], targets: int, console: Console
+    command: WarpCommand, scene: Output, stems: dict[str, int], targets: int, console: Console
 ) -> None:
+    """`stems` have their frames."""
     if not stems:
         console.warn(f"Every target failed, so {scene.path} was not written")
         scene.withdraw()
         return
     ledger = Ledger(command.output)
     morphs = [morph.export.Morph(stem, *stored(ledger.file(stem, ".morph"))) for stem in stems]
+    if command.sequence:
+        morphs = [each._replace(frame=stems[each.name]) for each in morphs]
+    model, reference = _model_and_reference(command)
+    keys = solver_for(model, Subject(reference), command.settings).keys if command.weights else {}
     with scene.writing() as path:
-        for remark in morph.export.write(path, _model_and_reference(command)[1], command.reference, morphs):
+        for remark in morph.export.write(path, reference, command.reference, morphs, keys):
             console.say(remark)
     note_scene(ledger, path)
     sweep(path.parent)
-    console.say(f"Wrote {path}, with {len(morphs)} of {targets} targets as shape keys")
+    console.say(
+        f"Wrote {path}, with {len(morphs)} of {targets} targets as {'weights' if keys else 'shape keys'}"
+    )
 
 
 class Warper:
@@ -130,7 +141,9 @@ class Warper:
     def __init__(self, command: WarpCommand) -> None:
         self._command = command
         model, mesh = _model_and_reference(command)
-        self._model = model
+        self._model, self._take = model, Take() if command.sequence else None
+        if command.weights and not (mesh.keys or (model and model.mesh.keys)):
+            raise InputError(f"--weights needs shape keys on {mesh.name}, or a --model with expressions")
         markers = self._wanted = None
         if pattern := command.target_markers:
             beside = (
@@ -152,21 +165,25 @@ class Warper:
         subject = read_subject(source, marker_file(command.target_markers, source), command.target_exclude)
         basis = digest((self._basis, subject)).hex()
         names = [path.name for path in Files.of(command, stem).paths]
-        key = digest((basis, self._wanted, command.texture, names)).hex()
-        if remembered := ledger.finished(stem, key):
+        key = digest((basis, self._wanted, command.texture, names, command.neutral, command.sequence)).hex()
+        # A frame starts from the one before, so a take is always fitted whole.
+        if not command.sequence and (remembered := ledger.finished(stem, key)):
             return Entry(**remembered).noting(kept_note(ledger.edited(stem))), True
         target = Target.of(self._reference, subject)
         if self._reference.landmarks and not subject.landmarks:
             target = replace(target, notes=("No landmark file lies beside it.",))
         _ = target.scan.unit_cloud  # made here, off the fit's thread
         yield None
-        fit = target.fitted_by(self._solver, progress)
+        fit = target.fitted_by(self._solver, progress, take=self._take)
         yield None
         baked, pictures = self._colour(fit, subject.mesh), self._photographer.pictures(target.scan, fit)
         files = Files.of(command, stem, fit.verdict.grade)
         with ledger.replacing(stem, source, files.paths, basis) as kept:
             notes = (*fit.notes, *self._write(files, kept, source.stem, subject.mesh.space, fit, baked))
         entry = replace(Entry.of(fit.verdict, notes, ledger.name_of(files.result)), pictures=pictures)
+        if command.keys or command.sequence:
+            weights = {f"weight {name}": weight for name, weight in fit.expression.items()}
+            entry = replace(entry, measures={**entry.measures, **weights})
         ledger.enter(stem, key, vars(entry))
         return entry.noting(kept_note(kept)), False
 
@@ -180,8 +197,11 @@ class Warper:
         else:
             colours = colour.colours if colour else None
             self._writer.write(fit.vertices, files.result, colours=colours, space=space, kept=kept)
+        shape = fit.neutral if self._command.neutral else fit.shape
+        if files.key:
+            self._writer.write(shape, files.key, space=self._reference.mesh.space, kept=kept)
         if files.morph:
-            store(files.morph, (fit.shape - self._reference.mesh.vertices, colour, png))
+            store(files.morph, (shape - self._reference.mesh.vertices, colour, png, dict(fit.expression)))
         if files.landmarks and self._wanted and files.landmarks not in kept:
             marks, remarks = landmarks_on_target(self._wanted, fit.warp, fit.measures)
             write_landmarks(files.landmarks, marks, name, space)

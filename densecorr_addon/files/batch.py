@@ -7,18 +7,25 @@ from pathlib import Path
 from ...core.errors import listed
 from ...core.formats.atomic import atomic
 from ...core.formats.obj import is_result
+from ..controls import frame_order
 from .inputs import find_files
 from .ledger import Ledger, content, holds_data, identity, numbered
 
 LONGEST_STEM = 220  # bytes, which leaves room for our endings within the usual 255
 
 
-def find_scans(words: Sequence[Path], ledger: Ledger, warn: Callable[[str], None]) -> list[Path]:
-    """Each mesh file once, in the order given, without the results of earlier runs that lie among them."""
+def find_scans(
+    words: Sequence[Path], ledger: Ledger, warn: Callable[[str], None], frames: bool = False
+) -> list[Path]:
+    """Each mesh file once, in the order given, without the results of earlier runs that lie among them.
+
+    Within a folder or a pattern, `frames` go by their numbers.
+    """
     found: dict[str, Path] = {}
     results = set[str]()
     for word in words:
-        for path in find_files([word], "mesh"):
+        paths = find_files([word], "mesh")
+        for path in sorted(paths, key=lambda each: frame_order(str(each))) if frames else paths:
             found.setdefault(real := os.path.realpath(path), path)
             # A shell turns a pattern into names, so in the output folder not even a name counts as a wish.
             if (path != word or Path(real).parent == ledger.folder.resolve()) and _wrote(ledger, path):

@@ -2,6 +2,7 @@
 
 import shutil
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
@@ -16,7 +17,7 @@ from ...core import InputError, Mesh
 from ...core.arrays import Floats
 from ...core.geometry.mesh import joined, transformed
 from ..scene.colour import ImageCache, decoded
-from ..scene.read import GEOMETRY_TYPES, local_mesh, world_matrix
+from ..scene.read import GEOMETRY_TYPES, expressions, local_mesh, world_matrix
 from .session import append_displayed, displayed_since, quiet, scratch_data
 
 _SAME_AXES = {"forward_axis": "Y", "up_axis": "Z"}
@@ -38,7 +39,10 @@ def imported(path: Path, *, groups: bool = False, at_rest: bool = False) -> Mesh
         objects.sort(key=lambda obj: obj.name if path.suffix.lower() == ".blend" else obj.session_uid)
         images: ImageCache = {}
         read = partial(local_mesh, at_rest=at_rest, groups=groups, images=images)
-        parts = [transformed(read(obj), to_file @ world_matrix(obj)) for obj in objects]
+        meshes = (replace(read(obj), keys=expressions(obj)) if at_rest else read(obj) for obj in objects)
+        parts = [
+            transformed(mesh, to_file @ world_matrix(obj)) for mesh, obj in zip(meshes, objects, strict=True)
+        ]
     if not any(len(part.vertices) for part in parts):
         raise InputError("the file holds no mesh")
     return joined(parts)

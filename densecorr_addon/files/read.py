@@ -18,7 +18,7 @@ from .inputs import MESH_SUFFIXES
 def read_mesh(path: Path, *, groups: bool = False, as_reference: bool = False) -> Mesh:
     """All objects in the file as one mesh. Call it on the main thread only, as Blender requires.
 
-    A reference is read at rest, without shape keys or modifiers; anything else as it is displayed.
+    A reference is read at rest, with its shape keys apart and no modifiers; anything else as it is displayed.
     """
 
     def imported(path: Path) -> Mesh:

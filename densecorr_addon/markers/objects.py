@@ -13,7 +13,7 @@ from ...core import InputError, Landmarks, Mesh, Subject
 from ...core.arrays import Floats, length
 from ...core.geometry.mesh import moved, transformed
 from ..runtime.steps import Steps
-from ..scene.read import reading, world_matrix
+from ..scene.read import expressions, reading, world_matrix
 from .properties import markers_of, names_on, spelling
 from .ties import Shapes, TieSurface, copy_tie
 
@@ -140,9 +140,11 @@ def subject(
     *,
     at_rest: bool = False,
     keep_groups: bool = False,
+    keys: bool = False,
 ) -> Steps[Subject]:
-    """The object in world space, with its markers and the named vertex groups."""
+    """The object in world space, with its markers, the named vertex groups and perhaps its `keys`."""
     mesh = yield from reading(obj, at_rest=at_rest, groups=any([keep_groups, *exclude, *pin]))
+    mesh = replace(mesh, keys=expressions(obj)) if keys else mesh
     matrix, marks = world_matrix(obj), object_landmarks(obj, mesh)
     in_world = transformed(mesh if keep_groups else replace(mesh, groups={}), matrix)
     marks = marks and Landmarks(moved(marks.points, matrix), marks.names)

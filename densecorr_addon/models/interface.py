@@ -147,13 +147,20 @@ class SaveModel(_ModelFile, ModelOperator, FileWriter, ExportHelper, label="Save
 
 
 class AddModelMesh(ModelOperator, LongOperator, label="Add as Reference", options={"UNDO"}):
-    """Add the model's mean shape to the scene, and use it as the reference"""
+    """Add the model's mean shape to the scene, with its expressions and teeth, and use it as the reference"""
 
     def steps(self, context: bpy.types.Context) -> Steps[None]:
         scene, settings = context.scene, settings_of(context)
         name = "Head" if settings.model_source == "HEAD" else f"{settings.model.name} Mean"
-        mean = yield from remote(core.jobs.model_mean, models.library.panel_model(settings))
-        scene.densecorr.reference = adapter.write.add_object(mean.mesh, name, scene.collection)
+        model = models.library.panel_model(settings)
+        mean, inside = (
+            (yield from remote(core.jobs.model_mean, model)),
+            (yield from remote(core.jobs.model_attachments, model)),
+        )
+        obj = scene.densecorr.reference = adapter.write.add_object(mean.mesh, name, scene.collection)
+        adapter.write.add_keys(obj, mean.mesh.keys)
+        if inside:
+            adapter.write.add_attachment(inside, obj)
 
 
 class AddModelLandmarks(ModelOperator, LongOperator, label="Add Model's Landmarks", options={"UNDO"}):

@@ -12,6 +12,7 @@ from ...core.formats import model_file
 from ...core.formats.packed import PackedModel
 from ...core.geometry.mesh import transformed
 from ...core.geometry.sampling import vertex_colours
+from ...core.geometry.similarity import procrustes
 from ...core.jobs import train_packed
 from ...core.morphable.attributes import Labels, checked_table, label_table
 from ..controls import HEAD, Groups
@@ -19,6 +20,7 @@ from ..files.read import model_path
 from ..markers.objects import subject
 from ..markers.properties import markers_of
 from ..runtime.steps import Status, Steps, part, remote
+from ..scene.keys import expression_keys
 from ..scene.read import GEOMETRY_TYPES, check_reference, members_of, reading, world_matrix
 from .interface import MODEL_BYTES, ModelSettings
 
@@ -76,6 +78,7 @@ def train_on(
     """A model of a collection's meshes, their number, and remarks. The first by name lends its vertex groups.
 
     Its landmarks are the markers of the reference, if that has the same polygons, or else of a member.
+    Its expressions are the shape keys of that reference, or else of the first member.
     """
     name, objects, members = collection.name, members_of(collection), list[Mesh]()
     table, notes = _labels_for(objects, labels)
@@ -84,6 +87,12 @@ def train_on(
         mesh = transformed((yield from reading(obj, groups=not members)), world_matrix(obj))
         members.append(_lightened(mesh) if members else mesh)
     marked = None
+    for obj in [each for each in (reference, *objects[:1]) if each and members and expression_keys(each)]:
+        own = yield from subject(obj, at_rest=True, keys=True)
+        if own.mesh.has_polygons_of(members[0]):
+            onto = procrustes(own.mesh.vertices, members[0].vertices).matrix
+            members[0] = replace(members[0], keys=transformed(own.mesh, onto).keys)
+            break
     for obj in [each for each in (reference, *objects) if each and markers_of(each) and members]:
         own = yield from subject(obj, at_rest=obj == reference)
         if own.mesh.has_polygons_of(members[0]):
@@ -135,7 +144,7 @@ def bootstrap_on(
     (table, notes), own, scans = _labels_for(objects, labels), None, []
     if reference:
         check_reference(reference)
-        own = yield from subject(reference, groups.exclude, at_rest=True, keep_groups=True)
+        own = yield from subject(reference, groups.exclude, at_rest=True, keep_groups=True, keys=True)
     for index, obj in enumerate(objects):
         yield Status(f"Reading {obj.name}", 0.02 * index / len(objects))
         ignored = [each for each in groups.target_exclude if each in obj.vertex_groups]

@@ -1,6 +1,6 @@
-"""Keyframes that take an object through its morphs."""
+"""Keyframes that take an object through its morphs, or through a take."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import bpy
@@ -10,35 +10,62 @@ from ..scene.nodes import action_curves
 
 
 def animate(keys: Sequence[bpy.types.ShapeKey], start: int, end: int, back: bool = False) -> None:
-    """From the basis at `start` through each key in turn, and with `back` to the basis again at `end`.
-
-    Only these keys' own keyframes within the range are replaced.
-    """
-    owner: Any = keys[0].id_data
+    """From the basis at `start` through each key in turn, and with `back` to the basis again at `end`."""
     steps = len(keys) + back
-    _check(owner, keys, start, end, steps)
+    if end - start < steps:
+        raise InputError(
+            f"The morph needs its end at frame {start + steps} or later, as it starts at {start}"
+        )
+    frames = [start + round(step * (end - start) / steps) for step in range(steps + 1)]
+    values = {
+        key.name: {
+            frames[step]: float(step == turn)
+            for step in sorted({0, turn - 1, turn, min(turn + 1, steps), steps})
+        }
+        for turn, key in enumerate(keys, 1)
+    }
+    _keyframe(keys[0].id_data, values, start, end)
+
+
+def key_frames(obj: bpy.types.Object, keys: Mapping[int, str]) -> None:
+    """Each of the named keys alone at its frame, fading into the next."""
+    frames = sorted(keys)
+    values = {
+        keys[frame]: {each: float(each == frame) for each in frames[max(index - 1, 0) : index + 2]}
+        for index, frame in enumerate(frames)
+    }
+    _keyframe(obj.data.shape_keys, values, frames[0], frames[-1])
+
+
+def key_weights(obj: bpy.types.Object, weights: Mapping[int, Mapping[str, float]]) -> None:
+    """The keys that any frame has a weight on, at every frame."""
+    used = dict.fromkeys(name for each in weights.values() for name, weight in each.items() if weight)
+    values = {name: {frame: each.get(name, 0.0) for frame, each in weights.items()} for name in used}
+    _keyframe(obj.data.shape_keys, values, min(weights), max(weights))
+
+
+def _keyframe(owner: Any, values: Mapping[str, Mapping[int, float]], start: int, end: int) -> None:  # noqa: ANN401
+    """`values` are by key and frame. Only these keys' own keyframes within the range are replaced."""
+    keys = [owner.key_blocks[name] for name in values]
+    _check(owner, keys)
     animation = owner.animation_data
     if animation and (action := animation.action) and _is_shared(action, animation):
         animation.action = action.copy()
-    frames = [start + round(step * (end - start) / steps) for step in range(steps + 1)]
-    for turn, key in enumerate(keys, 1):
-        path, before = key.path_from_id("value"), key.value
-        for curve in _curves(owner.animation_data):
-            if curve.data_path == path:
-                for point in reversed(curve.keyframe_points):
-                    if start <= point.co.x <= end:
-                        curve.keyframe_points.remove(point)
-        for step in sorted({0, turn - 1, turn, min(turn + 1, steps), steps}):
-            key.value = float(step == turn)
-            key.keyframe_insert("value", frame=frames[step])
+    curves = {curve.data_path: curve for curve in _curves(owner.animation_data)}
+    for key in keys:
+        if curve := curves.get(key.path_from_id("value")):
+            for point in reversed(curve.keyframe_points):
+                if start <= point.co.x <= end:
+                    curve.keyframe_points.remove(point)
+        before = key.value
+        for frame, value in values[key.name].items():
+            key.value = value
+            key.keyframe_insert("value", frame=frame)
         key.value = before
     owner.update_tag()
 
 
-def _check(owner: Any, keys: Sequence[bpy.types.ShapeKey], start: int, end: int, steps: int) -> None:  # noqa: ANN401
-    if end - start < steps:
-        earliest = start + steps
-        raise InputError(f"The morph needs its end at frame {earliest} or later, as it starts at {start}")
+def _check(owner: Any, keys: Sequence[bpy.types.ShapeKey]) -> None:  # noqa: ANN401
     if owner.library or owner.override_library:
         raise InputError("The shape keys are linked from another file; make the mesh local first")
     if not (animation := owner.animation_data):

@@ -32,7 +32,12 @@ class Baked(NamedTuple):
 
 
 def bake(
-    outcomes: Sequence[Outcome], as_keys: bool, colour: bool, size: int | None, name: str = ""
+    outcomes: Sequence[Outcome],
+    as_keys: bool,
+    colour: bool,
+    size: int | None,
+    name: str = "",
+    neutral: bool = False,
 ) -> Steps[Baked]:
     """Bakes outcomes of one reference, as shape keys or as objects. Nothing changes before the end."""
     reference = outcomes[0].reference
@@ -61,6 +66,7 @@ def bake(
         raise InputError("The reference was changed during the bake; warp again")
     if as_keys:
         require_relative_keys(reference)
+    outcomes = [each.without_expression() for each in outcomes] if neutral else outcomes
     made = [
         add_morph(reference, name or outcome.name, outcome.offsets, paint)
         if as_keys

@@ -1,6 +1,6 @@
 """One file in which the reference morphs into each target of a batch."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from math import radians
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -17,8 +17,8 @@ from ...core.transfer.colour_bake import BakedColour
 from ..files.session import save_scene, start_afresh
 from ..scene import bulk
 from ..scene.nodes import add_colour_source, new_material, packed_image
-from ..scene.write import add_object
-from .animation import animate
+from ..scene.write import add_keys, add_object
+from .animation import animate, key_frames, key_weights
 from .baking import add_morph, show_paint
 from .material import MOST_COLOURS, Paint
 
@@ -34,10 +34,21 @@ class Morph(NamedTuple):
     offsets: Floats
     colour: BakedColour | None
     png: NDArray[np.uint8] | None  # the bytes of its image's file
+    expression: Mapping[str, float]
+    frame: int | None = None  # in a take
 
 
-def write(path: Path, reference: Mesh, source: Path | None, morphs: Sequence[Morph]) -> list[str]:
-    """`source` is the reference's file. Returns remarks for the user."""
+def write(
+    path: Path,
+    reference: Mesh,
+    source: Path | None,
+    morphs: Sequence[Morph],
+    expressions: Mapping[str, Floats] = {},
+) -> list[str]:
+    """`source` is the reference's file. Returns remarks for the user.
+
+    With `expressions`, those become the keys, and the morphs only give their weights.
+    """
     start_afresh()
     scene: Any = bpy.context.scene
     obj: Any = add_object(reference, source.stem if source else "Reference", scene.collection)
@@ -50,9 +61,17 @@ def write(path: Path, reference: Mesh, source: Path | None, morphs: Sequence[Mor
     paints = {morph.name: Paint(morph.colour, morph.png) for morph in coloured[:most] if morph.colour}
     if paints and path.suffix == ".glb":
         show_paint(obj, paints.popitem()[1], spare_absent=bool(reference.textures))
-    keys = [add_morph(obj, morph.name, morph.offsets, paints.get(morph.name)).name for morph in morphs]
-    scene.frame_end = 1 + _FRAMES * len(keys)
-    animate([obj.data.shape_keys.key_blocks[key] for key in keys], 1, scene.frame_end)
+    frames = {morph.frame: morph for morph in morphs if morph.frame}
+    scene.frame_end = max(frames, default=1 + _FRAMES * len(morphs))
+    if expressions:
+        add_keys(obj, expressions)
+        key_weights(obj, {frame: morph.expression for frame, morph in frames.items()})
+    else:
+        keys = [add_morph(obj, morph.name, morph.offsets, paints.get(morph.name)).name for morph in morphs]
+        if frames:
+            key_frames(obj, dict(zip(frames, keys, strict=True)))
+        else:
+            animate([obj.data.shape_keys.key_blocks[key] for key in keys], 1, scene.frame_end)
     scene.view_layers[0].objects.active, obj.active_shape_key_index = obj, 1
     for area in (area for screen in bpy.data.screens for area in screen.areas if area.type == "VIEW_3D"):
         space: Any = area.spaces[0]
@@ -62,7 +81,12 @@ def write(path: Path, reference: Mesh, source: Path | None, morphs: Sequence[Mor
         space.clip_start, space.clip_end = size / 100, size * 100
     obj.data.validate()  # an OBJ may repeat or collapse polygons, which Blender does not allow
     steps = (step for step in range(_FRAMES, 0, -1) if _FRAMES % step == 0)
-    save_scene(path, frame_step=next(s for s in steps if s == 1 or _FRAMES // s * len(keys) >= _SAMPLES))
+    save_scene(
+        path,
+        frame_step=next(
+            s for s in steps if s == 1 or (not frames and _FRAMES // s * len(morphs) >= _SAMPLES)
+        ),
+    )
     if coloured and path.suffix == ".glb":
         return [f"glTF cannot blend colours, so {path.name} shows that of {coloured[0].name} throughout"]
     return [f"Only the first {most} shape keys bring their colour"] if len(coloured) > most else []

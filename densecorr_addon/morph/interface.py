@@ -6,16 +6,16 @@ from typing import Any
 import bpy
 
 from ...core import InputError
-from .. import morph, scene as adapter, warp
+from .. import models, morph, scene as adapter, warp
+from ..controls import NEUTRAL
 from ..runtime import background, interface as ui
 from ..runtime.interface import BaseOperator, chosen, settings_of
 from ..runtime.steps import Steps
-from ..scene.keys import find_keys, mark
+from ..scene.keys import MORPHS, find_keys, mark, morph_keys
 from ..warp import overlay
 from ..warp.operators import ResultOperator, ResultsOperator
 from ..warp.properties import StoredResult, results_with
 
-_NAMES = "densecorr_morphs"  # a custom property of the shape keys, with a name a line
 _MOST_SLIDERS = 6
 
 
@@ -33,6 +33,7 @@ class BakeOptions:
         "Bake the target's texture or colours too. The material blends them in with the key",
         default=True,
     )
+    neutral: ui.switch("Without Expression", NEUTRAL)
     size: ui.choice(
         "Size",
         "The width and height of the baked image",
@@ -54,27 +55,29 @@ class AnimateOptions:
     )
 
 
-class MorphSettings(BakeOptions, AnimateOptions, bpy.types.PropertyGroup):
+class TakeOptions:
+    """Properties that the panel and the Bake Take operator both have."""
+
+    take_as: ui.choice(
+        "Take As",
+        "How the frames are written",
+        ("WEIGHTS", "Weights", "Keyframes on the expression keys, which are added if they are the model's"),
+        ("FRAMES", "Frames", "A shape key for each frame, which follows the scans exactly"),
+    )
+
+
+class MorphSettings(BakeOptions, AnimateOptions, TakeOptions, bpy.types.PropertyGroup):
     """The Morph panel's settings."""
-
-
-def morph_keys(obj: bpy.types.Object | None) -> list[bpy.types.ShapeKey]:
-    """In the order of the object's list of shape keys."""
-    keys = obj.data.shape_keys if obj and obj.type == "MESH" else None
-    if keys is None:
-        return []
-    names = {key.name for key in find_keys(keys, keys.get(_NAMES, "").split("\n")).values()}
-    return [key for key in keys.key_blocks[1:] if key.name in names]
 
 
 def list_morph(obj: bpy.types.Object, key: bpy.types.ShapeKey) -> None:
     keys: Any = key.id_data
-    listed = keys.get(_NAMES, "").split("\n")
+    listed = keys.get(MORPHS, "").split("\n")
     known = [*find_keys(keys, listed, but=key).values(), key]
     for each in known:
         if each == key or each.name not in listed:
             mark(each)
-    keys[_NAMES] = "\n".join(each.name for each in known)
+    keys[MORPHS] = "\n".join(each.name for each in known)
 
 
 def _baked_key(result: StoredResult | None) -> bpy.types.ShapeKey | None:
@@ -106,7 +109,9 @@ class Bake(BakeOptions, ResultsOperator, label="Bake", options={"UNDO"}):
             outcomes, left_out = [warp.results.outcome(results[0])], list[str]()
         else:
             outcomes, left_out = yield from self._waiting(results, as_keys)
-        baked = yield from morph.baking.bake(outcomes, as_keys, colour, size, self.key_name)
+        baked = yield from morph.baking.bake(
+            outcomes, as_keys, colour, size, self.key_name, option("neutral")
+        )
         for each, name in zip(outcomes, baked.names, strict=True):
             setattr(scene.densecorr.results[each.name], "key" if as_keys else "object", name)
         self._show(baked.names, outcomes[0].reference, as_keys)
@@ -180,8 +185,30 @@ class Animate(AnimateOptions, BaseOperator, label="Animate Morph", options={"UND
         self.report({"INFO"}, f"Animated {count} from frame {start} to {end}")
 
 
+class BakeTake(TakeOptions, ResultOperator, label="Bake Take", options={"UNDO"}):
+    """Animate the reference through the results of one warp, a frame each, in the order of their names"""
+
+    frame_start: ui.integer("Start", "The frame of the first result", default=1)
+
+    def steps(self, context: bpy.types.Context) -> Steps[None]:
+        settings, stored = settings_of(context), self.stored(context)
+        option, model = partial(self.option, settings.morph), None
+        if stored.model_digest and option("take_as") == "WEIGHTS":
+            model = models.library.model_of_fit(settings, stored.model_digest, stored.model)
+        frames = [
+            each
+            for each in settings.results
+            if (each.reference, each.batch) == (stored.reference, stored.batch)
+        ]
+        said = yield from morph.take.bake_take(
+            frames, option("frame_start"), option("take_as") == "WEIGHTS", model
+        )
+        overlay.restore()
+        self.report({"INFO"}, said)
+
+
 class StoreMeasures(ResultOperator, label="Store Measures", options={"UNDO"}):
-    """Store each vertex's distance, stretch, confidence and whether it is unseen as attributes"""
+    """Store each vertex's distance, stretch, confidence, error and whether it is unseen as attributes"""
 
     def steps(self, context: bpy.types.Context) -> Steps[None]:
         yield None
@@ -201,6 +228,7 @@ class MorphPanel(ui.Sidebar, label="Morph"):
         size = row.row()
         size.active = morph.colour
         size.prop(morph, "size", text="")
+        layout.prop(morph, "neutral")
         icon = "SHAPEKEY_DATA" if morph.mode == "KEY" else "OUTLINER_OB_MESH"
         ui.job_button(ui.big(layout), "bake", {"all": True}, text="Bake All" if many else "Bake", icon=icon)
         if many and settings.result and not background.now.run:
@@ -227,6 +255,9 @@ class MorphPanel(ui.Sidebar, label="Morph"):
         if len(keys) > 1:
             row.prop(morph, "every")
         layout.operator("densecorr.animate", icon="ANIM")
+        if settings.sequence and many:
+            layout.row().prop(morph, "take_as", expand=True)
+            ui.job_button(layout, "bake_take", icon="RENDER_ANIMATION")
 
 
 class MeasuresPanel(ui.Sidebar, label="Measures", parent=MorphPanel, closed=True):

@@ -1,9 +1,11 @@
 """The Rig panel, and its operators, which carry a rig across the last warp in either direction."""
 
+from functools import partial
+
 import bpy
 
-from .. import rig
-from ..controls import FAMILY, LAYERS, layer_summary
+from .. import rig, warp
+from ..controls import FAMILY, LAYERS, NEUTRAL, layer_summary
 from ..runtime import interface as ui
 from ..runtime.interface import settings_of
 from ..runtime.steps import Steps
@@ -19,6 +21,12 @@ class RefitOptions:
     """Properties that the panel and the Refit operator both have."""
 
     family: ui.switch("Armature and Children", FAMILY, default=True, options={"SKIP_SAVE"})
+    neutral: ui.switch("Without Expression", NEUTRAL, default=True, options={"SKIP_SAVE"})
+    scans_as_keys: ui.switch(
+        "Other Results as Keys",
+        "Make each other result of this reference a key of the copy, named after its scan",
+        options={"SKIP_SAVE"},
+    )
 
 
 class TransferOptions:
@@ -51,11 +59,15 @@ class Refit(RefitOptions, _RigOperator, label="Refit"):
     """Make a copy of the reference and its rig in the target's shape and place, with its keys adapted"""
 
     def steps(self, context: bpy.types.Context) -> Steps[None]:
-        outcome = self.outcome(context)
-        whole = self.option(settings_of(context).rig, "family")
-        copies = yield from rig.refit.refit_objects(outcome, whole=whole)
-        others = f" and {len(copies) - 1} more" if len(copies) > 1 else ""
-        self.conclude(f"Made '{copies[outcome.reference].name}'{others}", outcome.verdict)
+        outcome, settings = self.outcome(context), settings_of(context)
+        option = partial(self.option, settings.rig)
+        others = [r for r in settings.results if r.reference == outcome.reference and r.name != outcome.name]
+        scans = [warp.results.outcome(r) for r in others if option("scans_as_keys") and r.verdict != "failed"]
+        copies = yield from rig.refit.refit_objects(
+            outcome, scans, whole=option("family"), neutral=option("neutral")
+        )
+        more = f" and {len(copies) - 1} more" if len(copies) > 1 else ""
+        self.conclude(f"Made '{copies[outcome.reference].name}'{more}", outcome.verdict)
 
 
 class Transfer(TransferOptions, _RigOperator, label="Transfer"):
@@ -78,7 +90,7 @@ class RigPanel(ui.Sidebar, label="Rig"):
 class RigOptionsPanel(ui.Sidebar, label="Advanced", parent=RigPanel, closed=True):
     def draw(self, context: bpy.types.Context) -> None:
         settings = settings_of(context).rig
-        for heading, names in (("Refit", ["family"]), ("Transfer", LAYERS)):
+        for heading, names in (("Refit", ["family", "neutral", "scans_as_keys"]), ("Transfer", LAYERS)):
             column = self.layout.column(heading=heading, align=True)
             for name in names:
                 column.prop(settings, name)

@@ -1,5 +1,6 @@
 """A copy of a whole rig, in the shape and place of a target."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -11,19 +12,26 @@ from mathutils import Matrix
 from ...core import InputError, Mesh, Rigged, refit
 from ...core.arrays import Floats
 from ...core.geometry.mesh import moved
+from ...core.geometry.similarity import stabilising
 from ...core.transfer.refit import Refit
 from ..runtime.steps import Status, Steps, part, remote
 from ..scene.curves import control_points, set_control_points
 from ..scene.deleted import remove_data
 from ..scene.read import bare_mesh
-from ..scene.write import key_offsets, own_morphs, set_shapes
+from ..scene.write import add_keys, key_names, key_offsets, own_morphs, set_shapes
 from ..warp.results import Outcome
 from .bindings import bind_again, renew_inverses
 from .family import family, places_itself, redirect, rest_matrix, rides_on_vertices, socket
 
 
-def refit_objects(outcome: Outcome, *, whole: bool = True) -> Steps[dict[Object, Object]]:
-    """Returns the copy of each original, and leaves the reference's active. `whole` adds its family."""
+def refit_objects(
+    outcome: Outcome, scans: Sequence[Outcome] = (), *, whole: bool = True, neutral: bool = True
+) -> Steps[dict[Object, Object]]:
+    """Returns the copy of each original, and leaves the reference's active. `whole` adds its family.
+
+    `scans` are fits to the same person. Each becomes a key, in place of one of its name.
+    """
+    fitted = outcome.neutral_on_target if neutral else outcome.on_target
     reference, scene = outcome.reference, bpy.context.scene
     _require_object_mode()
     targets = {result.target for result in scene.densecorr.results}
@@ -48,7 +56,11 @@ def refit_objects(outcome: Outcome, *, whole: bool = True) -> Steps[dict[Object,
     # An object's origin goes as a bone without length would, so that an eyeball still turns about its centre.
     origins = np.array([[rest[:3, 3]] * 2 for rest in rests.values()])
     bones = np.concatenate([origins, *rigs.values()])
-    fit = yield from part(remote(refit, rigged[0], outcome.on_target, rigged[1:], bones), "", 0.05, 0.9)
+    fit = yield from part(remote(refit, rigged[0], fitted, rigged[1:], bones), "", 0.05, 0.9)
+    known = {name.casefold(): name for name in rigged[0].keys}
+    for scan in sorted(scans, key=lambda each: each.name):
+        moves = stabilising(fitted, scan.on_target).inverse()(scan.on_target) - fitted
+        fit.meshes[0].keys[known.get(scan.name.casefold(), scan.name)] = moves
 
     places = _places(rests, fit, reference)
     blocks: dict[Any, Any] = {}
@@ -64,6 +76,9 @@ def refit_objects(outcome: Outcome, *, whole: bool = True) -> Steps[dict[Object,
             if obj in curves:
                 set_control_points(blocks[obj], basis)
             else:
+                add_keys(
+                    blocks[obj], dict.fromkeys([n for n in new.keys if n not in key_names(obj)], np.zeros(3))
+                )
                 yield from set_shapes(blocks[obj].data, basis, new.keys, inward[:3, :3])
 
         _require_object_mode()

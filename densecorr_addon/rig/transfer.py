@@ -50,7 +50,8 @@ def transfer_to_target(outcome: Outcome, kinds: Collection[str]) -> Steps[dict[s
         scan = shown
     own = replace(own, vertices=moved(own.vertices, own_matrix), groups={})
     scan = replace(scan, vertices=moved(scan.vertices, matrix))
-    carried = yield from part(remote(transfer_layers, own, outcome.on_target, scan, layers), "", 0.05, 0.85)
+    job = remote(transfer_layers, own, outcome.on_target, scan, layers, expression=outcome.expression)
+    carried = yield from part(job, "", 0.05, 0.85)
 
     if digest(target) != before:
         raise InputError(f"'{target.name}' has been edited since the warp; warp again")

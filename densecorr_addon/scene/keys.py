@@ -7,6 +7,8 @@ from typing import Any
 import bpy
 
 _MARKS = "densecorr_marks"  # a custom property of the shape keys: by name, what tells each key apart
+MORPHS = "densecorr_morphs"  # another, with the name of a baked key a line
+_SLIDER = -3  # where the range of a model's slider starts
 _PROBES = 8  # vertices
 
 
@@ -29,6 +31,26 @@ def find_keys(keys: Any, names: Iterable[str], but: object = None) -> dict[str, 
                 found[name] = present[new]
                 del others[new]
     return found
+
+
+def morph_keys(obj: bpy.types.Object | None) -> list[bpy.types.ShapeKey]:
+    """The baked ones, in the order of the object's list of shape keys."""
+    keys = obj.data.shape_keys if obj and obj.type == "MESH" else None
+    if keys is None:
+        return []
+    names = {key.name for key in find_keys(keys, keys.get(MORPHS, "").split("\n")).values()}
+    return [key for key in keys.key_blocks[1:] if key.name in names]
+
+
+def expression_keys(obj: bpy.types.Object) -> list[bpy.types.ShapeKey]:
+    """Those that a warp solves for: not muted ones, baked morphs or a model's sliders."""
+    keys = obj.data.shape_keys
+    if keys is None or not keys.use_relative:
+        return []
+    baked = morph_keys(obj)
+    return [
+        key for key in keys.key_blocks[1:] if not key.mute and key.slider_min > _SLIDER and key not in baked
+    ]
 
 
 def _traits(key: Any) -> list[float]:  # noqa: ANN401

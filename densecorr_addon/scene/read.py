@@ -12,6 +12,7 @@ from ...core.arrays import Floats
 from ..runtime.steps import Steps
 from . import bulk
 from .colour import ImageCache, images_of, no_images, textures, vertex_colours
+from .keys import expression_keys
 
 GEOMETRY_TYPES = ("MESH", "POINTCLOUD")
 
@@ -63,6 +64,20 @@ def reading(obj: bpy.types.Object, *, at_rest: bool = False, groups: bool = Fals
     mesh = local_mesh(obj, at_rest=at_rest, groups=groups, images=images)
     yield None
     return mesh
+
+
+def expressions(obj: bpy.types.Object) -> dict[str, Floats]:
+    """(n, 3) what each key that a warp solves for does at a value of 1, in the object's own coordinates."""
+    if obj.type != "MESH" or not (keys := expression_keys(obj)):
+        return {}
+    with _mesh_data(obj, at_rest=True) as data:
+        masks, found = _groups(obj, data) if any(key.vertex_group for key in keys) else {}, {}
+        for key in (data.shape_keys.key_blocks[each.name] for each in keys):
+            offsets = bulk.get(key.points, "co", 3) - bulk.get(key.relative_key.points, "co", 3)
+            found[key.name] = (
+                offsets * masks[key.vertex_group][:, None] if key.vertex_group in masks else offsets
+            )
+    return found
 
 
 def displayed_positions(obj: bpy.types.Object) -> Floats:

@@ -11,6 +11,7 @@ from ...core import InputError, Mesh
 from ...core.arrays import Floats, Ints, length
 from ..runtime.steps import Steps
 from . import bulk
+from .nodes import default_material, drive
 
 MOST_UV_MAPS = 8  # Blender's limit
 
@@ -127,3 +128,22 @@ def set_shapes(data: bpy.types.Mesh, basis: Floats, keys: dict[str, Floats], lin
         bulk.put(data.shape_keys.key_blocks[name].points, "co", basis + offsets @ linear.T)
         yield None
     data.update()
+
+
+def add_keys(obj: bpy.types.Object, keys: Mapping[str, Floats]) -> None:
+    for name, offsets in keys.items():
+        add_shape_key(obj, name, offsets)
+
+
+def add_attachment(mesh: Mesh, parent: bpy.types.Object) -> bpy.types.Object:
+    """A child whose shape keys follow those of the parent that have their names."""
+    obj = add_object(mesh, f"{parent.name} {mesh.name}", parent.users_collection[0])
+    obj.parent = parent
+    obj.data.shade_smooth()
+    if mesh.colours is not None:
+        obj.data.materials.append(default_material(obj))
+    for name, offsets in mesh.keys.items():
+        key, leader = add_shape_key(obj, name, offsets), parent.data.shape_keys.key_blocks[name]
+        key.slider_min, key.slider_max = (-10, 10) if leader.slider_min < 0 else (0, 1)
+        drive(key.driver_add("value"), leader, "value * (1 - mute)")
+    return obj

@@ -13,13 +13,14 @@ from ..models.interface import LABELS, ModelOperator, model_name
 from ..runtime import interface as ui
 from ..runtime.interface import BaseOperator, LongOperator, chosen, settings_of
 from ..runtime.steps import Steps, part
-from ..scene.keys import find_keys
+from ..scene.keys import expression_keys, find_keys
 
 if TYPE_CHECKING:
     from ...core.morphable.sliders import FittedFace
 
 _RECORD = "densecorr_sliders"  # a custom property of the mesh, as JSON
 _NONE = {
+    "expression": "The model has no expressions.",
     "attribute": "The model was trained without labels.",
     "colour": "The model was trained without colour.",
 }
@@ -39,6 +40,7 @@ class SliderSettings(bpy.types.PropertyGroup):
         ("shape", "Shape", "The components of shape, the largest first"),
         ("colour", "Colour", "The components of colour, the largest first"),
         ("region", "Regions", "Those that move one vertex group alone"),
+        ("expression", "Expressions", "The model's expressions, each from 0 to 1"),
         default="shape",
     )
     row: ui.integer("Slider", "The chosen row of the list")
@@ -234,6 +236,8 @@ class SliderList(ui.RowList):
         names = (
             (own[entry.key].name for entry in record_of(obj).of_kind(kind) if entry.key in own) if own else ()
         )
+        if obj and kind == "expression":
+            names = (key.name for key in expression_keys(obj))
         shown = {name for name in names if wanted in name.casefold()}
         return [self.bitflag_filter_item if key.name in shown else 0 for key in keys.key_blocks], []
 
@@ -250,7 +254,7 @@ class SlidersPanel(ui.Sidebar, label="Sliders", closed=True):
             row = layout.row(align=True)
             row.prop_search(settings, "region", obj, "vertex_groups", text="")
             ui.job_button(row, "add_region", text="Add")
-        if record.of_kind(settings.shown):
+        if record.of_kind(settings.shown) or (settings.shown == "expression" and expression_keys(obj)):
             keys = obj.data.shape_keys
             layout.template_list(SliderList.bl_idname, "", keys, "key_blocks", settings, "row", rows=6)
         elif settings.shown in _NONE:

@@ -19,13 +19,27 @@ from ...core.formats.packed import PackedModel
 from ...core.geometry.mesh import transformed
 from ...core.geometry.similarity import Similarity
 from ...core.morphable.face import Face
-from ...core.morphable.sliders import FittedFace, Slider, all_sliders, fit_face, sliders_of_region
+from ...core.morphable.sliders import (
+    FittedFace,
+    Slider,
+    all_sliders,
+    attached_sliders,
+    fit_face,
+    sliders_of_region,
+)
 from ..runtime.steps import Status, Steps, part, remote
 from ..scene import bulk
 from ..scene.keys import mark
 from ..scene.nodes import ATTRIBUTE_PREFIX, add_node, default_material, drive, feed
 from ..scene.read import GEOMETRY_TYPES, bare_mesh, in_scene, reading, world_matrix
-from ..scene.write import add_object, add_shape_key, require_relative_keys, set_attributes
+from ..scene.write import (
+    add_attachment,
+    add_keys,
+    add_object,
+    add_shape_key,
+    require_relative_keys,
+    set_attributes,
+)
 from .interface import Entry, Record, keep_record, record_of
 from .values import RANGE, face_values, set_values, sliders_of
 
@@ -35,8 +49,9 @@ _NAME = "Slider Colour"
 def add_sliders(
     model: PackedModel, name: str, collection: bpy.types.Collection, face: Face | None = None
 ) -> Steps[bpy.types.Object]:
-    """A new object with a slider for each attribute and component, set to `face` or else to the mean."""
+    """A new object with a slider for each attribute, component and expression, set to `face` if given."""
     mean, attributes, sliders = yield from part(remote(all_sliders, model), "", 0, 0.5)
+    inside = yield from remote(attached_sliders, model)
     labels = {a.name: (a.name, a.mean, a.deviation, a.evidence.tolist()) for a in attributes}
     with _new_object(mean, name, collection) as obj:
         entries, tints = [], {}
@@ -51,7 +66,10 @@ def add_sliders(
         yield None
         if tints and mean.colours is not None:
             _add_colour_sum(obj, mean.colours, tints)
+        add_keys(obj, mean.keys)
         set_values(obj, face_values(record, face) if face else {})
+        if inside:
+            add_attachment(inside, obj)
     return obj
 
 

@@ -17,10 +17,11 @@ from ...core.arrays import Floats
 from ...core.formats.packed import PackedModel
 from ...core.geometry.mesh import moved, transformed
 from ...core.views.painting import Legend, paint
+from ...core.views.picture import outward
 from ..controls import FEATURES
 from ..runtime.steps import Steps, remote
 from ..scene import bulk
-from ..scene.read import reading, world_matrix
+from ..scene.read import bare_mesh, reading, world_matrix
 from .results import Outcome
 
 _PAINT, _CHECKER, _VEIL, _WIRE = range(4)
@@ -105,6 +106,12 @@ def painted(
     layers = [Layer(mesh, obj, colours, view == "CHECKER") for (obj, mesh), colours in pairs]
     layers[0].deform_as(reference.evaluated_get(bpy.context.evaluated_depsgraph_get()))
     return layers, replace(painting.legend, title=painting.legend.title.replace(feature, FEATURES[feature]))
+
+
+def view_of(outcome: Outcome, vertex: int) -> tuple[Floats, float]:
+    """From where to look at a vertex of the fit, and from how far."""
+    size = float(np.ptp(outcome.on_target, axis=0).mean())
+    return outward(outcome.on_target, bare_mesh(outcome.reference).triangles, vertex, size / 5), 0.7 * size
 
 
 @cache

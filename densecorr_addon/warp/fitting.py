@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
+from uuid import uuid4
 
 import bpy
 import numpy as np
@@ -15,7 +16,7 @@ from ...core.geometry.mesh import moved
 from ...core.jobs import warp_target
 from ...core.warp.pairing import have_pairs
 from ...core.warp.verdict import WORST
-from ..controls import Groups
+from ..controls import Groups, frame_order
 from ..markers.objects import subject
 from ..runtime.steps import Steps, part, remote
 from ..scene.read import GEOMETRY_TYPES, check_object, check_reference, in_scene, members_of, world_matrix
@@ -36,26 +37,37 @@ def warp_objects(
     groups: Groups,
     preview: Callable[[Mesh, Floats], None] | None = None,
     model_name: str = "",
+    sequence: bool = False,
 ) -> Steps[None]:
     """Fits `reference` to each target, and stores the results.
 
     `preview` is given the reference and its vertices in world space, as they converge. `model_name`
-    is how the model was asked for.
+    is how the model was asked for. A `sequence` is taken in the order of the targets' names.
     """
     scene: Any = bpy.context.scene
     check_reference(reference)
     own_matrix, own_digest = world_matrix(reference), digest(reference)
-    own = yield from subject(reference, groups.exclude, groups.pin, at_rest=True)
+    own = yield from subject(reference, groups.exclude, groups.pin, at_rest=True, keys=settings.expressions)
+    take = uuid4().hex if sequence else ""
+    if sequence:
+        targets = sorted(targets, key=lambda target: frame_order(target.name))
     watcher = partial(preview, own.mesh) if preview else None
 
     def fitted(target: bpy.types.Object, name: str) -> Steps[NewResult]:
         _check_target(target, reference)
         matrix, then, shown = world_matrix(target), digest(target), outline(target)
         scan, notes = _with_placed_pairs(own, (yield from subject(target, groups.target_exclude)))
-        fit = yield from remote(warp_target, model, own, scan, settings)
-        offsets = np.linalg.solve(own_matrix[:3, :3], (fit.shape - own.mesh.vertices).T).T
-        arrays = packed(offsets, moved(fit.vertices, np.linalg.inv(matrix)), matrix, shown, fit.measures)
-        return NewResult(name, target, fit.verdict, (*notes, *fit.notes), arrays, then)
+        fit = yield from remote(warp_target, model, own, scan, settings, take)
+        offsets, neutral = (
+            np.linalg.solve(own_matrix[:3, :3], (each - own.mesh.vertices).T).T
+            for each in (fit.shape, fit.neutral)
+        )
+        placed, at_rest = (
+            moved(each, np.linalg.inv(matrix)) for each in (fit.vertices, fit.neutral_vertices)
+        )
+        more = {"neutral": neutral, "neutral_placed": at_rest} if any(fit.expression.values()) else {}
+        arrays = packed(offsets, placed, matrix, shown, fit.measures | more)
+        return NewResult(name, target, fit.verdict, (*notes, *fit.notes), arrays, then, fit.expression)
 
     found, count = list[NewResult](), len(targets)
     for index, (target, name) in enumerate([(target, target.name) for target in targets]):

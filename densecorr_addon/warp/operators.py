@@ -70,7 +70,7 @@ class Warp(WarpOptions, LongOperator, label="Warp", options={"UNDO"}):
         options, groups = Settings.read(option), Groups.read(option)
         with overlay.previewing() as preview:
             yield from warp.fitting.warp_objects(
-                reference, targets, model, options, groups, preview, self.model
+                reference, targets, model, options, groups, preview, self.model, option("sequence")
             )
         self._report_results(scene.densecorr, len(targets))
         if self.options.is_invoke:
@@ -118,6 +118,27 @@ class ShowView(ResultOperator, label="Show View"):
             model = models.library.model_of_fit(settings_of(context), stored.model_digest, stored.model)
         layers, legend = yield from warp.drawing.painted(outcome, self.view, self.feature, model)
         overlay.show(self.view, self.feature, layers, legend)
+
+
+class ShowPlace(ResultOperator, label="Go to the Place"):
+    """Turn the view to the place that the verdict names, and show the fit on the target there"""
+
+    replaceable = True
+
+    def steps(self, context: bpy.types.Context) -> Steps[None]:
+        outcome, vertex = self.outcome(context), self.stored(context).place
+        if vertex < 0:
+            raise InputError(f"The verdict on '{outcome.name}' names no place")
+        areas = [area for area in context.screen.areas if area.type == "VIEW_3D"] if context.screen else []
+        towards, size = warp.drawing.view_of(outcome, vertex)
+        for area in [context.area] if context.area in areas else areas:
+            view = area.spaces.active.region_3d
+            view.view_location, view.view_distance = outcome.on_target[vertex], size
+            view.view_rotation = Vector(towards.tolist()).to_track_quat("Z", "Y")
+            view.view_perspective = "PERSP" if view.view_perspective == "CAMERA" else view.view_perspective
+        overlay.show(
+            "FIT", overlay.shown.feature, *(yield from warp.drawing.painted(outcome, "FIT", "", None))
+        )
 
 
 class RemoveResult(ResultOperator, label="Remove Result", options={"UNDO"}):

@@ -42,6 +42,8 @@ class WarpPanel(ui.Sidebar, label="Warp"):
         layout, settings = self.form(), settings_of(context)
         layout.prop(settings, "stiffness")
         layout.prop(settings, "detail", slider=True)
+        if settings.target_kind == "COLLECTION":
+            layout.prop(settings, "sequence")
         target = settings.target if settings.target_kind == "OBJECT" else settings.targets
         # The operator's poll cannot ask for these, since scripts may name them as arguments.
         lacking = "a reference" if not settings.reference else "" if target else "a target"
@@ -55,6 +57,7 @@ class WarpAdvancedPanel(ui.Sidebar, label="Advanced", parent=WarpPanel, closed=T
     def draw(self, context: bpy.types.Context) -> None:
         layout, settings = self.form(), settings_of(context)
         layout.prop(settings, "method")
+        layout.prop(settings, "expressions")
         layout.prop(settings, "keep_placement")
         layout.prop(settings, "two_way")
         owners = {"exclude": settings.reference, "pin": settings.reference, "target_exclude": settings.target}
@@ -94,6 +97,8 @@ class ResultPanel(ui.Sidebar, label="Result"):
         row.operator("densecorr.remove_result", text="", icon="X", emboss=False)
         for remark in (result.reason, *result.notes.splitlines()):
             ui.paragraph(box, remark, context)
+        if result.place >= 0:
+            box.operator("densecorr.show_place", icon="VIEWZOOM")
         _view_buttons(layout)
         ui.job_button(layout, "export_landmarks", {"all": True}, icon="EXPORT")
 

@@ -21,6 +21,8 @@ class WarpOptions:
     detail: _slider("Detail", DETAIL)
     keep_placement: ui.switch("Keep Placement", controls.KEEP_PLACEMENT)
     two_way: ui.switch("Two-Way Check", controls.TWO_WAY)
+    expressions: ui.switch("Expressions", controls.EXPRESSIONS, default=True)
+    sequence: ui.switch("Sequence", controls.SEQUENCE)
     method: ui.choice(
         "Method", "How correspondence is found", *[(method, *words) for method, words in METHODS.items()]
     )
@@ -41,6 +43,8 @@ class StoredResult(bpy.types.PropertyGroup):
     reason: StringProperty(name="Reason")
     notes: ui.string("Notes", "One remark on the input a line")
     arrays: StringProperty(subtype="BYTE_STRING", options={"HIDDEN"})
+    expression: StringProperty(description="The weight of each key that was solved for, as JSON")
+    place: IntProperty(description="The reference's vertex at the place to check, if any", default=-1)
     key: StringProperty(description="The shape key that it was baked to")
     object: StringProperty(description="The object that it was baked to")
     batch: IntProperty(description="The same for the results of one warp")

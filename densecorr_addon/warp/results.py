@@ -2,9 +2,10 @@
 
 import hashlib
 import io
+import json
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -38,6 +39,12 @@ class Outcome:
     on_target: Floats  # (n, 3) in world space, on the target where it stands now
     matrix: Floats  # the target's, or the one that it had
     measures: dict[str, Floats]  # (n,) each
+    expression: Mapping[str, float]
+    neutral: Floats  # (n, 3) `offsets` without that
+    neutral_on_target: Floats
+
+    def without_expression(self) -> "Outcome":
+        return replace(self, offsets=self.neutral, on_target=self.neutral_on_target, expression={})
 
 
 class NewResult(NamedTuple):
@@ -49,12 +56,16 @@ class NewResult(NamedTuple):
     notes: Sequence[str] = ()
     arrays: bytes = b""
     target_digest: str = ""
+    expression: Mapping[str, float] = {}
 
 
 def packed(
     offsets: Floats, placed: Floats, matrix: Floats, shown: Floats, measures: Mapping[str, Floats]
 ) -> bytes:
-    """`offsets` as in Outcome, vertices `placed` in the target's coordinates, its `matrix` and outline."""
+    """`offsets` as in Outcome, vertices `placed` in the target's coordinates, its `matrix` and outline.
+
+    With the `measures` come both again, as "neutral" and "neutral_placed", if the fit has an expression.
+    """
     arrays: dict[str, Any] = {"offsets": offsets, "placed": placed, "shown": shown, **measures}
     np.savez(content := io.BytesIO(), matrix=matrix, **{k: v.astype(np.float32) for k, v in arrays.items()})
     return content.getvalue()
@@ -86,7 +97,8 @@ def store(
             setattr(result, name, value)
         result.target, result.target_digest = new.target, new.target_digest
         result.verdict, result.reason = new.verdict.grade, new.verdict.reason
-        result.severity = new.verdict.severity
+        result.severity, result.expression = new.verdict.severity, json.dumps(new.expression)
+        result.place = new.verdict.place.vertex if new.verdict.place else -1
         results.move(len(results) - 1, sum(other.severity >= result.severity for other in results) - 1)
     settings.active_result = min(results.find(new.name) for new in found)
 
@@ -106,9 +118,17 @@ def outcome(result: StoredResult) -> Outcome:
             f"A shape key, modifier or pose has changed '{target.name}' since the warp; warp again"
         )
     matrix = world_matrix(target) if target else arrays["matrix"]
-    measures = {name: arrays[name] for name in MEASURES}
+    measures = {name: arrays[name] for name in MEASURES if name in arrays}
     offsets, placed = arrays["offsets"], moved(arrays["placed"], matrix)
-    return Outcome(result.reference, target, result.name, result.verdict, offsets, placed, matrix, measures)
+    neutral = (
+        (arrays["neutral"], moved(arrays["neutral_placed"], matrix))
+        if "neutral" in arrays
+        else (offsets, placed)
+    )
+    moving = json.loads(result.expression or "{}"), *neutral
+    return Outcome(
+        result.reference, target, result.name, result.verdict, offsets, placed, matrix, measures, *moving
+    )
 
 
 def outline(obj: bpy.types.Object) -> Floats:

@@ -17,20 +17,15 @@ from ..fit import Warp
 from .keys import LIDS
 
 # Lengths are in diameters.
-CLOSE, ALIKE = (
-    0.006,
-    0.5,
-)  # the distance, and the cosine between normals, of a vertex that has found its place
+CLOSE, ALIKE = 0.006, 0.5  # the gap, and the cosine between normals, of a vertex that has found its place
 SEAM = 0.012  # from another side that moves otherwise, within which it may have landed on that one
 PARTING = 0.03  # by how much a key must part two such sides
 UNFOLDING = 3  # a lid that has gone one such part of the way has lost its folds
 TOOTH = 0.13  # the most that one measures
 DEEP = 0.04  # from any such vertex, beyond which one takes the nearest place whatever that is
 BEYOND = 0.12  # from the model, at which motion has died away
-SOME, FOLLOWED = (
-    0.004,
-    12,
-)  # the spacing of the points that find seams, and the vertices whose mean a lid takes
+SOME = 0.004  # between the points that find seams
+FOLLOWED = 12  # vertices whose mean displacement a lid takes
 
 
 def carried_keys(model: Model, warp: Warp, theirs: Surface) -> dict[str, Floats]:
@@ -120,7 +115,13 @@ def _ride(model: Model, warp: Warp, target: Surface, moved: Floats, skin: Bools,
     tree, motions = kd_tree(np.concatenate(points)), np.concatenate(values)
     for solid in find_solids(target, skin, skin & _in_view(target)):
         own, parts = target.vertices[solid.members], target.components[solid.members]
-        nearest = tree.query(own)[1]
+        # Teeth stand deeper or higher in one mesh than in another, by more than the jaws are apart.
+        shift = (
+            0
+            if solid.ball or len(points) == 1
+            else np.concatenate(points[1:]).mean(axis=0) - own.mean(axis=0)
+        )
+        nearest = tree.query(own + (shift if length(np.zeros(3) + shift) < TOOTH else 0))[1]
         moved[solid.members] = motions[nearest]
         # A tooth goes whole with the jaw that most of it is nearest to. Gums may hold both jaws in one piece.
         for part in np.unique(parts):

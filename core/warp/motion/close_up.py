@@ -38,6 +38,7 @@ LEAST_ZOOM, MOST_ZOOM = 1.15, 4.0
 TUNING = Tuning().scaled("amplitudes", True, 1.6).scaled("trust", OF_SHAPE, 1.5)
 FIRMNESS = 2.5  # on the keys' prior, since finer samples are not as much more evidence as they are more
 LID, LID_EDGE = 0.25, 0.75  # of the farthest that a blink moves anything: a lid, and its edge
+LIKELIER = 0.85  # on the mismatch of a shut lid, once the target has shown one
 SHUT = 0.5, 0.9  # the weights that are tried
 BOLDER, WORTH = (
     2.5,
@@ -110,7 +111,9 @@ class CloseUp:
         others = [each() for each in shut]
         for key, way in ways.items():
             way, around = way[1:-1].reshape(-1, 3), self._lids[key][1]
-            best = min(free, *others, key=lambda each: each.mismatch.along(way))
+            best = min(
+                free, *others, key=lambda each: each.mismatch.along(way) * (1 if each is free else LIKELIER)
+            )
             if best is not free:
                 share = best.share * around
                 near = share @ keys.travel > keys.travel.sum(axis=0) / 2

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from ...arrays import Floats, length, weighted_median
+from ...arrays import Floats, weighted_median
 from ...geometry.mls import MLSSurface
-from ...geometry.similarity import Similarity, procrustes
+from ...geometry.similarity import Similarity, procrustes, stabilising
 from ..deformations.base import pose_jacobian, posed
 from ..setup import Setup
 from .skin import SkinTracker
@@ -15,7 +15,6 @@ TOLERANCES = (0.02, 0.012, 0.008, 0.006, 0.004, 0.003, 0.002, 0.002, 0.0015, 0.0
 SAME = 0.0015  # the same person lies so near, with half of what the keys leave alone
 GIVING_UP, PATIENCE = 3, 4  # times that distance after so many steps, beyond which the rest are spared
 MOVABLE = 0.1  # the weight of a place that keys move
-TIGHTENINGS, TIGHTEST = 8, 0.0005
 
 
 class Person:
@@ -56,10 +55,6 @@ class Person:
 
     def stabilising(self, moved: Floats, sure: Floats) -> Similarity:
         """The pose under which most of the vertices, of which a fit is `sure`, have not moved at all."""
-        rest, weights = self.surface.vertices, self.surface.vertex_areas * self.stillness * (sure + 1e-6)
-        pose = procrustes(rest, moved, weights)
-        for _ in range(TIGHTENINGS):
-            gaps = length(pose(rest) - moved) / pose.scale
-            scale = max(weighted_median(gaps, weights) / 2, TIGHTEST)
-            pose = procrustes(rest, moved, weights / (1 + (gaps / scale) ** 2) ** 2)
-        return pose
+        return stabilising(
+            self.surface.vertices, moved, self.surface.vertex_areas * self.stillness * (sure + 1e-6)
+        )

@@ -2,11 +2,13 @@
 
 import numpy as np
 
-from ...arrays import Floats
+from ...arrays import Floats, unit
 from ...geometry.similarity import procrustes
-from ...geometry.solids import find_solids, seat
+from ...geometry.solids import Clearance, Solid, find_solids, seat
 from ...geometry.surface import Surface
 from ..setup import Setup
+
+RETREATS, SUNKEN = 6, 0.001  # steps at most, and the diameters of its room that an eyeball may lack
 
 
 class Riders:
@@ -37,5 +39,18 @@ class Riders:
                 own = procrustes(own, fitted[members])(own)
             elif not own_skull:
                 own = seat(solid, posed, fitted, self._outer, self._outer)(own)
+            if solid.ball and solid.inner:
+                own = own + self._retreat(solid, rest, own, fitted)
             result[members] = own
         return result
+
+    def _retreat(self, ball: Solid, rest: Surface, own: Floats, fitted: Floats) -> Floats:
+        """The lids lie on the scan, so it is the eyeball that gives way where it would come through them."""
+        onto = procrustes(rest.vertices[ball.members], own)
+        room, shift = Clearance(ball, rest, self._outer), np.zeros(3)
+        for _ in range(RETREATS if len(room.vertices) else 0):
+            lack, directions = room.lacking(onto.inverse()(fitted[room.vertices] - shift))
+            if (worst := lack.max() - SUNKEN) <= 0:
+                break
+            shift -= onto.scale * worst * onto.turn(unit(lack @ directions))
+        return shift

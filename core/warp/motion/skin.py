@@ -90,7 +90,7 @@ class SkinTracker:
         return view if same else None
 
     def tracked(self, view: View, guess: Floats, since: Motion | None = None) -> Tracked:
-        """From the vertices that shape alone gives. Skin that has hardly moved is held, and gathers no noise."""
+        """From the vertices that shape alone gives. Skin that has hardly moved is held still."""
         elastic, rest, start, soft = self._elastic, self._rest, guess, np.zeros_like(guess)
         if since:
             change = self._activity(since.change)[:, None] ** 2 * since.change
