@@ -74,18 +74,19 @@ def _across(model: Model, mesh: Mesh, warp: Warp) -> Carried:
     doubt = np.clip(gaps / CLOSE - 1, 0, 1) + (dot(normals, interpolation @ fitted.normals) < ALIKE)
     _relax(moved, theirs, doubt * (gaps < BEYOND))
     moved = moved.reshape(len(points), 3, -1)
-    # The mesh keeps its own shape, whose features are sharper than a carried mean's, and can go to the mean.
-    moved[:, :, 0] *= -warp.pose.scale
-    moved[:, :, 1:] *= CARRIED
-    offsets = moved.transpose(2, 0, 1)
+    mean, offsets = warp.pose(points - moved[:, :, 0]), moved[:, :, 1:].transpose(2, 0, 1)
+    own = vertex_colours(mesh) if model.mesh.keys else None
+    if model.mesh.keys:
+        # Lips and lids are found by the mesh's own shape and colour; the way to the mean is a component.
+        mean, offsets = mesh.vertices, np.r_[CARRIED * offsets, [mean - mesh.vertices]].astype(np.float32)
 
     # Colour has no meaning off the surface, so it is simply the closest place's.
-    own, colours = vertex_colours(mesh), None
+    colours = None
     if model.mesh.colours is not None and (own is None or is_plain(own)):
         colours = interpolation @ model.mesh.colours[rest.source]
     tints = np.array([interpolation @ tint[rest.source] for tint in model.colour.offsets], np.float32)
     keys = mapped(carried_keys(model, warp, theirs), _linear(onto).T)
-    painted = _painted(mesh, mesh.vertices, colours, keys)
+    painted = _painted(mesh, mean, colours, keys)
     carried = _rebuilt(model, painted, onto, offsets, tints.reshape(-1, len(points), 3))
     return Carried(carried, np.clip(2 * gaps / BEYOND - 1, 0, 1))
 

@@ -34,7 +34,7 @@ class Morph(NamedTuple):
     offsets: Floats
     colour: BakedColour | None
     png: NDArray[np.uint8] | None  # the bytes of its image's file
-    expression: Mapping[str, float]
+    expression: Mapping[str, float] = {}
     frame: int | None = None  # in a take
 
 

@@ -46,7 +46,7 @@ def morphs(head, made, **_):
 
 def photo(made, **_):
     (camera,) = (obj for obj in made if obj.type == "CAMERA")
-    (head,) = (obj for obj in made if obj.type == "MESH")
+    (head,) = (obj for obj in made if obj.type == "MESH" and not obj.parent)
     assert camera.data.background_images[0].image.size[:] == SIZE
     assert head.name in bpy.context.scene.objects and head.active_material.node_tree.nodes.active.image
 

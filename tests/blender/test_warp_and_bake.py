@@ -276,7 +276,7 @@ def test_measures_mark_the_part_that_the_scan_lacks(head):
         for name, attribute in head.data.attributes.items()
         if name.startswith("densecorr")
     }
-    assert stored.keys() == {"distance", "stretch", "confidence", "unseen"}
+    assert stored.keys() == {"error", "distance", "stretch", "confidence", "unseen"}
     lacking, seen = OWN.vertices[:, 0] < -0.7, OWN.vertices[:, 0] > -0.1
     assert stored["unseen"][lacking].mean() > 0.9 and stored["unseen"][seen].mean() < 0.05
     assert stored["confidence"][lacking].mean() < stored["confidence"][seen].mean()

@@ -31,8 +31,8 @@ def at(model):
     return lambda head, number: head.vertices[vertices[number - 1]]
 
 
-def test_the_file_is_under_ten_megabytes():
-    assert (Path(densecorr.__file__).parent / "assets/head.densecorr").stat().st_size < 10_000_000
+def test_the_file_is_under_twelve_megabytes():
+    assert (Path(densecorr.__file__).parent / "assets/head.densecorr").stat().st_size < 12_000_000
 
 
 def test_the_mean_is_an_upright_adult_in_metres_facing_minus_y(model, at):

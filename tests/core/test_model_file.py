@@ -9,6 +9,7 @@ from hypothesis import given, strategies as st
 from shapes import error, member, model, scan, trained_solver
 
 from densecorr.core import InputError, Model, Solver, load_model, save_model
+from densecorr.core.formats.model_file import VERSION
 from densecorr.core.geometry.landmarks import Landmarks
 from densecorr.core.model.model import Tuning
 
@@ -60,7 +61,7 @@ def rewritten(source, path, **changes):
 
 def test_a_newer_file_is_refused_by_name(small, tmp_path):
     with pytest.raises(InputError, match=r"next\.densecorr: written by a newer DenseCorr"):
-        load_model(rewritten(small, tmp_path / "next.densecorr", version=2))
+        load_model(rewritten(small, tmp_path / "next.densecorr", version=VERSION + 1))
 
 
 @pytest.mark.parametrize(

@@ -129,10 +129,14 @@ def test_a_part_that_is_left_out_stays_at_rest():
 
 def membrane_of(move):
     """The term's quadratic for samples moved so. Their one unknown is growth, so it shows each link."""
-    matcher = Optimiser(setup(), SCHEDULE).matchers[MIDDLE.sampling]
+    optimiser = Optimiser(setup(), SCHEDULE)
+    matcher, attempt = (
+        optimiser.matchers[MIDDLE.sampling],
+        optimiser.start(setup().template.fields, Similarity()),
+    )
     points = move(matcher.probes.rest)
     growth = DenseJacobian(points.reshape(-1, 1).astype("f4"))
-    now = Iterate(None, MIDDLE, matcher, Deformed(points, {Stretch: growth}, None), None, None, ())
+    now = Iterate(attempt, MIDDLE, matcher, Deformed(points, {Stretch: growth}, None), None, None, ())
     return MembraneTerm(matcher).quadratic(now)
 
 

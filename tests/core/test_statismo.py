@@ -105,3 +105,11 @@ def test_a_volume_an_embedded_mesh_and_json_are_refused_with_their_own_cause(pat
         import_model(path)
     with pytest.raises(InputError, match="jsontoh5"):
         PackedModel.from_file(path.rename(path.with_suffix(".h5.json")))
+
+
+def test_basel_s_expressions_become_a_key_for_either_way(path):
+    write_statismo(path, MEAN, offsets(), 9, offsets()[:2])
+    with h5py.File(path, "a") as file:
+        file.copy("shape", "expression")
+    keys = import_model(path).mesh.keys
+    assert np.allclose([keys["Expression 2+"], -keys["Expression 2-"]], 3 * offsets()[1], atol=1e-5)

@@ -11,10 +11,10 @@ from densecorr.core.warp import step as module
 from densecorr.core.warp.step import (
     DenseJacobian,
     DensePrior,
+    Preconditioner,
     Quadratic,
     SparseJacobian,
     SparsePrior,
-    preconditioner,
     step,
     summed,
 )
@@ -84,7 +84,7 @@ def exact_step(priors, quadratics):
 
 
 def taken(priors, quadratics):
-    change = step(priors, quadratics, preconditioner(priors, quadratics))
+    change = step(priors, quadratics, Preconditioner(priors, quadratics))
     return np.r_[change[Modes], change[Vectors].ravel()]
 
 
@@ -120,7 +120,7 @@ def test_dense_unknowns_are_solved_exactly_at_once():
     springs = Quadratic(
         {Modes: DenseJacobian(np.ones((3, 1), "f4"))}, 3 * np.eye(3)[None], np.full((1, 3), -6)
     )
-    assert step(costs, [springs], preconditioner(costs, [springs]))[Modes] == pytest.approx([1.8])
+    assert step(costs, [springs], Preconditioner(costs, [springs]))[Modes] == pytest.approx([1.8])
 
 
 @given(SEEDS, st.sampled_from([Modes, Vectors]))

@@ -29,7 +29,7 @@ FOLLOWED = 12  # vertices whose mean displacement a lid takes
 
 
 def carried_keys(model: Model, warp: Warp, theirs: Surface) -> dict[str, Floats]:
-    """(n, 3) offsets along the model's axes and in its unit. `warp` has brought the model onto that surface."""
+    """(n, 3) offsets along the model's axes and in its unit. `warp` has put the model on that surface."""
     if not model.mesh.keys:
         return {}
     rest, fitted, scale = warp.rbf.surface, warp.surface, warp.to_unit.scale

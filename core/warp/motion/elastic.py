@@ -11,7 +11,7 @@ from ...geometry.surface import Surface, label_components
 
 MOST_NODES, CELL = 20_000, 0.008  # a finer mesh moves by its pieces within cells of so many diameters
 ROUNDINGS = 2  # passes that take the steps out of those pieces' motion
-ITERATIONS, TOLERANCE = 10, 0.08
+ITERATIONS, TOLERANCE = 8, 0.1
 
 
 class Elastic:

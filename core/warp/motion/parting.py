@@ -13,7 +13,7 @@ from ..terms.anchors import MARKER_ERROR, parted
 from .elastic import Elastic
 
 BENDING, FADE = 0.12, 0.5  # diameters: a jaw moves as one
-YIELDING, STEPS = 1e-4, 4  # the markers' weight against the elasticity
+YIELDING, STEPS = 1e-2, 3  # the markers' weight against the elasticity
 
 
 def part_for_markers(optimiser: Optimiser, attempt: Attempt) -> Attempt:

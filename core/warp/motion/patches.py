@@ -2,32 +2,41 @@
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
+from scipy.spatial import cKDTree
 
-from ...arrays import Floats, Ints, unit
+from ...arrays import Floats, Ints, batches, unit
 from ...geometry.cloud import kd_tree
 from ...geometry.surface import Surface
-from ...threads import limit
-from .texels import SPACING, View
+from ...threads import in_threads
+from .texels import SPACING, Target, View
 
+BATCH = 100  # patches, few enough to stay in the processor's cache
 HALF, RANGE = 5, 7  # in texels: half the side of a patch, and how far it may have slid
 BLUR, STEEP = 0.8, 0.02  # texels over which a slope of brightness is taken, and where it is levelled off
 
 
 def searched(view: View, surface: Surface, middles: Ints) -> tuple[Floats, Floats]:
     """(p, 3) how far the patch around each of these texels has slid, and (p,) its correlation there."""
-    places, normals = (
-        view.interpolation @ surface.vertices,
-        unit(view.interpolation[middles] @ surface.normals),
-    )
+    places = (view.interpolation @ surface.vertices).astype(np.float32)
+    texels = kd_tree(places), np.append(view.values, np.float32("nan"))
+    normals = unit(view.interpolation[middles] @ surface.normals)
+    parts = ((places[middles[some]], normals[some]) for some in batches(len(middles), BATCH))
+    slides, peaks = zip(*in_threads(lambda part: _searched(*texels, view.target, *part), parts), strict=True)
+    return np.concatenate(slides), np.concatenate(peaks)
+
+
+def _searched(
+    tree: cKDTree, values: Floats, target: Target, middles: Floats, normals: Floats
+) -> tuple[Floats, Floats]:
     first = unit(np.cross(normals, np.eye(3)[np.abs(normals).argmin(axis=1)]))
     axes = (SPACING * np.stack([first, np.cross(normals, first)], axis=1)).astype(np.float32)
 
     def grids(half: int) -> Floats:
         steps = np.moveaxis(np.mgrid[-half : half + 1, -half : half + 1], 0, 2).astype(np.float32)
-        return places[middles, None, None].astype(np.float32) + steps @ axes[:, None]
+        return middles[:, None, None] + steps @ axes[:, None]
 
-    near = kd_tree(places).query(grids(HALF), eps=0.5, distance_upper_bound=3 * SPACING, workers=limit())[1]
-    ours, theirs = _slopes(np.append(view.values, np.nan)[near]), _slopes(view.target.at(grids(HALF + RANGE)))
+    near = tree.query(grids(HALF), eps=0.5, distance_upper_bound=3 * SPACING)[1]
+    ours, theirs = _slopes(values[near]), _slopes(target.at(grids(HALF + RANGE)))
     # Across an edge, such as a brow's, every shift along it would fit. So slopes are compared along it.
     quiet = np.linalg.eigh(np.einsum("apxy,bpxy->pab", ours, ours))[1][:, :, 0]
     ours, theirs = (

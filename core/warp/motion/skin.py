@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.sparse import csr_matrix
 
-from ...arrays import Floats, length
+from ...arrays import Bools, Floats, length
 from ...features.colour import brightness, is_plain
 from ...geometry.cloud import Cloud, kd_tree
 from ...geometry.linear import times
@@ -31,9 +31,10 @@ STILL, ACTIVE = (
 EASED, EASING_IN, BUSY = 0.8, 0.1, 0.8
 FORGETTING = 0.25  # of what the last frame's texture added to its keys, that is smoothed again
 HEIGHT_ERROR = 0.002  # of one texel
-ROUNDS, SEARCHES = 7, (0, 1, 3)  # and those with a search
-SETTLED = 0.0008  # a vertex that a round moves less is not looked at again
-LOST, APART = 0.7, 0.026  # the agreement below which patches are searched for, and their spacing
+ROUNDS, SEARCHES = 6, (0, 2)  # and those with a search
+SETTLED, FEW = 0.001, 0.01  # a vertex that moves less is not looked at again; the share that may still move
+# A patch is searched for below this share of the best quarter's agreement: where keys move, and elsewhere.
+LOST, LOST_AT_REST, APART = 0.75, 0.3, 0.026
 FOUND, FOUND_ERROR = 0.36, 0.001  # the correlation of a patch that has been found, and its error
 NEIGHBOURS, BACKERS, STRAIN = 8, 2, 0.25  # so many of its neighbours must have slid alike, give or take this
 TRIED, SAME, SAME_SHARE = 60, 0.48, 0.3  # of so many patches, the same skin correlates so well in this share
@@ -68,6 +69,7 @@ class SkinTracker:
         if (busy := setup.keys.busy(surface) > BUSY).any():
             share = np.minimum(along(surface, np.flatnonzero(busy)) / EASING_IN, 1)
             self._easing *= diffused(surface, (springs.areas * share**2)[:, None], EASING_IN / 8)
+        self._lost = np.where((setup.keys.mobility > 0.1) | (not len(setup.keys)), LOST, LOST_AT_REST)
         cloud = Cloud(places, texels.interpolation @ surface.normals, np.ones(len(places)), places[:, :0])
         self._middle = np.zeros(len(places), bool)
         self._middle[cloud.tree.query(cloud.thinned(APART).points)[1]] = True
@@ -102,15 +104,16 @@ class SkinTracker:
         agreement, cover = table[:, 0, 4], table[:, 1, 4]
         for turn in range(ROUNDS):
             table[fresh] = _pulls(part, part.compared(surface))[fresh]
+            lost = agreement < self._lost * np.quantile(agreement[cover > 0] if cover.any() else 0, 0.75)
             if turn in SEARCHES:
-                feet, goals = self._search(view, surface, agreement, cover)
+                feet, goals = self._search(view, surface, lost, cover)
             gaps = feet @ surface.vertices - goals
             # Once the texels have taken over, a patch that they contradict lets go.
             weights = FOUND_ERROR**-2 / (1 + (turn not in SEARCHES) * (length(gaps) / SPACING) ** 2) ** 2
             firm = table[:, :, :3] + (feet.T @ weights)[:, None, None] * np.eye(3)
             pull = table[:, :, 3] + feet.T @ (weights[:, None] * gaps)
             activity = self._activity(surface.vertices - since.before) if since else 1.0
-            yielding = YIELDING * np.where(agreement < LOST, 1, STILL + (1 - STILL) * activity)[:, None]
+            yielding = YIELDING * np.where(lost, 1, STILL + (1 - STILL) * activity)[:, None]
             firm *= yielding[:, None]
             if not turn:
                 usual = (YIELDING * USUAL * cover * rest.vertex_areas)[:, None, None] * np.eye(3)
@@ -120,11 +123,13 @@ class SkinTracker:
             surface = rest.moved_to(surface.vertices + step)
             # Where the step was small, the last look still holds.
             table[:, :, 3] += times(table[:, :, :3], step)
-            moving = kd_tree(rest.vertices[(length(step) > SETTLED) & (cover > 0)])
-            reach = moving.query(rest.vertices, eps=0.5, distance_upper_bound=PATCH)[0]
-            if not (fresh := reach < PATCH / 3).any():
+            moving = (length(step) > SETTLED) & (cover > 0)
+            if moving.sum() <= FEW * np.count_nonzero(cover):
                 break
-            part = view.within(np.isfinite(reach))
+            reach = kd_tree(rest.vertices[moving]).query(rest.vertices, eps=0.5, distance_upper_bound=PATCH)[
+                0
+            ]
+            fresh, part = reach < PATCH / 3, view.within(np.isfinite(reach))
         return Tracked(surface.vertices, agreement, cover, self._texels.patterned)
 
     def _activity(self, motion: Floats) -> Floats:
@@ -132,12 +137,12 @@ class SkinTracker:
         return np.minimum(self._averaging @ (self._averaging @ length(motion)) / ACTIVE, 1)
 
     def _search(
-        self, view: View, surface: Surface, agreement: Floats, cover: Floats
+        self, view: View, surface: Surface, doubtful: Bools, cover: Floats
     ) -> tuple[csr_matrix, Floats]:
         """The lost texels that have been found, from the vertices, and their places."""
         middles = np.flatnonzero(self._middle[view.chosen] & (view.interpolation @ cover > 0.2))
         feet = view.interpolation[middles]
-        places, lost = feet @ surface.vertices, feet @ agreement < LOST
+        places, lost = feet @ surface.vertices, feet @ doubtful > 0.5
         if not lost.any() or len(middles) <= NEIGHBOURS:
             return feet[:0], places[:0]
         slides, sure = np.zeros((len(middles), 3)), ~lost

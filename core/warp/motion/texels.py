@@ -28,7 +28,7 @@ OTHER = 0.25  # difference in brightness at which the target shows something els
 NOISE = 0.006  # of brightness, at least
 CONTRAST = 0.04  # where brightness is levelled off, or an edge such as a brow's would outvote the pores
 AGREES = 0.2, 0.6  # correlations between which a patch comes to be believed
-VOXEL, LAYERS, MOST_VOXELS = 0.0045, 4, 320  # so many on each side of the target, and along each axis
+VOXEL, LAYERS, MOST_VOXELS = 0.0045, 4, 400  # so many on each side of the target, and along each axis
 LEAST_AREA = 0.05
 
 Look: TypeAlias = Callable[[SurfacePoints], Floats]  # the brightness there
@@ -138,9 +138,8 @@ class Target:
 
     def __init__(self, target: Cloud) -> None:
         self.tree, self.table = target.tree, np.c_[target.points, target.normals, target.values].astype("f4")
-        self._shape = np.minimum(np.ptp(target.points, axis=0) / VOXEL + 4 * LAYERS, MOST_VOXELS).astype(
-            np.intp
-        )
+        self._corner = (target.points.min(axis=0) - 2 * LAYERS * VOXEL).astype(np.float32)
+        self._shape = np.minimum(np.ptp(target.points, axis=0) / VOXEL + 4 * LAYERS, MOST_VOXELS).astype(int)
         self._values = np.full(self._shape.prod(), np.nan, np.float16)
         points, normals = target.points.astype(np.float32), (VOXEL * target.normals).astype(np.float32)
         for layer in sorted(range(-LAYERS, LAYERS + 1), key=abs, reverse=True):
@@ -151,8 +150,9 @@ class Target:
         return self._values[self._index(points)]
 
     def _index(self, points: Floats) -> Ints:
-        cells = np.moveaxis(np.floor(points / np.float32(VOXEL)).astype(np.intp), -1, 0)
-        return np.asarray(np.ravel_multi_index(tuple(cells), tuple(self._shape), mode="wrap"))
+        cells = ((points - self._corner) * np.float32(1 / VOXEL)).astype(np.int32)
+        x, y, z = (cells[..., axis].clip(0, size - 1) for axis, size in enumerate(self._shape.tolist()))
+        return (x * int(self._shape[1]) + y) * int(self._shape[2]) + z
 
 
 class View:

@@ -48,7 +48,7 @@ class MembraneTerm(Term):
         """None while no link is near being crushed, which is usual."""
         links = now.samples.points[self._other] - now.samples.points[self._one]
         suspects = np.flatnonzero(dot(links, self._rest) < WATCHED * self._squares)
-        if (offsets := now.attempt.state.values.get(Offset)) is not None:
+        if (offsets := now.attempt.state.values.get(Offset)) is not None:  # sides that markers have parted
             moves = self.matcher.probes.interpolated(offsets)
             suspects = suspects[
                 length(moves[self._other[suspects]] - moves[self._one[suspects]]) ** 2
