@@ -29,6 +29,7 @@ CONVINCING, ENOUGH_SEEN = 0.7, 0.25
 SAME = APART / 4  # diameters between proposals, within which a second trial would end as the first did
 ROOM = 1.4  # times the area that a trial explains, from which the target may hold a second object
 ELSEWHERE = 0.2  # diameters between the centres of two objects
+HANDICAP = 25  # energy by which an open mouth must fit better, as a beard looks much like a dropped jaw
 CLEARLY = 0.8  # the ratio of two misfits, or of two trials' evidence, from which they differ
 
 
@@ -140,7 +141,7 @@ def trial_of(
     # An open mouth is not found from a shut one.
     guesses = [] if Expression in proposal.values or attempt.is_led else optimiser.setup.keys.guesses
     rivals = [attempt.state.with_values({Expression: weights}) for weights in guesses]
-    return Trial(proposal, cloud, optimiser.raced(attempt, rivals, optimiser.schedule.trial), skull)
+    return Trial(proposal, cloud, optimiser.raced(attempt, rivals, optimiser.schedule.trial, HANDICAP), skull)
 
 
 def _same(setup: Setup, one: Proposal, other: Proposal) -> bool:

@@ -15,7 +15,7 @@ from ..geometry.cloud import Cloud
 from ..geometry.linear import conjugate_gradients, product
 from ..geometry.mls import MLSSurface, MLSValues
 from ..geometry.similarity import Similarity
-from ..geometry.smoothing import Springs
+from ..geometry.smoothing import Springs, along
 from ..geometry.surface import Surface
 from ..threads import beside
 from .setup import Setup
@@ -32,6 +32,11 @@ LEAST_GAP, USUAL_GAPS = 0.004, 8  # a vertex is believed within the first, or th
 SPACING, DENSE = 0.008, 300_000  # at which the target is read; the points from which it is thinned first
 PASSES, REPAIRS = 2, 3  # looks at the target, and solves after the second while any vertex is harmed
 LETTING_GO, LEAST_HOLD = 3, 0.02  # how firmly a harmed vertex's neighbours let go too, and what stays
+LINING, BENEATH, TUCKED = (
+    0.008,
+    0.003,
+    0.015,
+)  # from what is in view; its depth; and how far it is pushed at most
 PINNED = 1e3  # the hold of a pin, against the pull of the target
 # Pulls spread one edge an iteration, so a finer mesh needs more: so many a smoothing length, within bounds.
 SPREADING, ITERATIONS, TOLERANCE = 8, (20, 100), 0.02
@@ -116,6 +121,10 @@ class DetailRefinement:
         self._areas, self._averaging = springs.areas, springs.averaging
         self._edge = float(np.median(springs.lengths))
         self._stiffness = springs.laplacian * np.float32(self._smoothing**2)
+        self._lining = np.zeros(0, np.intp)
+        if len(setup.keys):
+            deep = along(surface, np.flatnonzero(template.matched > 0), LINING) > LINING
+            self._lining = np.flatnonzero(deep & ~template.loose & (template.unwanted < 0.5))
         self._followed = template.followed
 
     def target(self, cloud: Cloud) -> MLSSurface:
@@ -153,6 +162,16 @@ class DetailRefinement:
             gap = np.where(contact.support > 0.5, np.abs(distance), contact.gap)
             contact = replace(contact, distance=distance, gap=gap)
         return surface, contact
+
+    def tucked(self, fitted: Surface, target: MLSSurface, pose: Similarity) -> Surface:
+        """With the lining of lids and lips beneath the target, through which an expression may bring it."""
+        if not len(self._lining):
+            return fitted
+        seen = target.read(pose(fitted.vertices[self._lining]))
+        lifted = (seen.distance / pose.scale + BENEATH).clip(0) * (seen.support > 0.5)
+        vertices = fitted.vertices.copy()
+        vertices[self._lining] -= (lifted * (lifted < TUCKED))[:, None] * pose.inverse().turn(seen.normal)
+        return fitted.moved_to(vertices)
 
     def _contact(self, seen: MLSValues, clutter: Floats | float) -> Contact:
         gap = np.where(seen.support > 0.5, np.abs(seen.distance), seen.nearest)

@@ -89,16 +89,18 @@ class Optimiser:
             attempt = replace(attempt, finished=attempt.finished + 1)
         return attempt
 
-    def raced(self, attempt: Attempt, rivals: Sequence[State], last: Stage) -> Attempt:
-        """The best of the attempt and of the same from other states, after the stages up to `last`."""
+    def raced(self, attempt: Attempt, rivals: Sequence[State], last: Stage, handicap: float = 0) -> Attempt:
+        """The best of the attempt and its rivals after the stages up to `last`. They must win by `handicap`."""
         field = [attempt, *(replace(attempt, state=each, stepped=unwatched) for each in rivals)]
+        handicaps = np.r_[0, np.full(len(rivals), handicap)]
         for stage in self.schedule.stages[attempt.finished : self.schedule.stages.index(last) + 1]:
             others = [beside(partial(self.advanced, each, stage)) for each in field[1:]]
             field = [self.advanced(field[0], stage), *(other() for other in others)]
             if len(field) > 1 and not stage.led:
                 present = np.all([each.present for each in field], axis=0)
-                costs = np.array([self._energy(replace(each, present=present)) for each in field])
-                field = [field[rank] for rank in np.argsort(costs) if costs[rank] <= costs.min() + OUTRUN]
+                costs = handicaps + [self._energy(replace(each, present=present)) for each in field]
+                ranks = [rank for rank in np.argsort(costs) if costs[rank] <= costs.min() + OUTRUN]
+                field, handicaps = [field[rank] for rank in ranks], handicaps[ranks]
         return replace(field[0], stepped=attempt.stepped)
 
     def solved(self, attempt: Attempt, stage: Stage) -> Attempt:

@@ -174,6 +174,8 @@ class Solver:
         attempt, pose = smooth.attempt, smooth.pose
         start = self._pinned(smooth.surface, pose)
         surface, contact = self._detail.settle(start, target(), smooth.inner, smooth.clutter)
+        if smooth.weights.any():
+            surface = self._detail.tucked(surface, target(), smooth.inner)
         surface = self._pinned(surface, pose)
         covering = beside(
             partial(setup.once(Covering).measures, optimiser, attempt, surface, contact, smooth.clutter)

@@ -18,7 +18,7 @@ SWELLING = (3.5, 3.5, 3.5, 1)  # more freedom along the normal: surfaces differ 
 YIELDING = (1, 1, 0.7, 0.4)  # the exponent by which it follows a loosening
 STIFFENING = (1, 2, 2, 2)  # that of a stiffness above 1: local shape is kept sooner than proportions
 SOFTENING = 0.5  # that of a stiffness below 1
-STILL = 0.1  # of the freedom, that is left where no key moves a known person
+STILL = 0.3  # of the freedom, that is left where no key moves a known person
 LEAST_AMPLITUDE = 1e-9  # diameters; keeps the covariance factor invertible
 
 

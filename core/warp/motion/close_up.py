@@ -89,9 +89,10 @@ class CloseUp:
             return None
         return cls(setup, busy)
 
-    def fitted(self, start: Floats, attempt: Attempt, scan: Scan) -> Closer:
-        """From the vertices at `start`, which are before the attempt's pose."""
+    def fitted(self, start: Floats, attempt: Attempt, scan: Scan, still: Bools) -> Closer:
+        """From the vertices at `start`, which are before the attempt's pose. `still` (k,) keys stay at 0."""
         keys, face, weights = self._keys, self._face, attempt.state.values[Expression]
+        start, weights = start - keys.moves(weights * still), weights * ~still
         outward = Similarity(scale=face.diameter, shift=start[face.share > 0].mean(axis=0))
         frame = attempt.frame.after(pose_of(attempt.state)).after(outward)
         reach = 1.2 * float(length(outward.inverse()(start[face.share > 0])).max())
@@ -99,7 +100,7 @@ class CloseUp:
 
         def fitted(zone: _Zone, lids: float | None) -> Closer:
             own = weights if lids is None else np.where(keys.lids, np.float32(lids), weights)
-            held = keys.lids & (lids is not None)
+            held = still | (keys.lids & (lids is not None))
             return zone.fitted(start + keys.moves(own - weights), own, held, attempt, fields, outward)
 
         ways = {key: self._way(start, weights, key) for key in self._lids}
@@ -182,7 +183,8 @@ class _Zone:
             (reach := self._setup.keys.travel.max(axis=0)) < FAR, np.minimum(BOLDER * weights, 1), weights
         )
         bolder = np.maximum(bolder, self._setup.keys.aside(weights))
-        worth = not held.any() and (reach * (bolder - weights)).max() > WORTH
+        bolder = np.where(held, weights, bolder)
+        worth = not (held & keys.lids).any() and (reach * (bolder - weights)).max() > WORTH
         rivals = [closer.state.with_values({Expression: bolder})] if worth else []
         closer = optimiser.advanced(optimiser.raced(closer, rivals, CLOSE_UP.trial))
         found = outward.after(pose_of(closer.state))(optimiser.surface(closer.state).vertices)

@@ -25,7 +25,7 @@ STARTED = 0.1  # the weight from which a mouth or jaw has started to one side
 ALIKE = 0.8  # correlation between the weights of a key's left and right
 OPPOSED = -0.3  # cosine between two such keys that move one part either way, as the jaw; only one is used
 # ARKit's and ICT's keys that a surface says little of, or that only undo another, and their toll.
-RARE, RARE_TOLL = re.compile(r"eye.?look|mouth.?close|jaw.?forward", re.IGNORECASE), 200.0
+RARE, RARE_TOLL = re.compile(r"eye.?(look|wide)|mouth.?close|jaw.?forward", re.IGNORECASE), 200.0
 LIDS = re.compile(r"blink|(eye|lid).*(clos|shut)|(clos|shut).*(eye|lid)", re.IGNORECASE)
 _SIDE = re.compile(r"(left|right|[._ -][lr])$", re.IGNORECASE)
 

@@ -71,7 +71,10 @@ def refined(optimiser: Optimiser, trial: Trial, person: Person, last: Frame | No
     if not (view and last) and (close_up := setup.once(CloseUp.of)):
         # The finest stage would have moulded the lips and lids to wherever they happen to lie.
         start = inner.inverse().after(placed)(start) if attempt.clutter is None else surface.vertices
-        closer = close_up.fitted(start, _cornered(setup, attempt, start, corners), scan)
+        # A scan's seam is far shallower than a base mesh's, which would rather part its lips than flatten it.
+        shut = corners is not None and bool(np.isfinite(corners).any())
+        still = seam.parting if seam and shut else np.zeros(len(setup.keys), bool)
+        closer = close_up.fitted(start, _cornered(setup, attempt, start, corners), scan, still)
         change = (closer.share * (1 - clutter))[:, None] * (closer.vertices - surface.vertices)
         keyed = setup.keys.moves(closer.weights - attempt.state.values[Expression])
         surface = surface.moved_to(surface.vertices + keyed + setup.template.followed(change - keyed))

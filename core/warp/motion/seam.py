@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from ...arrays import Floats, length, unit
+from ...arrays import Bools, Floats, length, unit
 from ...geometry.cloud import Cloud, kd_tree
 from ...geometry.mls import MLSSurface
 from ...geometry.sampling import as_cloud, fill
@@ -20,16 +20,21 @@ SPACING, REACH = 0.005, 0.23  # at which the target is read, and how far from th
 STEP, SIDES = 0.007, np.array([0.009, 0.013])  # along the seam, and from it to where the lips are looked at
 FIRST, NEXT = np.linspace(-0.015, 0.015, 9), np.linspace(-0.005, 0.005, 5)  # up and down, to look for it
 MIDDLE, CLEAR = 8, 0.45  # over so many steps the lips' normals must differ so much, for there to be a seam
+LEANING = 3  # and each must lean by one such part of that
 ENDED = 0.38  # of that difference
 AGREED = 0.022  # between the ends that the two distances find
-PARTED = 0.015  # by which the lips of a fit may have parted
+PARTING = 0.008  # by which a key parts the lips, for it to be held while the target's are shut
+PARTED = 0.025  # by which the lips of a fit may have parted
 
 
 class Seam:
     """Of one reference."""
 
-    def __init__(self, face: Face, rest: Floats, corners: Floats) -> None:
+    def __init__(self, face: Face, rest: Floats, corners: Floats, offsets: Floats) -> None:
         self._face, self._gap = face, length(np.subtract(*face.mouth.sides(rest)))
+        self.parting: Bools = (
+            length((offsets[face.mouth.upper].mean(0) - offsets[face.mouth.lower].mean(0)).T) > PARTING
+        )
         self.corners = kd_tree(rest).query(corners)[1]  # vertices
 
     @classmethod
@@ -44,7 +49,7 @@ class Seam:
         corners = _corners(cloud[cloud.areas > 0], middle, face.across, face.up)
         if corners is None or np.isnan(corners).any():
             return None
-        return cls(face, surface.vertices, corners)
+        return cls(face, surface.vertices, corners, setup.keys.offsets)
 
     def on(self, scan: Scan, pose: Similarity, fitted: Floats) -> Floats:
         """(2, 3) the target's corners, before the pose of a fit. NaN where they cannot be told."""
@@ -65,7 +70,7 @@ def _corners(target: Cloud, middle: Floats, across: Floats, up: Floats) -> Float
     surface, front = MLSSurface(target.thinned(SPACING), SPACING), np.cross(across, up)
     offsets, rows = np.r_[0, SIDES, -SIDES], np.arange(2)
 
-    def deepest(places: Floats, shifts: Floats) -> tuple[Floats, Floats, Floats]:
+    def deepest(places: Floats, shifts: Floats, strict: bool = False) -> tuple[Floats, Floats, Floats]:
         """For both places, the best of those so far above: where, how deep a crease, and its normal."""
         points = places[:, None, None] + (shifts[:, None] + offsets)[:, :, None] * up
         flat = points.reshape(-1, 3)
@@ -74,9 +79,17 @@ def _corners(target: Cloud, middle: Floats, across: Floats, up: Floats) -> Float
             flat = flat - (seen.distance * (seen.normal @ front))[:, None] * front
         normals = (seen.normal * seen.support[:, None]).reshape(points.shape)
         depths = (normals[:, :, 3:] - normals[:, :, 1:3]) @ up
+        # Between a lip and teeth lies a crease too, but only one of its sides leans.
+        depths = (
+            np.minimum(depths, LEANING * np.minimum(normals[:, :, 3:] @ up, -normals[:, :, 1:3] @ up))
+            if strict
+            else depths
+        )
         best = depths.sum(axis=2).argmax(axis=1)
         return flat.reshape(points.shape)[rows, best, 0], depths[rows, best], normals[rows, best].sum(axis=1)
 
+    if deepest(middle + np.outer([-2, 2], STEP * across), FIRST, strict=True)[1].max(axis=1).min() < CLEAR:
+        return None
     path = [deepest(np.array([middle, middle]), FIRST)]
     for _ in range(int(REACH / STEP) - 3):
         heading = unit(np.cross(up, unit(path[-1][2]) + front)) * [[-1], [1]]

@@ -22,7 +22,8 @@ from .riding import Riders
 PROBES = 300, 300  # spread by area, and over the vertices that keys move, which are densest on lids and lips
 FREEDOM, KNOWN_FREEDOM = 0.3, 0.02  # of the kernels, which would otherwise make what the keys should
 FAINT = 0.2, 0.35  # weights between which a stranger's trait, such as a wide mouth, turns into an expression
-BLURRED = 0.012  # diameters that an expression moves a place, from which its relief is the expression's too
+# Diameters that an expression moves a place, from which its relief is the expression's too.
+BLURRED, KNOWN_BLURRED = 0.012, 0.004
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,8 +54,11 @@ def unmixed(optimiser: Optimiser, trial: Trial, smooth: Refined, person: Person,
     if not len(setup.keys):
         vertices = riders.seated(own, 0, vertices)
         return Unmixed(vertices, vertices, weights, skull)
-    vertices = skull(riders.seated(person.surface, moves, skull.inverse()(vertices), own_skull=True))
-    return Unmixed(vertices, skull(person.surface.vertices), weights, skull.after(person.home))
+    vertices, neutral = (
+        skull(riders.seated(person.surface, keyed, skull.inverse()(each), own_skull=True))
+        for keyed, each in ((moves, vertices), (0 * moves, neutral))
+    )
+    return Unmixed(vertices, neutral, weights, skull.after(person.home))
 
 
 def _apart(optimiser: Optimiser, smooth: Refined, vertices: Floats) -> tuple[Floats, Floats]:
@@ -74,7 +78,8 @@ def _apart(optimiser: Optimiser, smooth: Refined, vertices: Floats) -> tuple[Flo
         return weights, vertices
     moves = onto.scale * onto.turn(keys.moves(weights))
     relief = vertices - onto(optimiser.surface(state).vertices)
-    return weights, vertices - moves - np.minimum(length(moves) / BLURRED, 1)[:, None] * relief
+    blurring = np.minimum(length(moves) / (KNOWN_BLURRED if state.known else BLURRED), 1)
+    return weights, vertices - moves - blurring[:, None] * relief
 
 
 def _probes(setup: Setup) -> tuple[Ints, Probes]:
