@@ -9,7 +9,6 @@ from ..features.fields import DISTANCE, FINE_BALL, IS_COLOUR, TONE
 from ..geometry.linear import times
 from .deformations.base import pose_of
 from .deformations.kernels import Smooth
-from .deformations.modes import Expression
 from .matching import CLUTTER_SCALE, Attempt, Match
 from .optimiser import Optimiser
 from .settings import DETAIL
@@ -27,7 +26,6 @@ CREASES = 0.012  # the same where an expression may crease it
 PLAIN = 2.0  # times the typical variance, below which the class is the same in everyone
 CLEANEST = 0.1  # the share of regions that shows how noisy the scan is all over
 SKIN, HAIR = 2.0, 3.5  # mean squared mismatch, in variances, between which a region turns into clutter
-HIDDEN = 0.12  # the share of a key's motion under clutter, from which its weight is not believed
 LITTLE_CLUTTER = 0.02  # share of the surface that is not worth starting again for
 
 
@@ -89,13 +87,7 @@ def restart_beneath_clutter(optimiser: Optimiser, attempt: Attempt) -> Attempt:
     if found.mean() < LITTLE_CLUTTER:
         return attempt
     fresh = optimiser.start(attempt.fields, attempt.frame, attempt.markers)
-    # A beard passes for an open jaw, and a fringe for a frown.
-    travel = setup.keys.travel * (setup.template.surface.vertex_areas * setup.template.matched)[:, None]
-    under = replace(attempt, clutter=found).clutter_under(setup.template.rbf.at_vertices[CLUTTER_SCALE])
-    weights = attempt.state.values[Expression] * (np.dot(under, travel) < HIDDEN * travel.sum(axis=0))
-    state = replace(attempt.state, looseness=1).with_values(
-        {Smooth: fresh.state.values[Smooth], Expression: weights}
-    )
+    state = replace(attempt.state, looseness=1).with_values({Smooth: fresh.state.values[Smooth]})
     fresh = replace(fresh, state=state, stepped=attempt.stepped, clutter=found)
     return optimiser.advanced(fresh, optimiser.last_stage(attempt))
 

@@ -58,7 +58,7 @@ class Doubt:
     ) -> tuple[Floats, Place]:
         """(m,) and the worst place. `fitted` is `smooth` with its detail."""
         state, points = smooth.attempt.state, fitted.vertices
-        weights = self._areas * contact.support * (1 - smooth.clutter)
+        weights = self._areas * np.maximum(contact.support, smooth.clutter)  # lips under a beard are in doubt
         relief = np.minimum(length(points - smooth.surface.vertices) + contact.gap, 0.02)
         relief, strain = self._pooled(np.c_[relief, np.log(stretch)], weights).T
         usual = np.hypot(USUAL * state.looseness, SLIDING * relief)
