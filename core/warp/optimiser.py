@@ -90,7 +90,7 @@ class Optimiser:
         return attempt
 
     def raced(self, attempt: Attempt, rivals: Sequence[State], last: Stage, handicap: float = 0) -> Attempt:
-        """The best of the attempt and its rivals, who must win by `handicap`, after the stages up to `last`."""
+        """The attempt, or a rival that beats it by `handicap`, after the stages up to `last`."""
         field = [attempt, *(replace(attempt, state=each, stepped=unwatched) for each in rivals)]
         handicaps = np.r_[0, np.full(len(rivals), handicap)]
         for stage in self.schedule.stages[attempt.finished : self.schedule.stages.index(last) + 1]:

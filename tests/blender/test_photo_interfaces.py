@@ -60,7 +60,7 @@ def test_clicks_give_a_head_and_a_scene_and_leave_the_users_own_alone(tmp_path):
     assert ops.fit_photo() == {"FINISHED"}
     assert bpy.context.scene == scene
     assert (scene.camera, scene.world, scene.render.resolution_x) == (None, None, 1920)
-    head = scene.densecorr.reference
+    (head,) = (obj for obj in scene.objects if not obj.parent)
     assert {obj.type for obj in photo.scene.objects} == {"MESH", "CAMERA", "LIGHT"}
     assert photo.scene.camera.data.background_images[0].image.size[:] == SIZE
     assert np.median(np.abs(projected(photo.scene, basis().landmarks(face_of(head).shape)) - points)) < 1

@@ -19,6 +19,7 @@ STEP = 0.25  # what one step may dare
 MOBILE = 0.015  # diameters of travel
 FAR, MOST_GUESSES = 0.1, 1  # diameters of travel, as of the jaw; and how many such keys are tried
 GUESSED = 0.45, 0.85  # the weights from which such a key starts
+FAINT, MOSTLY = 0.05, 0.75  # of a key's farthest motion, and the share of the vertices that it may move more
 MOST_KEYS = 150  # of a reference's own, the largest
 NOVEL, COMPARED = 0.85, 5000  # the share of a model's key that those must leave unmade, on so many vertices
 STARTED = 0.1  # the weight from which a mouth or jaw has started to one side
@@ -119,6 +120,12 @@ class Keys:
         return np.linalg.inv(DEVIATION**2 * covariance / self.firmness).astype(np.float32), opposed
 
 
+def _is_local(offsets: Floats) -> bool:
+    """An expression leaves a skull still. A key that moves everything is another shape."""
+    travel = length(offsets)
+    return bool(np.mean(travel > FAINT * travel.max()) < MOSTLY)
+
+
 def solved_keys(reference: Mesh, mean: Mesh) -> dict[str, Floats]:
     """The reference's own, and those of the model's that they cannot stand in for. Both have one topology."""
     for name, offsets in reference.keys.items():
@@ -126,7 +133,7 @@ def solved_keys(reference: Mesh, mean: Mesh) -> dict[str, Floats]:
             raise InputError(f"{reference.name}: the shape key '{name}' is NaN or infinite")
     if reference.keys is mean.keys and len(mean.keys) <= MOST_KEYS:
         return dict(mean.keys)
-    sizes = {name: float(np.linalg.norm(offsets)) for name, offsets in reference.keys.items()}
+    sizes = {name: float(np.linalg.norm(each)) * _is_local(each) for name, each in reference.keys.items()}
     largest = sorted(sizes, key=sizes.__getitem__, reverse=True)[:MOST_KEYS]
     own = {name: offsets for name, offsets in reference.keys.items() if name in largest and sizes[name]}
     if not own or not mean.keys:
