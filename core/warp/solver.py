@@ -22,7 +22,7 @@ from ..threads import beside
 from .carry import carry
 from .competition import best_trial
 from .deformations.base import pose_of
-from .detail import STRETCHED, Contact, DetailRefinement
+from .detail import STRETCHED, DetailRefinement
 from .fit import Fit, Warp, Watch
 from .judging.covering import Covering
 from .judging.doubt import Doubt
@@ -130,12 +130,8 @@ class Solver:
         fit = self._one_way(scan, markers, take, within(progress, 0, share), watch)
         if self.settings.two_way and fit.verdict.grade != "failed":
             progress("Warping back", share)
-            fit = replace(
-                fit,
-                verdict=verdict_on(
-                    {**fit.verdict.measures, "two_way": self._round_trip(fit)}, fit.verdict.place
-                ),
-            )
+            measures = {**fit.verdict.measures, "two_way": self._round_trip(fit)}
+            fit = replace(fit, verdict=verdict_on(measures, fit.verdict.place))
         return fit
 
     def importance(self, points: Floats, nearest: int = 6) -> Floats:
@@ -188,9 +184,11 @@ class Solver:
         stretch = self._detail.distortion.at_vertices(surface)
         errors, place = setup.once(Doubt).errors(smooth, surface, contact, stretch)
         verdict = verdict_on(measures | {"worst_place": place.error}, place)
-        fit = self._result(
-            parts, pose, contact, stretch, errors, verdict, (*self._notes, *scan.notes, *notes)
-        )
+        confidence = contact.inliers / (1 + (np.log(stretch) / STRETCHED) ** 4)
+        table = np.c_[
+            contact.gap * pose.scale, stretch, confidence, contact.inliers < UNSEEN, errors * pose.scale
+        ]
+        fit = self._result(parts, pose, table, verdict, (*self._notes, *scan.notes, *notes))
         if take and fit.verdict.grade != "failed":
             take.remember(setup, trial, person, smooth, parts, contact)
         return fit
@@ -205,41 +203,22 @@ class Solver:
         return surface.moved_to(surface.vertices + setup.pin[:, None] * (home - surface.vertices))
 
     def _result(
-        self,
-        parts: Unmixed,
-        pose: Similarity,
-        contact: Contact,
-        stretch: Floats,
-        errors: Floats,
-        verdict: Verdict,
-        notes: tuple[str, ...],
+        self, parts: Unmixed, pose: Similarity, table: Floats, verdict: Verdict, notes: tuple[str, ...]
     ) -> Fit:
-        setup, own, to_unit = self._setup, self._setup.own, self._setup.template.to_unit
-        rest = own.surface
-        warp = Warp(to_unit, own, parts.vertices - rest.vertices, pose)
-        vertices = at_rest = warp.move_vertices(self.reference.vertices)
+        """`table` has a column for each of `MEASURES`."""
+        setup, given, rest = self._setup, self.reference.vertices, self._setup.own.surface
+        warp = Warp(setup.template.to_unit, setup.own, parts.vertices - rest.vertices, pose)
+        vertices = neutral = warp.move_vertices(given)
         if parts.neutral is not parts.vertices:
-            at_rest = replace(warp, displacement=parts.neutral - rest.vertices).move_vertices(
-                self.reference.vertices
-            )
-        home = Similarity()
-        if not self.settings.keep_placement:
-            home = to_unit.inverse().after(
-                (pose if setup.pin is not None else pose.after(parts.skull)).inverse()
-            )
-        confidence = contact.inliers / (1 + (np.log(stretch) / STRETCHED) ** 4)
+            neutral = replace(warp, displacement=parts.neutral - rest.vertices).move_vertices(given)
+        skull = pose.after(parts.skull) if setup.pin is None else pose
+        home = Similarity() if self.settings.keep_placement else skull.after(warp.to_unit).inverse()
         # A vertex that no face uses takes the last row: it is unseen, and follows undistorted.
-        table = np.c_[
-            contact.gap * pose.scale, stretch, confidence, contact.inliers < UNSEEN, errors * pose.scale
-        ]
-        distance, stretch, confidence, unseen, error = np.r_[table, [[0, 1, 0, 1, table[:, 4].max()]]][
-            rest.of_vertex
-        ].T
-        expression = dict(zip(setup.keys.names, parts.weights.tolist(), strict=True))
+        table = np.r_[table, [[0, 1, 0, 1, table[:, 4].max()]]]
+        distance, stretch, confidence, unseen, error = table[rest.of_vertex].T
         measures = distance, stretch, confidence, unseen > 0, error
-        return Fit(
-            vertices, home(vertices), warp, verdict, notes, *measures, expression, home(at_rest), at_rest
-        )
+        weights = dict(zip(setup.keys.names, parts.weights.tolist(), strict=True))
+        return Fit(vertices, home(vertices), warp, verdict, notes, *measures, weights, home(neutral), neutral)
 
     def _round_trip(self, fit: Fit) -> float:
         """The mean distance from home, in diameters, after warping the result back with no model's help."""

@@ -76,6 +76,17 @@ def test_a_warp_solves_for_keys_as_they_act_and_not_for_muted_or_baked_ones(take
     assert list(found) == ["Grow"] and np.allclose(found["Grow"], KEYS["Grow"] / 2, atol=1e-6)
 
 
+def test_the_view_goes_to_the_place_that_a_verdict_names(take):
+    with pytest.raises(RuntimeError, match="names no place"):
+        bpy.ops.densecorr.show_place(target="frame8")
+    bpy.context.scene.densecorr.results["frame8"].place = 7
+    bpy.ops.densecorr.show_place(target="frame8")
+    (area,) = (area for area in bpy.context.screen.areas if area.type == "VIEW_3D")
+    assert np.allclose(area.spaces.active.region_3d.view_location, frame(0.2).vertices[7], atol=0.02)
+    bpy.ops.densecorr.show_view(view="ERROR")
+    bpy.ops.densecorr.restore_view()
+
+
 def test_the_command_line_writes_keys_weights_and_their_animation(rig, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     bpy.ops.wm.save_as_mainfile(filepath=str(tmp_path / "rig.blend"), copy=True)

@@ -16,6 +16,7 @@ from densecorr.core.bootstrapping.group import Specimen
 from densecorr.core.formats.model_file import read_model, write_model
 from densecorr.core.geometry.similarity import procrustes, stabilising
 from densecorr.core.jobs import Target
+from densecorr.core.views.report import Photographer
 from densecorr.core.warp.motion.keys import solved_keys
 from densecorr.core.warp.scan import Scan
 from densecorr.core.warp.step import BoundedPrior, DenseJacobian, Preconditioner, Quadratic, step
@@ -81,11 +82,18 @@ def test_a_smile_is_as_wide_as_the_scan_s():
     [({"jawOpen": 0.7}, "mouth", 57), ({"eyeBlinkLeft": 1}, "left eye is shut", 43)],
 )
 def test_one_wrong_place_is_named_and_never_good(expression, words, landmark):
-    fit = solver(False).fit(scan(person(4), expression)[0])
+    fit = solver(False).fit(target := Scan(scan(person(4), expression)[0]))
     assert fit.verdict.grade == "check" and words in fit.verdict.reason
     vertex, rest = fit.verdict.place.vertex, np.abs(model().mesh.vertices)
     assert np.linalg.norm(rest[vertex] - rest[landmarks()[landmark]]) < 0.035
     assert fit.error[vertex] > 2 * np.median(fit.error[~fit.unseen])
+    assert len(Photographer(model().mesh).pictures(target, fit)) == 4
+
+
+def test_excluded_eyes_are_not_looked_at():
+    mesh = model().mesh
+    fit = Solver(model(), exclude=1.0 * (mesh.groups["eyes"] > 0)).fit(gaping()[0])
+    assert fit.unseen[landmarks()[43]] and fit.expression["jawOpen"] > 0.5
 
 
 def test_two_markers_open_a_mouth_that_has_no_key():

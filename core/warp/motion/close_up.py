@@ -40,10 +40,7 @@ FIRMNESS = 2.5  # on the keys' prior, since finer samples are not as much more e
 LID, LID_EDGE = 0.25, 0.75  # of the farthest that a blink moves anything: a lid, and its edge
 LIKELIER = 0.85  # on the mismatch of a shut lid, once the target has shown one
 SHUT = 0.5, 0.9  # the weights that are tried
-BOLDER, WORTH = (
-    2.5,
-    0.01,
-)  # a factor on the weights that is tried as well, if it moves anything so many diameters
+BOLDER, WORTH = 2.5, 0.01  # a factor on the weights that is tried too, if it moves so many diameters
 DARK = 0.35  # the brightness of the skin over an opening
 
 
@@ -64,8 +61,10 @@ class CloseUp:
         self._keys, vertices = setup.keys, setup.template.surface.vertices
         extent = float(length(np.ptp(vertices[busy], axis=0)))
         self._face = _Zone(setup, busy, extent)
-        travel = self._keys.travel
-        lids = [key for key in np.flatnonzero(self._keys.lids) if travel[:, key].any()]
+        travel = self._keys.travel * (setup.template.matched > 0.5)[:, None]
+        lids = [
+            key for key in np.flatnonzero(self._keys.lids) if np.count_nonzero(travel[:, key]) > LEAST_BUSY
+        ]
         shares = np.array([travel[:, key] / travel[:, key].max() for key in lids])
         self._eyes = _Zone(setup, (shares > LID).any(axis=0), extent) if lids else None
         # Each lid's edge, and the side of the face that is its own.
@@ -111,16 +110,13 @@ class CloseUp:
         found = free = fitted(face, None)
         others = [each() for each in shut]
         for key, way in ways.items():
-            way, around = way[1:-1].reshape(-1, 3), self._lids[key][1]
-            best = min(
-                free, *others, key=lambda each: each.mismatch.along(way) * (1 if each is free else LIKELIER)
-            )
-            if best is not free:
-                share = best.share * around
-                near = share @ keys.travel > keys.travel.sum(axis=0) / 2
+            costs = [each.mismatch.along(way[1:-1].reshape(-1, 3)) for each in (free, *others)]
+            if LIKELIER * min(costs[1:]) < costs[0]:
+                best = others[np.argmin(costs[1:])]
+                share = best.share * self._lids[key][1]
                 vertices = found.vertices + share[:, None] * (best.vertices - found.vertices)
-                mismatch = found.mismatch.replaced(best.mismatch, way)
-                found = Closer(vertices, found.share, np.where(near, best.weights, found.weights), mismatch)
+                near = share @ keys.travel > keys.travel.sum(axis=0) / 2
+                found = replace(found, vertices=vertices, weights=np.where(near, best.weights, found.weights))
         return found
 
     def _way(self, start: Floats, weights: Floats, key: int) -> Floats:
@@ -137,9 +133,8 @@ class _Zone:
     def __init__(self, setup: Setup, busy: Bools, extent: float) -> None:
         self._setup, template, surface = setup, setup.template, setup.template.surface
         self.diameter = max(DIAMETER * extent, 1 / MOST_ZOOM)
-        gaps = kd_tree(surface.vertices[busy]).query(surface.vertices, distance_upper_bound=MARGIN * extent)[
-            0
-        ]
+        points = surface.vertices
+        gaps = kd_tree(points[busy]).query(points, distance_upper_bound=MARGIN * extent)[0]
         shown = scannable(surface, ~template.loose, template.matched > 0)
         inside = (np.isfinite(gaps) & shown)[surface.triangles].all(axis=1)
         self._vertices = np.unique(surface.triangles[inside])
@@ -169,23 +164,12 @@ class _Zone:
         template = Template(mesh, self._exclude, to_unit=outward.inverse())
         offsets = self._offsets[template.surface.source].reshape(-1, 3, len(weights)) * ~held
         keys = Keys(self._setup.keys.names, offsets, weights, FIRMNESS)
-        setup = Setup(
-            replace(Model.from_mesh(mesh), tuning=TUNING), template, self._setup.settings, keys=keys
-        )
-        optimiser, frame = (
-            Optimiser(setup, CLOSE_UP),
-            attempt.frame.after(pose_of(attempt.state)).after(outward),
-        )
-        closer = optimiser.start(fields(), frame, self._marked(setup, attempt.markers))
+        model = replace(Model.from_mesh(mesh), tuning=TUNING)
+        optimiser = Optimiser(Setup(model, template, self._setup.settings, keys=keys), CLOSE_UP)
+        frame = attempt.frame.after(pose_of(attempt.state)).after(outward)
+        closer = optimiser.start(fields(), frame, self._marked(optimiser.setup, attempt.markers))
         closer = replace(closer, present=closer.present & attempt.present)
-        # Coarse features understate an expression, which may leave the mouth's corners out of reach.
-        bolder = np.where(
-            (reach := self._setup.keys.travel.max(axis=0)) < FAR, np.minimum(BOLDER * weights, 1), weights
-        )
-        bolder = np.maximum(bolder, self._setup.keys.aside(weights))
-        bolder = np.where(held, weights, bolder)
-        worth = not (held & keys.lids).any() and (reach * (bolder - weights)).max() > WORTH
-        rivals = [closer.state.with_values({Expression: bolder})] if worth else []
+        rivals = [closer.state.with_values({Expression: each}) for each in self._bolder(weights, held)]
         closer = optimiser.advanced(optimiser.raced(closer, rivals, CLOSE_UP.trial))
         found = outward.after(pose_of(closer.state))(optimiser.surface(closer.state).vertices)
         vertices, rows = start.copy(), template.surface.of_vertex[: len(self._vertices)]
@@ -193,16 +177,22 @@ class _Zone:
         weights = np.where(held, weights, closer.state.values[Expression])
         return Closer(vertices, self.share, weights, Mismatch.of(closer, outward))
 
+    def _bolder(self, weights: Floats, held: Bools) -> list[Floats]:
+        """Coarse features understate an expression, which may leave the mouth's corners out of reach."""
+        keys = self._setup.keys
+        reach = keys.travel.max(axis=0)
+        bolder = np.maximum(np.minimum(BOLDER * weights, 1), keys.aside(weights))
+        bolder = np.where(held | (reach > FAR), weights, bolder)
+        return [bolder] if (reach * (bolder - weights)).max() > WORTH and not (held & keys.lids).any() else []
+
     def _marked(self, setup: Setup, markers: Pairs | None) -> Pairs | None:
         """Those of the markers that lie within the zone, tied to its own surface."""
         if markers is None or markers.probes.interpolation is None:
             return None
         surface, feet = setup.template.surface, markers.probes.interpolation
         within = feet @ (self.share > 0) > 0.999
+        if not within.any():
+            return None
         columns = self._vertices[np.minimum(surface.source, len(self._vertices) - 1)]
         feet = csr_matrix(feet[within][:, columns] @ diags(1.0 * (surface.source < len(self._vertices))))
-        return (
-            Pairs(setup.probes(feet @ surface.vertices, feet), markers.goals[within], None)
-            if within.any()
-            else None
-        )
+        return Pairs(setup.probes(feet @ surface.vertices, feet), markers.goals[within], None)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ...arrays import Bools, Floats, dot, unit
+from ...arrays import Floats, dot, unit
 from ...geometry.cloud import kd_tree
 from ...geometry.mls import MLSSurface
 from ...geometry.similarity import Similarity
@@ -53,12 +53,5 @@ class Mismatch:
 
     def along(self, way: Floats) -> float:
         """The mean near these points."""
-        return float(np.average(self.costs, weights=self.areas * self._near(way) + 1e-15))
-
-    def replaced(self, other: "Mismatch", way: Floats) -> "Mismatch":
-        ours, theirs = ~self._near(way), other._near(way)
-        pairs = zip(vars(self).values(), vars(other).values(), strict=True)
-        return Mismatch(*(np.concatenate([one[ours], two[theirs]]) for one, two in pairs))
-
-    def _near(self, way: Floats) -> Bools:
-        return np.asarray(kd_tree(way).query(self.points, distance_upper_bound=ALONG)[0] < np.inf)
+        near = kd_tree(way).query(self.points, distance_upper_bound=ALONG)[0] < ALONG
+        return float(np.average(self.costs, weights=self.areas * near + 1e-15))

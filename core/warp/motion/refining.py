@@ -28,8 +28,8 @@ class Frame:
     skull: Similarity  # from the person's frame to the target's coordinates
     weights: Floats  # (k,)
     correlation: float
-    skin: Floats | None  # (m, 3) where the texture put the vertices, in the person's frame
-    guess: Floats | None  # (m, 3) where the stages had put them
+    skin: Floats | None = None  # (m, 3) where the texture put the vertices, in the person's frame
+    guess: Floats | None = None  # (m, 3) where the stages had put them
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,7 +58,7 @@ def refined(optimiser: Optimiser, trial: Trial, person: Person, last: Frame | No
     """Where the texture will lead, the finest stage is spared. `last` is the take's frame before this one."""
     setup, attempt, scan = optimiser.setup, trial.attempt, trial.proposal.scan
     placed, surface = pose_of(attempt.state), optimiser.surface(attempt.state)
-    start, closer = surface.vertices, None
+    start, closer, last = surface.vertices, None, last if attempt.state.known else None
     view = person.skin.view(scan, attempt.frame.after(placed), surface) if person.skin else None
     if not view:
         attempt = optimiser.advanced(attempt)

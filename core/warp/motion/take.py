@@ -1,6 +1,7 @@
 """A series of scans of one person, in which each frame starts from the one before."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 from ...arrays import Floats
 from ...geometry.similarity import Similarity
@@ -47,18 +48,16 @@ class Take:
         self, setup: Setup, trial: Trial, person: Person, smooth: Refined, parts: Unmixed, contact: Contact
     ) -> None:
         """A stranger's first frame stands for that person from then on, so that no later one drifts."""
-        pose, skin = smooth.pose.after(parts.skull), None
-        fitted = person.surface.moved_to(parts.skull.inverse()(parts.vertices))
+        pose = smooth.pose.after(parts.skull)
         if not self.person and not smooth.tracked:
+            fitted, skin = person.surface.moved_to(parts.skull.inverse()(parts.vertices)), None
             rest = person.surface if trial.skull else fitted.moved_to(parts.skull.inverse()(parts.neutral))
             if target := skin_of(trial.proposal.scan, pose, fitted):
                 texels = Texels.seen_on(target, fitted, rest, contact.inliers > 0.5)
                 skin = SkinTracker(setup, rest, texels) if texels else None
             person = Person(setup, rest.vertices, skin)
-        self.person, back = person, pose.after(person.home.inverse()).inverse().after(smooth.pose)
-        tracked = back(smooth.surface.vertices) if smooth.tracked else None
-        guess = smooth.guess if smooth.tracked else None
-        weights = smooth.attempt.state.values[Expression]
-        self.last = Frame(
-            pose.after(person.home.inverse()), weights, trial.correlation.overall, tracked, guess
-        )
+        pose, weights = pose.after(person.home.inverse()), smooth.attempt.state.values[Expression]
+        self.person, self.last = person, Frame(pose, weights, trial.correlation.overall)
+        if smooth.guess is not None:
+            back = pose.inverse().after(smooth.pose)
+            self.last = replace(self.last, skin=back(smooth.surface.vertices), guess=back(smooth.guess))
