@@ -75,7 +75,7 @@ class Solver:
         check_weights(reference, exclude, pin)
         self.reference, self._schedule, self._notes = reference, schedule, tuple[str, ...]()
         if model is None:
-            model = Model.from_mesh(reference)
+            model = Model.from_mesh(replace(reference, keys={}))
         elif reference is not model.mesh and not carried:
             # A fit has no use for colour components, and on a dense mesh they are large.
             plain = replace(model, colour=Components.none(len(model.mesh.vertices)))
