@@ -170,7 +170,7 @@ class Solver:
         attempt, pose = smooth.attempt, smooth.pose
         start = self._pinned(smooth.surface, pose)
         surface, contact = self._detail.settle(start, target(), smooth.inner, smooth.clutter)
-        if smooth.weights.any():
+        if smooth.weights.any() and not smooth.tracked:  # a person's own lining lies right
             surface = self._detail.tucked(surface, target(), smooth.inner)
         surface = self._pinned(surface, pose)
         covering = beside(
