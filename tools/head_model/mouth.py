@@ -43,7 +43,8 @@ def _teeth(source: MakeHuman, units: dict[str, Floats], jaw: str) -> Mesh:
     for start, end, edge in zip(ends, ends[1:], _EDGES[::-1] + _EDGES, strict=False):
         along = (start + end) / 2 + _SWELL * (end - start) * np.array([-0.5, 0.5])
         rows = np.array([[np.interp(along, arch, axis) for axis in row.T] for row in band])
-        parts.append(_tooth(*rows.transpose(0, 2, 1)[1:], edge))
+        _, neck, bite, inner = rows.transpose(0, 2, 1)
+        parts.append(_tooth(neck, bite, inner, edge))
     mesh, rest = joined(parts), source.vertices[grid.ravel()]
     moves = {name: offsets[grid.ravel()] for name, offsets in units.items() if name.startswith("jaw")}
     rigid = {name: procrustes(rest, rest + moved) for name, moved in moves.items() if moved.any()}
@@ -76,7 +77,7 @@ def _gum(band: Floats) -> Mesh:
 
 def _tooth(neck: Floats, edge: Floats, inner: Floats, thickness: float) -> Mesh:
     """Between the (2, 3) ends of its neck, of its biting edge, and of its neck on the tongue's side."""
-    inward = 0.8 * (inner - neck) * [1, 1, 0]
+    inward = 0.8 * (inner - neck) * np.array([1.0, 1, 0])
     root, tip = neck + _ROOT * (neck - edge), edge + 0.1 * (edge - neck)
     proud = -0.0008 * unit(inward)
     box = np.concatenate([root + proud, root + inward, tip + proud, tip + thickness * inward])
