@@ -10,7 +10,7 @@ import pytest
 from faces import gap, landmarks, model
 from scenes import OWN, add, coordinates, error, in_world, write_ply
 
-from densecorr.core import read_mesh
+from densecorr.core import load_model, read_mesh
 from densecorr.densecorr_addon.cli.main import run
 from densecorr.densecorr_addon.scene.read import displayed_positions, expressions
 from densecorr.densecorr_addon.scene.write import add_keys, key_names
@@ -99,6 +99,33 @@ def test_the_command_line_writes_keys_weights_and_their_animation(rig, tmp_path,
     assert np.abs(read_mesh("out/frame9.key.obj").vertices - REST - 0.9 * KEYS["Grow"]).max() < 0.02
     bpy.ops.wm.open_mainfile(filepath=str(tmp_path / "take.blend"))
     assert np.abs(shown_at(bpy.context.object, 2) - REST - 0.9 * KEYS["Grow"]).max() < 0.02
+
+
+@pytest.mark.parametrize(("option", "weight"), [("--key grown.ply", 0), ("--keep-expression", 0.5)])
+def test_the_refit_command_is_neutral_unless_told_and_takes_scans_as_keys(
+    rig, tmp_path, monkeypatch, option, weight
+):
+    monkeypatch.chdir(tmp_path)
+    bpy.ops.wm.save_as_mainfile(filepath=str(tmp_path / "rig.blend"), copy=True)
+    write_ply(Path("scan.ply"), frame(0.5).vertices, OWN.triangles)
+    write_ply(Path("grown.ply"), frame(0.9).vertices, OWN.triangles)
+    assert run(f"refit rig.blend scan.ply {option} -o new.blend".split()) == 0
+    bpy.ops.wm.open_mainfile(filepath=str(tmp_path / "new.blend"))
+    new = bpy.data.objects["Rig"]
+    assert np.abs(in_world(new, displayed_positions(new)) - frame(weight).vertices).max() < 0.02
+    if not weight:
+        key = in_world(new, coordinates(new.data.shape_keys.key_blocks["grown"].data))
+        assert np.abs(key - frame(0.9).vertices).max() < 0.02
+
+
+def test_training_keeps_the_keys_of_a_rig(rig, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    bpy.ops.wm.save_as_mainfile(filepath=str(tmp_path / "rig.blend"), copy=True)
+    for width in (0.95, 1, 1.05):
+        write_ply(Path(f"members/{width}.ply"), REST * [1, width, 1], OWN.triangles)
+    assert run(["train", "members", "--keys", "rig.blend", "-o", "keyed.densecorr"]) == 0
+    kept = load_model("keyed.densecorr").mesh.keys
+    assert kept.keys() == KEYS.keys() and np.allclose(kept["Grow"], KEYS["Grow"], atol=0.01)
 
 
 def test_the_head_comes_with_expressions_and_teeth_that_follow_its_jaw():

@@ -20,9 +20,10 @@ scan.location.x, scan.scale.x = 1, 1.08
 bpy.ops.densecorr.warp(reference="Head", target="Scan")
 bpy.ops.densecorr.bake()
 
-basis, morph = (np.ptp([point.co for point in key.data], axis=0) for key in head.data.shape_keys.key_blocks)
+keys = head.data.shape_keys.key_blocks
+basis, morph = (np.ptp([point.co for point in key.data], axis=0) for key in (keys[0], keys[-1]))
 widening = morph / basis
 print("verdict", settings.result.verdict)
-print("key", head.data.shape_keys.key_blocks[1].name)
+print("key", keys[-1].name)
 print("widening", widening[0] / widening[2])
 print("scipy", sys.modules["scipy"].__file__)
