@@ -105,10 +105,7 @@ class Doubt:
                 errors,
                 "the mouth is stretched so far that its corners may have slid; check them, or mark them",
             )
-        if (
-            misfit[lips].max() > SLIDING * GAPING
-            and length(np.subtract(*self._face[0].sides(points))) < 3 * AJAR
-        ):
+        if misfit[lips].max() > SLIDING * GAPING and self._face[0].gap(points) < 3 * AJAR:
             return errors, "the mouth is open on the scan and shut on the fit; add markers on the lips"
         return errors, "the lips do not follow the scan's; add markers on them and on their corners"
 

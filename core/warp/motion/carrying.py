@@ -43,13 +43,13 @@ def carried_keys(model: Model, warp: Warp, theirs: Surface) -> dict[str, Floats]
 
     outer = replace(fitted, triangles=fitted.triangles[skin[fitted.triangles[:, 0]]])
     interpolation = Locator(outer).closest(target.vertices, target.normals).interpolation(outer)
-    gaps, own_skin = length(target.vertices - interpolation @ fitted.vertices), _main(target)
+    relief = target.vertices - interpolation @ fitted.vertices
+    gaps, own_skin = length(relief), _main(target)
     sure = (gaps < CLOSE) & (dot(target.normals, interpolation @ fitted.normals) > ALIKE)
     sure &= interpolation @ _seams(fitted, offsets, skin) < 0.5
     moved = interpolation.astype(np.float32) @ table
     moved *= np.clip(2 - 2 * gaps / BEYOND, 0, 1).astype(np.float32)[:, None]
     # A shut lid is smooth, whatever folds this mesh's has when it is open.
-    relief = target.vertices - interpolation @ fitted.vertices
     for index in lids:
         blink = moved[:, 3 * index : 3 * index + 3]
         blink -= np.minimum(UNFOLDING * length(blink) / (length(blink).max() + 1e-9), 1)[:, None] * relief

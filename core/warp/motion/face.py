@@ -29,6 +29,9 @@ class Opening:
     def sides(self, vertices: Floats) -> tuple[Floats, Floats]:
         return vertices[self.upper].mean(axis=0), vertices[self.lower].mean(axis=0)
 
+    def gap(self, vertices: Floats) -> float:
+        return float(length(np.subtract(*self.sides(vertices))))
+
 
 @dataclass(frozen=True, eq=False)
 class Face:

@@ -31,7 +31,7 @@ class Seam:
     """Of one reference."""
 
     def __init__(self, face: Face, rest: Floats, corners: Floats, offsets: Floats) -> None:
-        self._face, self._gap = face, length(np.subtract(*face.mouth.sides(rest)))
+        self._face, self._gap = face, face.mouth.gap(rest)
         self.parting: Bools = (
             length((offsets[face.mouth.upper].mean(0) - offsets[face.mouth.lower].mean(0)).T) > PARTING
         )
